@@ -1,0 +1,145 @@
+//! The memory behind arrays, and the pool that reuses it.
+
+use crate::error::{Error, Result};
+use crate::sync::lock;
+use std::any::Any;
+use std::collections::VecDeque;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+
+/// A cache line, and the widest SIMD register.
+const ALIGN: usize = 64;
+
+/// Initialised bytes, with whatever keeps them alive.
+pub(crate) struct Memory {
+    start: NonNull<u8>,
+    owner: Box<dyn Any + Send>,
+}
+
+// SAFETY: a `Memory` is the only handle to its bytes, and its owner is `Send`.
+unsafe impl Send for Memory {}
+// SAFETY: a shared reference gives out the address and the owner's type alone.
+unsafe impl Sync for Memory {}
+
+impl Memory {
+    /// # Safety
+    /// The bytes at `start` must stay valid, and be used by nobody else, while `owner` lives.
+    pub unsafe fn new(start: NonNull<u8>, owner: impl Any + Send) -> Self {
+        Self { start, owner: Box::new(owner) }
+    }
+
+    pub fn from_vec<E: Send + 'static>(mut values: Vec<E>) -> Self {
+        let start = NonNull::new(values.as_mut_ptr()).expect("a vector's pointer is never null");
+        // SAFETY: moving a vector leaves its elements where they are.
+        unsafe { Self::new(start.cast(), values) }
+    }
+
+    pub fn start(&self) -> NonNull<u8> {
+        self.start
+    }
+
+    #[cfg(feature = "tch")]
+    pub fn is_owned_by<T: Any>(&self) -> bool {
+        self.owner.is::<T>()
+    }
+
+    /// The owner, if it is a `T`.
+    pub fn into_owner<T: Any>(self) -> Result<T, Self> {
+        let Self { start, owner } = self;
+        owner.downcast().map(|owner| *owner).map_err(|owner| Self { start, owner })
+    }
+}
+
+/// Hands out batch memory, aligned for any element and with any content.
+pub(crate) trait Allocator: Send + Sync {
+    fn allocate(&self, bytes: usize) -> Result<Memory>;
+}
+
+/// Takes buffers back when their arrays are dropped. A fresh buffer would cost a page fault for
+/// every 4 kB, in every batch.
+#[derive(Default)]
+pub(crate) struct BufferPool(Arc<Shelf>);
+
+#[derive(Default)]
+struct Shelf {
+    idle: Mutex<VecDeque<Vec<u8>>>,
+    largest: AtomicUsize,
+}
+
+struct Loan {
+    buffer: Vec<u8>,
+    home: Weak<Shelf>,
+}
+
+impl Shelf {
+    /// Below this size the system allocator reuses memory well enough.
+    const SMALL: usize = 64 << 10;
+    /// How much may lie idle, in units of the largest buffer.
+    const SPARE: usize = 4;
+
+    fn take(&self, bytes: usize) -> Option<Vec<u8>> {
+        self.largest.fetch_max(bytes, Ordering::Relaxed);
+        let mut idle = lock(&self.idle);
+        let fits = |buffer: &Vec<u8>| (bytes..=bytes.saturating_mul(2)).contains(&buffer.len());
+        let place = idle.iter().rposition(fits)?;
+        idle.remove(place)
+    }
+
+    fn put(&self, buffer: Vec<u8>) {
+        let limit = self.largest.load(Ordering::Relaxed).saturating_mul(Self::SPARE);
+        let mut idle = lock(&self.idle);
+        idle.push_back(buffer);
+        while idle.iter().map(Vec::len).sum::<usize>() > limit {
+            idle.pop_front();
+        }
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        if let Some(shelf) = self.home.upgrade() {
+            shelf.put(std::mem::take(&mut self.buffer));
+        }
+    }
+}
+
+impl Allocator for BufferPool {
+    fn allocate(&self, bytes: usize) -> Result<Memory> {
+        let padded = bytes.saturating_add(ALIGN);
+        let pooled = bytes >= Shelf::SMALL;
+        let mut buffer = match pooled.then(|| self.0.take(padded)).flatten() {
+            Some(buffer) => buffer,
+            None => bytemuck::allocation::try_zeroed_vec(padded).map_err(|()| {
+                Error::config(format!("there is no memory for an array of {bytes} bytes"))
+            })?,
+        };
+        let skip = buffer.as_ptr().addr().wrapping_neg() % ALIGN;
+        let start = NonNull::from(&mut buffer[skip..]).cast();
+        let home = if pooled { Arc::downgrade(&self.0) } else { Weak::new() };
+        // SAFETY: the loan owns the vector, whose bytes do not move with it.
+        Ok(unsafe { Memory::new(start, Loan { buffer, home }) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn buffers_are_aligned_and_reused_but_not_hoarded() {
+        let pool = BufferPool::default();
+        let first = pool.allocate(1 << 20).unwrap();
+        assert_eq!(first.start().addr().get() % ALIGN, 0);
+        // SAFETY: the memory is a megabyte long.
+        unsafe { first.start().write(7) };
+        drop(first);
+        let again = pool.allocate(1 << 20).unwrap();
+        // SAFETY: as above.
+        assert_eq!(unsafe { again.start().read() }, 7);
+
+        let many: Vec<_> = (0..20).map(|_| pool.allocate(1 << 20).unwrap()).collect();
+        drop(many);
+        assert_eq!(lock(&pool.0.idle).len(), Shelf::SPARE);
+    }
+}

@@ -1,0 +1,5 @@
+//! General collators.
+
+mod stack;
+
+pub use stack::Stack;

@@ -1,0 +1,107 @@
+//! Stacking samples of one shape.
+
+use crate::array::{Array, Element, Slots};
+use crate::dataset::{Collate, Row, Rows};
+use crate::error::{Error, Result};
+
+/// Stacks numbers, `[E; N]`s, vectors or [`Array`]s along a new first axis.
+///
+/// The samples of a batch must have one shape.
+///
+/// ```
+/// use forebay::{Dataset, Stack};
+///
+/// let pairs = Dataset::from_vec(vec![(vec![0.5f32, 1.5], 0i64), (vec![2.5, 3.5], 1)]);
+/// let (x, y) = pairs.batch(2).collate((Stack, Stack)).blocking().next().unwrap()?.into_inner();
+/// assert_eq!((x.shape(), y.as_slice()), (&[2, 2][..], &[0, 1][..]));
+/// # Ok::<(), forebay::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Stack;
+
+fn stack<'a, E: Element>(
+    rows: &Rows,
+    shape: &[usize],
+    each: impl Iterator<Item = &'a [E]>,
+) -> Result<Array<E>> {
+    let mut array = rows.unwritten(shape)?;
+    let mut rest = array.as_mut_slice();
+    for values in each {
+        rest.split_off_mut(..values.len())
+            .expect("the shapes were checked")
+            .copy_from_slice(values);
+    }
+    Ok(array)
+}
+
+/// The shape of the first sample, if all the others have it too.
+fn common_shape<S: AsRef<[usize]> + PartialEq>(
+    rows: &Rows,
+    mut shapes: impl Iterator<Item = S>,
+) -> Result<S> {
+    let first = shapes.next().expect("a batch has a row");
+    match shapes.enumerate().find(|(_, shape)| *shape != first) {
+        None => Ok(first),
+        Some((before, shape)) => {
+            let (shape, first, other) = (shape.as_ref(), first.as_ref(), rows.name(0));
+            let error =
+                Error::config(format!("its shape is {shape:?}, but that of {other} is {first:?}"));
+            Err(rows.blame(before + 1, "stack", error))
+        }
+    }
+}
+
+/// Implements `Collate` for samples that are kept until their shapes can be compared.
+macro_rules! stack_at_finish {
+    ($(impl[$($generics:tt)*] $sample:ty => $element:ty, |$samples:ident, $rows:ident| $finish:expr;)*) => {$(
+        impl<$($generics)*> Collate<$sample> for Stack {
+            type Buffer = ();
+            type Part = $sample;
+            type Output = Array<$element>;
+
+            fn start(&self, _: &Rows) -> Result<()> {
+                Ok(())
+            }
+
+            #[inline]
+            fn write(&self, _: &(), sample: $sample, _: &mut Row) -> Result<$sample> {
+                Ok(sample)
+            }
+
+            fn finish(&self, _: (), $samples: Vec<$sample>, $rows: &Rows) -> Result<Self::Output> {
+                $finish
+            }
+        }
+    )*};
+}
+
+stack_at_finish! {
+    impl[E: Element] E => E, |samples, rows| stack(rows, &[], [&samples[..]].into_iter());
+    impl[E: Element] Vec<E> => E, |samples, rows| {
+        let shape = common_shape(rows, samples.iter().map(|sample| [sample.len()]))?;
+        stack(rows, &shape, samples.iter().map(Vec::as_slice))
+    };
+    impl[E: Element] Array<E> => E, |samples, rows| {
+        let shape = common_shape(rows, samples.iter().map(Array::shape))?;
+        stack(rows, shape, samples.iter().map(Array::as_slice))
+    };
+}
+
+impl<E: Element, const N: usize> Collate<[E; N]> for Stack {
+    type Buffer = Slots<E>;
+    type Part = ();
+    type Output = Array<E>;
+
+    fn start(&self, rows: &Rows) -> Result<Slots<E>> {
+        rows.slots(&[N])
+    }
+
+    fn write(&self, buffer: &Slots<E>, sample: [E; N], row: &mut Row) -> Result<()> {
+        buffer.overwrite(row.slot(), |values| values.copy_from_slice(&sample));
+        Ok(())
+    }
+
+    fn finish(&self, buffer: Slots<E>, _: Vec<()>, _: &Rows) -> Result<Array<E>> {
+        Ok(buffer.finish())
+    }
+}

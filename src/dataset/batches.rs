@@ -1,0 +1,263 @@
+//! `Batches`, the stream of batches that carry checkpoints.
+
+use super::assemble::{Assembled, assemble, finish_all};
+use super::batch::{Batch, Place};
+use super::collate::Collate;
+use super::corrupt::{Tally, advise};
+use super::lazy::{Lazy, tuning_methods};
+use super::par_map::Reader;
+use super::recipe::{Recipe, recipe_methods};
+use super::rows::Rows;
+use crate::error::{Error, Result, guarded};
+use crate::exec::{Job, Jobs, Run};
+use crate::plan::{Checkpoint, Cursor, FixedSize, Identity, Planner, Sampler, Size, Start, Tail};
+use async_stream::try_stream;
+use futures::future::BoxFuture;
+use futures::{FutureExt, Stream};
+use std::any::Any;
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+#[derive(Clone)]
+pub(super) enum Sampling {
+    Fixed(Size, Option<Tail>),
+    Custom(Arc<dyn Sampler>),
+}
+
+impl Sampling {
+    fn sampler(&self, recipe: &Recipe) -> Arc<dyn Sampler> {
+        let usual = if recipe.order.shuffled { Tail::Drop } else { Tail::Short };
+        match self {
+            &Self::Fixed(size, tail) => Arc::new(FixedSize { size, tail: tail.unwrap_or(usual) }),
+            Self::Custom(sampler) => sampler.clone(),
+        }
+    }
+
+    fn planner(&self, recipe: &Recipe, start: &Start) -> Result<Planner> {
+        let (Recipe { order, catalog, tag, .. }, sampler) = (recipe, self.sampler(recipe));
+        let identity = Identity::new(order, catalog.fingerprint(), &sampler.settings(), tag);
+        Planner::new(order.clone(), sampler, identity, start)
+    }
+}
+
+/// Does all the work of one step.
+type Build<B> =
+    Arc<dyn Fn(&Recipe, Arc<Rows>) -> BoxFuture<'static, Result<Assembled<B>>> + Send + Sync>;
+
+fn build<T: Send + 'static, C: Collate<T>>(reader: Reader<T>, collator: C) -> Build<C::Output> {
+    let collator = Arc::new(collator);
+    Arc::new(move |recipe, rows| {
+        let (fetch, stand_ins) = (reader(rows.clone()), recipe.stand_ins(&reader));
+        assemble(rows, fetch, collator.clone(), stand_ins, finish_all::<T, C>).boxed()
+    })
+}
+
+/// A stream of [`Batch`]es, made by [`Dataset::batch`](crate::Dataset::batch).
+///
+/// What step `k` holds depends only on the data, the seed and `k`. Like a dataset, this is a
+/// recipe until first polled, and ends after any error. Dropping a pending `next()` loses
+/// nothing, and dropping the stream stops its work.
+///
+/// ```
+/// use forebay::{Dataset, Rank};
+///
+/// let batches = |rank| Dataset::from_vec((0..100).collect()).shuffle(1).rank(rank).batch(5);
+/// let step = |rank| batches(rank).start_at_step(7).blocking().next().unwrap();
+///
+/// let whole: Vec<i32> = step(Rank::default())?.into_inner();
+/// assert_eq!(*step(Rank::new(0, 2)?)?, whole[..3]);
+/// assert_eq!(*step(Rank::new(1, 2)?)?, whole[3..]);
+/// # Ok::<(), forebay::Error>(())
+/// ```
+#[must_use = "batches are not made until the stream is polled"]
+pub struct Batches<B> {
+    lazy: Lazy<Batch<B>>,
+    recipe: Recipe,
+    sampling: Sampling,
+    /// Follows the deliveries, so that `steps_left` stays right.
+    start: Start,
+    build: Build<B>,
+    /// The `Reader<T>` of a `Batches<Vec<T>>`, until a collator takes it.
+    reader: Option<Box<dyn Any + Send>>,
+    tally: Tally,
+}
+
+impl<T: Send + 'static> Batches<Vec<T>> {
+    pub(super) fn new(
+        lazy: Lazy<Batch<Vec<T>>>,
+        recipe: Recipe,
+        sampling: Sampling,
+        reader: Reader<T>,
+    ) -> Self {
+        let build = build(reader.clone(), |samples: Vec<T>| Ok(samples));
+        let (start, reader, tally) =
+            (Start::Beginning, Some(Box::new(reader) as _), Tally::default());
+        Self { lazy, recipe, sampling, start, build, reader, tally }
+    }
+
+    /// Has `collator` make each batch, in place of a vector of samples. It runs in the same job
+    /// as the source and the maps.
+    pub fn collate<C: Collate<T>>(mut self, collator: C) -> Batches<C::Output> {
+        match self.reader.take().and_then(|reader| reader.downcast::<Reader<T>>().ok()) {
+            Some(reader) => self.rebuild("collate", build(*reader, collator)),
+            None => {
+                let misplaced =
+                    || Error::config("`collate` must come once, and before `prefetch_to`");
+                self.rebuild(
+                    "collate",
+                    Arc::new(move |_, _| async move { Err(misplaced()) }.boxed()),
+                )
+            }
+        }
+    }
+}
+
+impl<B: Send + 'static> Batches<B> {
+    fn rebuild<U>(self, name: &str, build: Build<U>) -> Batches<U> {
+        let Self { lazy, recipe, sampling, start, tally, .. } = self;
+        Batches { lazy: lazy.retype(name), recipe, sampling, start, build, reader: None, tally }
+    }
+
+    /// Adds a last stage to each step, set up by `connect`.
+    #[cfg(feature = "tch")]
+    pub(crate) fn then_last<U: Send + 'static>(
+        mut self,
+        name: &str,
+        connect: impl FnOnce(&mut crate::exec::Settings) -> Result<super::lazy::Last<B, U>>,
+    ) -> Batches<U> {
+        let (before, last) = (self.build.clone(), self.lazy.connect(name, connect));
+        let build = move |recipe: &Recipe, rows: Arc<Rows>| {
+            let (last, made) = (last.clone(), before(recipe, rows.clone()));
+            async move {
+                let Assembled { value, indices, replaced } = made.await?;
+                let value = last(value, rows.ticket.clone())
+                    .await
+                    .map_err(|e| e.about(|| rows.name_all()))?;
+                Ok(Assembled { value, indices, replaced })
+            }
+            .boxed()
+        };
+        self.rebuild(name, Arc::new(build))
+    }
+
+    /// Sets what becomes of the samples that do not fill an epoch's last batch. A
+    /// [`Sampler`] decides that itself, so after [`sample`](crate::Dataset::sample) it is an error.
+    pub fn tail(mut self, tail: Tail) -> Self {
+        self.lazy.edit("tail");
+        match &mut self.sampling {
+            Sampling::Fixed(_, chosen) => *chosen = Some(tail),
+            Sampling::Custom(_) => {
+                self.lazy.fail(Error::config("`tail` does not apply to a sampler"))
+            }
+        }
+        self
+    }
+
+    /// Begins with the step that follows `checkpoint`; `None` changes nothing. No earlier sample
+    /// is read, and any position costs the same.
+    ///
+    /// The threads, ranks, epoch count and the data's location may have changed. If the data, the
+    /// seed, the batching or the tag has, the stream yields an error that says which.
+    pub fn resume(self, checkpoint: impl Into<Option<Checkpoint>>) -> Self {
+        self.start_from("resume", checkpoint.into().map(Start::Checkpoint))
+    }
+
+    /// Begins with step number `step`, counted across epochs: it replays a step with no
+    /// checkpoint. It cannot be combined with one.
+    pub fn start_at_step(self, step: u64) -> Self {
+        self.start_from("start_at_step", Some(Start::Step(step)))
+    }
+
+    fn start_from(mut self, name: &str, start: Option<Start>) -> Self {
+        self.lazy.edit(name);
+        match (&self.start, start) {
+            (_, None) => {}
+            (Start::Beginning, Some(start)) => self.start = start,
+            _ => self
+                .lazy
+                .fail(Error::config(format!("`{name}` gave the stream a second starting point"))),
+        }
+        self
+    }
+
+    /// The number of steps in the first epoch, which is the same on all ranks. With a fixed batch
+    /// size, every epoch has as many. Fails if the stream could not start.
+    pub fn steps_per_epoch(&self) -> Result<u64> {
+        self.recipe.order.check()?;
+        let epoch = self.recipe.order.epoch(0);
+        guarded("plan", || self.sampling.sampler(&self.recipe).steps(&epoch, Cursor::default()))
+    }
+
+    /// The number of steps still to come, or `None` if the stream repeats for ever. Fails if the
+    /// stream could not start.
+    pub fn steps_left(&self) -> Result<Option<u64>> {
+        guarded("plan", || self.sampling.planner(&self.recipe, &self.start)?.steps_left())
+    }
+
+    recipe_methods!();
+    tuning_methods!();
+
+    fn deliver(&mut self, batch: Batch<B>) -> Result<Batch<B>> {
+        let meter = &self.lazy.settings.meter;
+        for replacement in batch.replaced() {
+            self.tally.admit(self.recipe.on_corrupt, batch.epoch(), &replacement.error, meter)?;
+        }
+        meter.delivered(batch.padding().iter().filter(|&&padding| !padding).count() as u64);
+        self.start = Start::Checkpoint(batch.checkpoint().clone());
+        Ok(batch)
+    }
+}
+
+fn jobs<B: Send + 'static>(
+    run: Arc<Run>,
+    recipe: Recipe,
+    sampling: Sampling,
+    start: Start,
+    build: Build<B>,
+) -> Jobs<Batch<B>> {
+    Box::pin(try_stream! {
+        let mut planner = sampling.planner(&recipe, &start)?;
+        while let Some(planned) = planner.next()? {
+            let place = Place {
+                checkpoint: planned.checkpoint,
+                ends_epoch: planned.ends_epoch,
+                real: planned.slice.real,
+                evaluates: planned.slice.evaluates,
+                catalog: recipe.catalog.clone(),
+            };
+            let ticket = run.ticket();
+            let rows = Rows::new(ticket.clone(), planned.slice, Some(recipe.catalog.clone()));
+            let (count, bytes) = (rows.len(), rows.bytes());
+            let work = build(&recipe, rows).map(|made| Ok(Batch::new(made?, place))).boxed();
+            yield Job { ticket, rows: count, bytes, work };
+        }
+    })
+}
+
+impl<B: Send + 'static> Stream for Batches<B> {
+    type Item = Result<Batch<B>>;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let this = self.get_mut();
+        let Self { lazy, recipe, sampling, start, build, .. } = this;
+        let plan = |run| jobs(run, recipe.clone(), sampling.clone(), start.clone(), build.clone());
+        let item = ready!(lazy.poll(cx, recipe.order.rank, plan));
+        let item = item.map(|batch| batch.and_then(|batch| this.deliver(batch)).map_err(advise));
+        if let Some(Err(_)) = item {
+            this.lazy.end();
+        }
+        Poll::Ready(item)
+    }
+}
+
+impl<B> Unpin for Batches<B> {}
+
+impl<B> fmt::Debug for Batches<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sampler = self.sampling.sampler(&self.recipe).settings();
+        let mut out = f.debug_struct("Batches");
+        out.field("order", &self.recipe.order).field("sampler", &sampler).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,192 @@
+//! What all the stream types share: they are recipes until first polled, and have the same
+//! settings for speed and memory.
+
+use crate::error::{Error, Result};
+use crate::exec::{Engine, Jobs, Run, Settings};
+use crate::plan::Rank;
+use futures::StreamExt;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+enum State<O> {
+    Recipe,
+    Running(Engine<O>),
+    /// The next poll yields this.
+    Failed(Error),
+    Ended,
+}
+
+/// A stage that follows the collator, such as the copy to a device.
+#[cfg(feature = "tch")]
+pub(crate) type Last<B, U> = Arc<
+    dyn Fn(B, Arc<crate::exec::Ticket>) -> futures::future::BoxFuture<'static, Result<U>>
+        + Send
+        + Sync,
+>;
+
+pub(super) struct Lazy<O> {
+    pub settings: Settings,
+    state: State<O>,
+}
+
+impl<O: Send + 'static> Lazy<O> {
+    pub fn new() -> Self {
+        Self { settings: Settings::default(), state: State::Recipe }
+    }
+
+    /// The same settings, with statistics of their own and nothing started.
+    pub fn fresh_copy(&self) -> Self {
+        let state = match &self.state {
+            State::Failed(error) => State::Failed(Error::new(error.kind(), error.to_string())),
+            _ => State::Recipe,
+        };
+        Self { settings: Settings { meter: Arc::default(), ..self.settings.clone() }, state }
+    }
+
+    pub fn is_failed(&self) -> bool {
+        matches!(self.state, State::Failed(_))
+    }
+
+    /// Stops the work, and makes `error` the next item unless there is one already.
+    pub fn fail(&mut self, error: Error) {
+        if !self.is_failed() {
+            self.state = State::Failed(error);
+        }
+    }
+
+    pub fn end(&mut self) {
+        self.state = State::Ended;
+    }
+
+    /// Notes that combinator `name` is being applied, which only a recipe allows.
+    pub fn edit(&mut self, name: &str) -> &mut Settings {
+        if !matches!(self.state, State::Recipe) {
+            let error = Error::config(format!("`{name}` was applied after the stream had started"));
+            self.fail(error.help("apply every combinator before the first poll"));
+        }
+        &mut self.settings
+    }
+
+    /// As `edit`, for a combinator whose argument must not be 0.
+    pub fn edit_count(&mut self, name: &str, count: usize) -> &mut Settings {
+        if count == 0 {
+            self.fail(Error::config(format!("`{name}` needs at least 1, and was given 0")));
+        }
+        self.edit(name)
+    }
+
+    /// As `edit`, for a combinator that sets up a last stage and may fail to.
+    #[cfg(feature = "tch")]
+    pub fn connect<B, U: 'static>(
+        &mut self,
+        name: &str,
+        connect: impl FnOnce(&mut Settings) -> Result<Last<B, U>>,
+    ) -> Last<B, U> {
+        connect(self.edit(name)).unwrap_or_else(|error| {
+            self.fail(error);
+            Arc::new(|_, _| {
+                Box::pin(async { unreachable!("a stream that has failed never starts") })
+            })
+        })
+    }
+
+    /// As `edit`, for a combinator that changes the item type.
+    pub fn retype<U>(mut self, name: &str) -> Lazy<U> {
+        self.edit(name);
+        let state = match self.state {
+            State::Failed(error) => State::Failed(error),
+            _ => State::Recipe,
+        };
+        Lazy { settings: self.settings, state }
+    }
+
+    /// The next step's output. The first call gets the jobs from `plan`, and starts them.
+    pub fn poll(
+        &mut self,
+        cx: &mut Context<'_>,
+        rank: Rank,
+        plan: impl FnOnce(Arc<Run>) -> Jobs<O>,
+    ) -> Poll<Option<Result<O>>> {
+        if let State::Recipe = self.state {
+            let run = Run::new(self.settings.clone(), rank);
+            let engine = run.and_then(|run| Engine::start(run.clone(), plan(run)));
+            self.state = engine.map_or_else(State::Failed, State::Running);
+        }
+        let item = match &mut self.state {
+            State::Running(engine) => ready!(engine.poll_next_unpin(cx)),
+            state => match std::mem::replace(state, State::Ended) {
+                State::Failed(error) => Some(Err(error)),
+                _ => None,
+            },
+        };
+        if !matches!(item, Some(Ok(_))) {
+            self.end();
+        }
+        Poll::Ready(item)
+    }
+}
+
+/// The methods that tune a stream with a field `lazy`.
+macro_rules! tuning_methods {
+    () => {
+        /// Sets the number of worker threads. The default is this rank's share of the host's
+        /// cores, within any CPU quota.
+        pub fn threads(mut self, threads: usize) -> Self {
+            self.lazy.edit_count("threads", threads).threads = Some(threads);
+            self
+        }
+
+        /// Sets how many batches are made ahead of the consumer. They are made while nobody polls.
+        ///
+        /// The default is the fewest that keep the workers busy, which for images is 2. Remote
+        /// reads run further ahead by themselves. Unbatched samples are made in small groups, and
+        /// then the depth counts groups.
+        pub fn prefetch(mut self, depth: usize) -> Self {
+            self.lazy.edit_count("prefetch", depth).prefetch = Some(depth);
+            self
+        }
+
+        /// Bounds the bytes of fetched samples and batch arrays that the stream holds, however
+        /// slow the consumer. A batch larger than the budget is made alone.
+        ///
+        /// The default is 1 GiB, or what the prefetch depth needs if that is more.
+        pub fn memory_budget(mut self, bytes: u64) -> Self {
+            self.lazy.edit("memory_budget").memory_budget = Some(bytes);
+            self
+        }
+
+        /// Charges the memory budget this much more for each sample, for memory that your own
+        /// closures allocate and forebay cannot see.
+        pub fn sample_bytes(mut self, bytes: u64) -> Self {
+            // No sample is this large, and sums of such sizes cannot overflow.
+            self.lazy.edit("sample_bytes").sample_bytes = bytes.min(1 << 40);
+            self
+        }
+
+        /// Sets how many calls of each async closure may be under way. The default is 256.
+        pub fn concurrency(mut self, calls: usize) -> Self {
+            self.lazy.edit_count("concurrency", calls).concurrency = calls;
+            self
+        }
+
+        /// Sets how long the consumer may wait before a `tracing` warning names the samples that
+        /// hold it up. The default is 30 seconds.
+        pub fn stall_warning(mut self, after: std::time::Duration) -> Self {
+            self.lazy.edit("stall_warning").stall_warning = after;
+            self
+        }
+
+        /// A handle to this stream's statistics. It stays valid through later combinators, and
+        /// after the stream is dropped.
+        pub fn stats(&self) -> $crate::stats::Stats {
+            $crate::stats::Stats(self.lazy.settings.meter.clone())
+        }
+
+        /// Turns the stream into an iterator, for programs that have no async runtime.
+        pub fn blocking(self) -> super::blocking::Blocking<Self> {
+            super::blocking::Blocking::new(self)
+        }
+    };
+}
+
+pub(super) use tuning_methods;

@@ -1,0 +1,38 @@
+//! The stream types, their combinators, and the traits that feed them.
+
+mod assemble;
+mod batch;
+mod batches;
+mod blocking;
+mod buffer_shuffle;
+mod collate;
+mod corrupt;
+mod lazy;
+mod par_map;
+mod pipeline;
+mod recipe;
+mod rows;
+mod samples;
+mod source;
+
+pub use batch::Batch;
+pub use batches::Batches;
+pub use blocking::Blocking;
+pub use collate::Collate;
+pub use corrupt::{OnCorrupt, Replacement};
+#[cfg(feature = "tch")]
+pub(crate) use lazy::Last;
+pub(crate) use par_map::{Cells, Limit};
+pub use pipeline::{Pipeline, PipelineExt};
+pub(crate) use rows::Doing;
+pub use rows::{Row, Rows};
+pub use samples::Dataset;
+pub use source::Source;
+
+const _: () = {
+    const fn is_send_and_unpin<S: Send + Unpin>() {}
+    type Awkward = (std::marker::PhantomPinned, std::cell::Cell<u8>);
+    is_send_and_unpin::<Dataset<Awkward>>();
+    is_send_and_unpin::<Batches<Awkward>>();
+    is_send_and_unpin::<Pipeline<Awkward>>();
+};

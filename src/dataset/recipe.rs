@@ -1,0 +1,78 @@
+//! The settings that decide a dataset's output, shared by its unbatched and batched forms.
+
+use super::assemble::StandIns;
+use super::corrupt::OnCorrupt;
+use super::par_map::Reader;
+use super::rows::Catalog;
+use crate::plan::Order;
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub(super) struct Recipe {
+    pub order: Order,
+    pub catalog: Arc<dyn Catalog>,
+    pub on_corrupt: OnCorrupt,
+    pub tag: String,
+}
+
+impl Recipe {
+    pub fn stand_ins<T>(&self, reader: &Reader<T>) -> Option<StandIns<T>> {
+        let replaces = self.on_corrupt != OnCorrupt::Fail;
+        replaces.then(|| StandIns { reader: reader.clone(), samples: self.order.samples })
+    }
+}
+
+/// The methods that edit a stream's field `recipe`.
+macro_rules! recipe_methods {
+    () => {
+        /// Sets the number of passes over the data. The default is 1. Each has its own order and
+        /// augmentations.
+        pub fn epochs(mut self, epochs: u64) -> Self {
+            self.lazy.edit("epochs");
+            self.recipe.order.epochs = Some(epochs);
+            self
+        }
+
+        /// Goes on with new epochs for ever.
+        pub fn repeat(mut self) -> Self {
+            self.lazy.edit("repeat");
+            self.recipe.order.epochs = None;
+            self
+        }
+
+        /// Keeps this rank's share: its slice of each batch, or of unbatched samples every
+        /// `world`-th one. Only batches give every rank the same number of steps.
+        pub fn rank(mut self, rank: $crate::plan::Rank) -> Self {
+            self.lazy.edit("rank");
+            self.recipe.order.rank = rank;
+            self
+        }
+
+        /// Sets what happens when a sample's content is bad. The default is to fail.
+        pub fn on_corrupt(mut self, policy: super::corrupt::OnCorrupt) -> Self {
+            self.lazy.edit("on_corrupt");
+            self.recipe.on_corrupt = policy;
+            self
+        }
+
+        /// Names what a checkpoint cannot see, such as the version of your closures or of data in
+        /// memory. A checkpoint is refused under another tag.
+        pub fn tag(mut self, tag: impl Into<String>) -> Self {
+            self.lazy.edit("tag");
+            self.recipe.tag = tag.into();
+            self
+        }
+
+        /// The number of samples in the source.
+        pub fn samples(&self) -> u64 {
+            self.recipe.order.samples
+        }
+
+        /// The names of the source's classes, in the order of their labels; empty if it has none.
+        pub fn classes(&self) -> &[String] {
+            self.recipe.catalog.classes()
+        }
+    };
+}
+
+pub(super) use recipe_methods;

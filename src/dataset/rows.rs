@@ -1,0 +1,239 @@
+//! What sources, closures and collators are told about the rows that they work on.
+
+use crate::array::{Array, Element, Slots};
+use crate::error::{Error, Result};
+use crate::exec::{Outstanding, Run, Ticket};
+use crate::plan::{Entry, Params, Slice};
+use crate::rng::{Key, Purpose, SampleRng};
+use std::any::{Any, type_name};
+use std::fmt;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+
+/// What is known about a dataset's samples without reading them, whatever their type.
+pub(crate) trait Catalog: Send + Sync {
+    fn fingerprint(&self) -> u64;
+    fn key(&self, index: u64) -> String;
+    fn locate(&self, index: u64) -> String;
+    fn bytes(&self, index: u64) -> u64;
+    fn classes(&self) -> &[String];
+}
+
+/// The stage numbers that key a row's generators. Maps count up from `SOURCE`.
+pub(crate) const SOURCE: u64 = 0;
+pub(crate) const COLLATOR: u64 = u64::MAX;
+
+/// What is being done to a row, for the stall warning.
+#[derive(Clone, Copy)]
+pub(crate) enum Doing {
+    Reading = 1,
+    Processing = 2,
+}
+
+/// Ends a [`Doing`] when dropped.
+pub(crate) struct Mark<'a>(&'a AtomicU8);
+
+impl Drop for Mark<'_> {
+    fn drop(&mut self) {
+        self.0.store(0, Relaxed);
+    }
+}
+
+/// The rows that one rank works on together: its part of a batch.
+pub struct Rows {
+    pub(crate) ticket: Arc<Ticket>,
+    pub(crate) slice: Slice,
+    /// A foreign stream has none.
+    catalog: Option<Arc<dyn Catalog>>,
+    key: Key,
+    doing: Vec<AtomicU8>,
+}
+
+fn downcast<P: Any>(params: &Params) -> Result<&P> {
+    params.as_deref().and_then(|params| params.downcast_ref()).ok_or_else(|| {
+        Error::config(format!(
+            "the sampler gave this step no parameters of type {}",
+            type_name::<P>()
+        ))
+    })
+}
+
+impl Rows {
+    pub(crate) fn new(
+        ticket: Arc<Ticket>,
+        slice: Slice,
+        catalog: Option<Arc<dyn Catalog>>,
+    ) -> Arc<Self> {
+        let key = Key::new(slice.seed, slice.epoch, Purpose::Sample);
+        let doing = slice.entries.iter().map(|_| AtomicU8::new(0)).collect();
+        let rows = Arc::new(Self { ticket, slice, catalog, key, doing });
+        rows.ticket.watch(Arc::downgrade(&rows) as Weak<dyn Outstanding>);
+        rows
+    }
+
+    /// Other rows of the same step.
+    pub(crate) fn with_entries(&self, entries: Vec<Entry>) -> Arc<Self> {
+        let slice = Slice { real: entries.len(), entries, ..self.slice.clone() };
+        Self::new(self.ticket.clone(), slice, self.catalog.clone())
+    }
+
+    /// How many rows there are. It is never 0.
+    #[expect(clippy::len_without_is_empty)]
+    pub fn len(&self) -> usize {
+        self.slice.entries.len()
+    }
+
+    /// The index of each row's sample. An index may come twice.
+    pub fn indices(&self) -> impl ExactSizeIterator<Item = u64> + Send + '_ {
+        self.slice.entries.iter().map(|entry| entry.index)
+    }
+
+    /// The epoch, from 0.
+    pub fn epoch(&self) -> u64 {
+        self.slice.epoch
+    }
+
+    /// The value that the sampler [attached](crate::Step::with_params) to this step. Fails if it
+    /// attached none of this type.
+    pub fn params<P: Any>(&self) -> Result<&P> {
+        downcast(&self.slice.params)
+    }
+
+    /// An array with one row of `row_shape` for each of these rows.
+    ///
+    /// Its memory is reused from earlier batches, counts against the memory budget, and is pinned
+    /// if the batch is bound for a GPU. Fails if there is not enough of it.
+    pub fn slots<E: Element>(&self, row_shape: &[usize]) -> Result<Slots<E>> {
+        self.unwritten(row_shape).map(Slots::new)
+    }
+
+    /// As `slots`, for one thread that will set every value.
+    pub(crate) fn unwritten<E: Element>(&self, row_shape: &[usize]) -> Result<Array<E>> {
+        Array::allocate(&[&[self.len()], row_shape].concat(), &*self.ticket)
+    }
+
+    /// The row in `slot`, with the generator of stage number `stage`.
+    #[inline]
+    pub(crate) fn row(&self, slot: usize, stage: u64) -> Row {
+        let Entry { index, position } = self.slice.entries[slot];
+        let (epoch, params) = (self.slice.epoch, self.slice.params.clone());
+        Row { index, position, epoch, slot, key: self.key.with(stage), rng: None, params }
+    }
+
+    pub(crate) fn run(&self) -> &Arc<Run> {
+        &self.ticket.run
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        let Some(catalog) = &self.catalog else { return 0 };
+        self.indices().fold(0, |sum, index| sum.saturating_add(catalog.bytes(index)))
+    }
+
+    #[inline]
+    pub(crate) fn mark(&self, slot: usize, doing: Doing) -> Mark<'_> {
+        self.doing[slot].store(doing as u8, Relaxed);
+        Mark(&self.doing[slot])
+    }
+
+    /// The sample in `slot`, as messages call it.
+    pub(crate) fn name(&self, slot: usize) -> String {
+        let index = self.slice.entries[slot].index;
+        match self.catalog.as_ref().map(|catalog| catalog.locate(index)) {
+            None => format!("item {index} of the stream"),
+            Some(place) if place == index.to_string() => format!("sample {index}"),
+            Some(place) => format!("sample {index} ({place})"),
+        }
+    }
+
+    /// All the rows, as messages call them.
+    pub(crate) fn name_all(&self) -> String {
+        format!("the batch that begins with {}", self.name(0))
+    }
+
+    /// Names the sample in `slot` in an error of stage `verb`.
+    pub(crate) fn blame(&self, slot: usize, verb: &'static str, error: Error) -> Error {
+        error.in_stage(verb).about(|| self.name(slot))
+    }
+}
+
+impl Outstanding for Rows {
+    fn describe(&self) -> String {
+        for (doing, verb) in [(Doing::Reading, "reading"), (Doing::Processing, "processing")] {
+            let mut slots = (0..self.len()).filter(|&s| self.doing[s].load(Relaxed) == doing as u8);
+            let named: Vec<_> = slots.by_ref().take(3).map(|slot| self.name(slot)).collect();
+            match (named.join(", "), slots.count()) {
+                (names, _) if names.is_empty() => {}
+                (names, 0) => return format!("{verb} {names}"),
+                (names, more) => return format!("{verb} {names} and {more} more"),
+            }
+        }
+        format!("working on {}", self.name_all())
+    }
+}
+
+impl fmt::Debug for Rows {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Rows")
+            .field("epoch", &self.epoch())
+            .field("rows", &self.slice.entries)
+            .finish()
+    }
+}
+
+/// One sample's place in the run, and its random generator.
+#[derive(Clone)]
+pub struct Row {
+    index: u64,
+    position: u64,
+    epoch: u64,
+    pub(crate) slot: usize,
+    key: Key,
+    rng: Option<SampleRng>,
+    params: Params,
+}
+
+impl Row {
+    /// The sample's index in its source. For a foreign stream, the item's number.
+    pub fn index(&self) -> u64 {
+        self.index
+    }
+
+    /// The row's place in its epoch, counted over all ranks.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// The epoch, from 0.
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// The row's place among its [`Rows`]. It depends on the rank, so use it only to find memory.
+    pub fn slot(&self) -> usize {
+        self.slot
+    }
+
+    /// A generator of this row's own, which gives the same numbers on any thread, rank and
+    /// restart, and other numbers in each epoch and stage.
+    pub fn rng(&mut self) -> &mut SampleRng {
+        self.rng.get_or_insert_with(|| self.key.with(self.position).rng())
+    }
+
+    /// The value that the sampler [attached](crate::Step::with_params) to this step. Fails if it
+    /// attached none of this type.
+    pub fn params<P: Any>(&self) -> Result<&P> {
+        downcast(&self.params)
+    }
+
+    /// The same row with an independent generator, for one part of a composed collator.
+    pub(crate) fn fork(&self, part: u64) -> Self {
+        Self { key: self.key.with(!part), rng: None, ..self.clone() }
+    }
+}
+
+impl fmt::Debug for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { index, position, epoch, slot, .. } = self;
+        write!(f, "Row {{ index: {index}, position: {position}, epoch: {epoch}, slot: {slot} }}")
+    }
+}

@@ -1,0 +1,225 @@
+//! `Dataset`, the stream of single samples.
+
+use super::assemble::{Assembled, assemble};
+use super::batches::{Batches, Sampling};
+use super::corrupt::{OnCorrupt, Replacement, Tally, advise};
+use super::lazy::{Lazy, tuning_methods};
+use super::par_map::{self, Reader, Stage};
+use super::recipe::{Recipe, recipe_methods};
+use super::rows::{Row, Rows, SOURCE};
+use super::source::{self, Source};
+use crate::error::Result;
+use crate::exec::{Job, Jobs, Run};
+use crate::plan::{Order, Sampler, Size, Strider};
+use async_stream::try_stream;
+use futures::{FutureExt, Stream};
+use std::collections::VecDeque;
+use std::fmt;
+use std::iter::Enumerate;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+/// Samples that were made together, with their epoch.
+type Group<T> = (u64, Assembled<Vec<Result<T>>>);
+
+/// A stream of samples, and the recipe for it.
+///
+/// It does nothing until first polled. Before that its combinators rewrite the recipe; one that
+/// is applied later makes the stream yield an error. The stream ends after any error.
+///
+/// All of `StreamExt` works on it too, but gives a plain stream, with no ranks or checkpoints.
+///
+/// ```
+/// use forebay::Dataset;
+/// use futures::TryStreamExt;
+///
+/// # futures::executor::block_on(async {
+/// let dataset = Dataset::from_vec(vec![1, 2, 3]).shuffle(42).epochs(2).par_map(|x, _| Ok(x * 10));
+/// let samples: Vec<i32> = dataset.try_collect().await?;
+/// assert_eq!(samples.iter().sum::<i32>(), 120);
+/// # Ok::<(), forebay::Error>(()) }).unwrap();
+/// ```
+#[must_use = "a dataset does nothing until it is polled"]
+pub struct Dataset<T> {
+    lazy: Lazy<Group<T>>,
+    recipe: Recipe,
+    reader: Reader<T>,
+    last_stage: u64,
+    /// What is left of the group being delivered.
+    ready: Enumerate<std::vec::IntoIter<Result<T>>>,
+    replaced: VecDeque<Replacement>,
+    epoch: u64,
+    tally: Tally,
+}
+
+impl<T> Unpin for Dataset<T> {}
+
+impl<T: Send + 'static> Dataset<T> {
+    /// One pass over `source`, in order.
+    pub fn new(source: impl Source<Sample = T>) -> Self {
+        let source = Arc::new(source);
+        let order = Order::new(source.len());
+        let recipe = Recipe {
+            order,
+            catalog: source.clone(),
+            on_corrupt: OnCorrupt::Fail,
+            tag: String::new(),
+        };
+        Self::from_parts(Lazy::new(), recipe, source::reader(source), SOURCE)
+    }
+
+    fn from_parts(
+        lazy: Lazy<Group<T>>,
+        recipe: Recipe,
+        reader: Reader<T>,
+        last_stage: u64,
+    ) -> Self {
+        let (ready, replaced, tally) =
+            (vec![].into_iter().enumerate(), VecDeque::new(), Tally::default());
+        Self { lazy, recipe, reader, last_stage, ready, replaced, epoch: 0, tally }
+    }
+
+    /// Visits the samples in a new random order in each epoch. The seed also keys the
+    /// augmentations. The order is computed, not stored, so any length costs the same.
+    pub fn shuffle(mut self, seed: u64) -> Self {
+        self.lazy.edit("shuffle");
+        self.recipe.order.shuffled = true;
+        self.seed(seed)
+    }
+
+    /// Sets the seed of all randomness, without shuffling. The default is 0.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.lazy.edit("seed");
+        self.recipe.order.seed = seed;
+        self
+    }
+
+    /// Transforms each sample on the worker threads, keeping their order.
+    ///
+    /// Take any randomness from [`Row::rng`], and the output is reproducible. A panic becomes an
+    /// error.
+    pub fn par_map<U: Send + 'static>(
+        self,
+        map: impl Fn(T, &mut Row) -> Result<U> + Send + Sync + 'static,
+    ) -> Dataset<U> {
+        let stage = par_map::on_workers(self.last_stage + 1, map);
+        self.then_stage("par_map", stage)
+    }
+
+    /// Transforms each sample with an async closure, many [at once](Self::concurrency), keeping
+    /// their order. It runs on forebay's tokio runtime, so it must not block.
+    pub fn par_map_async<U, F>(
+        self,
+        map: impl Fn(T, Row) -> F + Send + Sync + 'static,
+    ) -> Dataset<U>
+    where
+        U: Send + 'static,
+        F: Future<Output = Result<U>> + Send + 'static,
+    {
+        let stage = par_map::on_runtime(self.last_stage + 1, map);
+        self.then_stage("par_map_async", stage)
+    }
+
+    fn then_stage<U: Send + 'static>(self, name: &str, stage: Stage<T, U>) -> Dataset<U> {
+        let before = self.reader;
+        let reader = Arc::new(move |rows: Arc<Rows>| stage(before(rows.clone()), rows));
+        Dataset::from_parts(self.lazy.retype(name), self.recipe, reader, self.last_stage + 1)
+    }
+
+    /// Groups the samples into batches of `size` rows **over all ranks**. The ranks' slices differ
+    /// by at most one row, and every rank count gives the same batches.
+    ///
+    /// An epoch's last, partial batch is dropped if the dataset is shuffled and short if it is
+    /// not; [`Batches::tail`] changes that.
+    pub fn batch(self, size: usize) -> Batches<Vec<T>> {
+        self.batched("batch", Sampling::Fixed(Size::Global(size), None))
+    }
+
+    /// Groups the samples into batches of `size` rows **on each rank**. After a resume on another
+    /// rank count the batches differ, but go on from the same sample.
+    pub fn batch_per_rank(self, size: usize) -> Batches<Vec<T>> {
+        self.batched("batch_per_rank", Sampling::Fixed(Size::PerRank(size), None))
+    }
+
+    /// Groups the samples into the batches that `sampler` plans.
+    pub fn sample(self, sampler: impl Sampler) -> Batches<Vec<T>> {
+        self.batched("sample", Sampling::Custom(Arc::new(sampler)))
+    }
+
+    fn batched(self, name: &str, sampling: Sampling) -> Batches<Vec<T>> {
+        Batches::new(self.lazy.retype(name), self.recipe, sampling, self.reader)
+    }
+
+    recipe_methods!();
+    tuning_methods!();
+
+    /// The next sample of the current group, unless it is a stand-in beyond the limit.
+    fn next_ready(&mut self) -> Option<Result<T>> {
+        let (row, sample) = self.ready.next().filter(|_| !self.lazy.is_failed())?;
+        if self.replaced.front().is_some_and(|replacement| replacement.row == row) {
+            let (error, meter) = (self.replaced.pop_front()?.error, &self.lazy.settings.meter);
+            return Some(
+                self.tally.admit(self.recipe.on_corrupt, self.epoch, &error, meter).and(sample),
+            );
+        }
+        Some(sample)
+    }
+}
+
+fn jobs<T: Send + 'static>(run: Arc<Run>, recipe: Recipe, reader: Reader<T>) -> Jobs<Group<T>> {
+    let collator = Arc::new(|samples: Vec<T>| Ok(samples));
+    Box::pin(try_stream! {
+        let mut strider = Strider::new(recipe.order.clone())?;
+        while let Some(slice) = strider.next(run.group_size()) {
+            let (epoch, ticket) = (slice.epoch, run.ticket());
+            let rows = Rows::new(ticket.clone(), slice, Some(recipe.catalog.clone()));
+            let (count, bytes, fetch) = (rows.len(), rows.bytes(), reader(rows.clone()));
+            let stand_ins = recipe.stand_ins(&reader);
+            let group = assemble(rows, fetch, collator.clone(), stand_ins, |_, (), each, _| Ok(each));
+            yield Job { ticket, rows: count, bytes, work: group.map(move |g| Ok((epoch, g?))).boxed() };
+        }
+    })
+}
+
+impl<T: Send + 'static> Stream for Dataset<T> {
+    type Item = Result<T>;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<T>>> {
+        let this = self.get_mut();
+        loop {
+            match this.next_ready() {
+                Some(Ok(sample)) => return Poll::Ready(Some(Ok(sample))),
+                Some(Err(error)) => this.lazy.fail(advise(error)),
+                None => {}
+            }
+            this.ready = vec![].into_iter().enumerate();
+            let plan = |run| jobs(run, this.recipe.clone(), this.reader.clone());
+            let Some((epoch, group)) = ready!(this.lazy.poll(cx, this.recipe.order.rank, plan)?)
+            else {
+                return Poll::Ready(None);
+            };
+            this.lazy.settings.meter.delivered(group.value.len() as u64);
+            this.ready = group.value.into_iter().enumerate();
+            (this.epoch, this.replaced) = (epoch, group.replaced.into());
+        }
+    }
+}
+
+/// Copies the recipe and shares the source. The copy starts from the beginning.
+impl<T: Send + 'static> Clone for Dataset<T> {
+    fn clone(&self) -> Self {
+        Self::from_parts(
+            self.lazy.fresh_copy(),
+            self.recipe.clone(),
+            self.reader.clone(),
+            self.last_stage,
+        )
+    }
+}
+
+impl<T> fmt::Debug for Dataset<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Dataset").field("order", &self.recipe.order).finish_non_exhaustive()
+    }
+}

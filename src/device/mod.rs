@@ -1,0 +1,13 @@
+//! Batches as tch tensors, copied to a device ahead of time.
+
+mod cuda_library;
+mod normalize;
+mod prefetch;
+mod shim;
+mod tensor;
+mod to_device;
+mod upload;
+
+pub use normalize::{NormalizeOnDevice, Unnormalized};
+pub use to_device::ToDevice;
+pub use upload::Upload;

@@ -1,0 +1,102 @@
+//! Sending images as bytes, and normalising them on the device.
+
+use super::to_device::ToDevice;
+use super::upload::Upload;
+use crate::array::{Array, Slots};
+use crate::dataset::{Collate, Row, Rows};
+use crate::error::{Error, Result};
+use crate::image::{EncodedImage, LabeledImage, Layout, Pixel};
+use crate::vision::{ImageBatch, LabeledImages, Normalize};
+use tch::{Kind, Tensor};
+
+impl<P: Pixel> ImageBatch<P> {
+    /// As [`normalize`](Self::normalize), but the batch stays `u8` until `prefetch_to` has copied
+    /// it, and is then converted on the device, ahead of time. For `f32` that is a quarter of the
+    /// host memory and of the copy, and the same values.
+    ///
+    /// Call it last, after the other settings.
+    pub fn normalize_on_device(self, normalize: Normalize) -> NormalizeOnDevice {
+        NormalizeOnDevice { bytes: self.dtype(), normalize, kind: P::KIND }
+    }
+}
+
+/// The collator that [`ImageBatch::normalize_on_device`] makes.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct NormalizeOnDevice {
+    bytes: ImageBatch<u8>,
+    normalize: Normalize,
+    kind: Kind,
+}
+
+/// Images that become a normalised tensor in `prefetch_to`.
+#[derive(Debug)]
+pub struct Unnormalized {
+    levels: Array<u8>,
+    scale: Array<f32>,
+    bias: Array<f32>,
+    kind: Kind,
+}
+
+impl NormalizeOnDevice {
+    fn check(&self) -> Result<()> {
+        match (self.kind, self.bytes.recipe.normalize) {
+            (Kind::Uint8, _) => Err(Error::config("`normalize_on_device` needs a float type")),
+            (_, Some(_)) => {
+                Err(Error::config("`normalize` and `normalize_on_device` exclude each other"))
+            }
+            _ => self.normalize.coefficients().map(drop),
+        }
+    }
+
+    fn defer(&self, levels: Array<u8>) -> Result<Unnormalized> {
+        let shape: &[usize] =
+            if self.bytes.recipe.layout == Layout::Nchw { &[3, 1, 1] } else { &[3] };
+        let (scale, bias) = self.normalize.coefficients()?;
+        let (scale, bias) =
+            (Array::from_vec(shape, scale.into())?, Array::from_vec(shape, bias.into())?);
+        Ok(Unnormalized { levels, scale, bias, kind: self.kind })
+    }
+}
+
+/// Collates as the `u8` collator does, and then wraps its images.
+macro_rules! deferred {
+    ($sample:ty, $part:ty => $output:ty, |$this:ident, $made:ident| $wrap:expr) => {
+        impl Collate<$sample> for NormalizeOnDevice {
+            type Buffer = Slots<u8>;
+            type Part = $part;
+            type Output = $output;
+
+            fn start(&self, rows: &Rows) -> Result<Slots<u8>> {
+                self.check()?;
+                Collate::<$sample>::start(&self.bytes, rows)
+            }
+
+            fn write(&self, buffer: &Slots<u8>, sample: $sample, row: &mut Row) -> Result<$part> {
+                self.bytes.write(buffer, sample, row)
+            }
+
+            fn finish(&self, buffer: Slots<u8>, parts: Vec<$part>, rows: &Rows) -> Result<$output> {
+                let ($this, $made) =
+                    (self, Collate::<$sample>::finish(&self.bytes, buffer, parts, rows)?);
+                $wrap
+            }
+        }
+    };
+}
+
+deferred!(EncodedImage, () => Unnormalized, |this, levels| this.defer(levels));
+deferred!(LabeledImage, i64 => LabeledImages<Unnormalized>, |this, made| {
+    Ok(LabeledImages { images: this.defer(made.images)?, labels: made.labels })
+});
+
+impl ToDevice for Unnormalized {
+    type Output = Tensor;
+
+    fn to_device(self, upload: &mut Upload) -> Result<Tensor> {
+        let (levels, scale, bias) = (self.levels, self.scale, self.bias).to_device(upload)?;
+        // The same two roundings as on the host.
+        let values = levels.f_to_kind(Kind::Float)?.f_mul_(&scale)?.f_add_(&bias)?;
+        Ok(upload.keep(values.f_to_kind(self.kind)?))
+    }
+}

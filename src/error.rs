@@ -1,0 +1,202 @@
+//! The crate's one error type.
+
+use std::any::Any;
+use std::error::Error as StdError;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{fmt, io};
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+type Cause = Box<dyn StdError + Send + Sync + 'static>;
+
+/// Anything that goes wrong in forebay.
+///
+/// The message names the stage, the object or sample, the cause and, where there is one, the
+/// remedy. It never holds a credential. Programs tell errors apart by [`kind`](Self::kind).
+///
+/// ```
+/// use forebay::{Error, ErrorKind};
+///
+/// let error = Error::corrupt("the label is not a number");
+/// assert_eq!(error.kind(), ErrorKind::Corrupt);
+/// ```
+pub struct Error(Box<Inner>);
+
+struct Inner {
+    kind: ErrorKind,
+    message: String,
+    /// A verb that fits "cannot … sample 7".
+    stage: Option<&'static str>,
+    sample: Option<String>,
+    help: Option<String>,
+    source: Option<Cause>,
+}
+
+/// What sort of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A setting is out of range, or contradicts another or the data.
+    Config,
+    /// A folder, bucket or object does not exist, or holds no samples.
+    NotFound,
+    /// Credentials are missing or were refused, or a file may not be read.
+    Denied,
+    /// One sample's content is bad. This is the only kind that can be
+    /// [replaced](crate::OnCorrupt).
+    Corrupt,
+    /// An object is no longer what it was when the dataset was listed.
+    Changed,
+    /// Reading or writing failed, and retries did not help.
+    Io,
+    /// A checkpoint is damaged, too new, or belongs to other data or settings.
+    Checkpoint,
+    /// A saved listing is damaged or too new.
+    Index,
+    /// The device is missing, or libtorch reported a failure.
+    Device,
+    /// A closure, source, sampler or collator panicked.
+    Panic,
+    /// The program's own error, from [`Error::other`].
+    Other,
+}
+
+impl Error {
+    /// Marks the sample at hand as bad, so that it follows the
+    /// [corrupt-sample policy](crate::OnCorrupt).
+    ///
+    /// Use it only for faults that every attempt would meet, or runs will differ.
+    pub fn corrupt(cause: impl Into<Cause>) -> Self {
+        Self::wrap(ErrorKind::Corrupt, cause.into())
+    }
+
+    /// Wraps the program's own error. It ends the stream under any policy.
+    pub fn other(cause: impl Into<Cause>) -> Self {
+        Self::wrap(ErrorKind::Other, cause.into())
+    }
+
+    /// What sort of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Inner {
+            kind,
+            message: message.into(),
+            stage: None,
+            sample: None,
+            help: None,
+            source: None,
+        }))
+    }
+
+    pub(crate) fn config(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Config, message)
+    }
+
+    /// Keeps the kind of a forebay error that is wrapped again as the program's own.
+    pub(crate) fn adopt(cause: impl Into<Cause>) -> Self {
+        match cause.into().downcast::<Self>() {
+            Ok(error) => *error,
+            Err(cause) => Self::other(cause),
+        }
+    }
+
+    fn wrap(kind: ErrorKind, cause: Cause) -> Self {
+        let mut error = Self::new(kind, cause.to_string());
+        error.0.source = Some(cause);
+        error
+    }
+
+    pub(crate) fn panic(payload: Box<dyn Any + Send>) -> Self {
+        let text = (payload.downcast_ref::<&str>().copied())
+            .or_else(|| payload.downcast_ref::<String>().map(String::as_str))
+            .unwrap_or("no message");
+        Self::new(ErrorKind::Panic, format!("the code panicked: {text}"))
+    }
+
+    /// Puts `what` before the cause.
+    pub(crate) fn context(mut self, what: impl fmt::Display) -> Self {
+        self.0.message = format!("{what}: {}", self.0.message);
+        self
+    }
+
+    /// Sets the remedy, unless code nearer to the cause has given one.
+    pub(crate) fn help(mut self, remedy: impl Into<String>) -> Self {
+        self.0.help.get_or_insert_with(|| remedy.into());
+        self
+    }
+
+    /// Sets the stage, unless an earlier one has claimed the error.
+    pub(crate) fn in_stage(mut self, verb: &'static str) -> Self {
+        self.0.stage.get_or_insert(verb);
+        self
+    }
+
+    /// Names the sample or batch, unless that is known already.
+    pub(crate) fn about(mut self, sample: impl FnOnce() -> String) -> Self {
+        self.0.sample.get_or_insert_with(sample);
+        self
+    }
+
+    /// The message without its remedy.
+    pub(crate) fn headline(&self) -> String {
+        let Inner { message, stage, sample, .. } = &*self.0;
+        match sample {
+            Some(sample) => format!("cannot {} {sample}: {message}", stage.unwrap_or("load")),
+            None => message.clone(),
+        }
+    }
+}
+
+/// Runs code that may be the user's, and turns its panic into an error of stage `verb`.
+#[inline]
+pub(crate) fn guarded<T>(verb: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|payload| Err(Error::panic(payload)))
+        .map_err(|error| error.in_stage(verb))
+}
+
+impl fmt::Display for Error {
+    /// The alternate form, `{:#}`, leaves out the remedy.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.headline())?;
+        match &self.0.help {
+            Some(help) if !f.alternate() => write!(f, "\nhelp: {help}"),
+            _ => Ok(()),
+        }
+    }
+}
+
+// `main` and `unwrap` print this form, so it has to be readable too.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self}")
+    }
+}
+
+impl StdError for Error {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        let kind = match error.kind() {
+            io::ErrorKind::NotFound => ErrorKind::NotFound,
+            io::ErrorKind::PermissionDenied => ErrorKind::Denied,
+            _ => ErrorKind::Io,
+        };
+        Self::wrap(kind, error.into())
+    }
+}
+
+#[cfg(feature = "tch")]
+impl From<tch::TchError> for Error {
+    fn from(error: tch::TchError) -> Self {
+        Self::wrap(ErrorKind::Device, error.into())
+    }
+}

@@ -1,0 +1,51 @@
+//! How many worker threads a rank gets by default.
+
+use crate::plan::Rank;
+
+/// This rank's share of the cores that the ranks of its host may use.
+pub(crate) fn share(rank: Rank) -> usize {
+    // This respects both the affinity mask and a cgroup's CPU quota.
+    let usable = std::thread::available_parallelism().map_or(1, usize::from);
+    let own = allowed_cores(0).unwrap_or(usable);
+    // The first process of a machine or container is allowed all of its cores.
+    let host = if rank.may_be_bound { allowed_cores(1).unwrap_or(own) } else { own };
+    divide(usable, own, host, rank.local_world())
+}
+
+/// A rank that its launcher bound to some cores has had its share already, and a quota, which
+/// shows as `usable < own`, covers all the ranks together.
+fn divide(usable: usize, own: usize, host: usize, ranks: usize) -> usize {
+    let common = if usable < own { usable } else { host.max(own) };
+    (common / ranks).clamp(1, usable)
+}
+
+#[cfg(target_os = "linux")]
+fn allowed_cores(pid: i32) -> Option<usize> {
+    // SAFETY: all zeros is an empty set, and the call is told the set's size.
+    unsafe {
+        let mut set: libc::cpu_set_t = std::mem::zeroed();
+        let known = libc::sched_getaffinity(pid, size_of_val(&set), &mut set) == 0;
+        known.then(|| libc::CPU_COUNT(&set) as usize)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn allowed_cores(_pid: i32) -> Option<usize> {
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::divide;
+
+    #[test]
+    fn ranks_share_cores_without_dividing_twice() {
+        assert_eq!(divide(128, 128, 128, 1), 128);
+        assert_eq!(divide(128, 128, 128, 8), 16, "unbound");
+        assert_eq!(divide(16, 16, 128, 8), 16, "each bound to its own cores");
+        assert_eq!(divide(64, 64, 128, 8), 16, "four bound to each socket");
+        assert_eq!(divide(1, 1, 128, 8), 1, "bound to one core");
+        assert_eq!(divide(32, 128, 128, 8), 4, "under a quota");
+        assert_eq!(divide(2, 2, 2, 8), 1, "more ranks than cores");
+    }
+}

@@ -1,0 +1,15 @@
+//! Threads, ordering and budgets: how planned steps get done.
+
+mod cores;
+mod engine;
+mod gate;
+mod launcher;
+mod run;
+pub(crate) mod runtime;
+mod scatter;
+mod stall;
+
+pub(crate) use engine::{Engine, Job, Jobs};
+pub(crate) use run::{Run, Settings, Ticket};
+pub(crate) use scatter::{Cost, Laps, scatter};
+pub(crate) use stall::Outstanding;

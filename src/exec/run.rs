@@ -1,0 +1,220 @@
+//! What the parts of one running stream share, and what each of its steps carries.
+
+use super::gate::Gate;
+use super::scatter::Cost;
+use super::stall::Outstanding;
+use crate::array::{Allocator, BufferPool, Memory};
+use crate::error::{Error, ErrorKind, Result};
+use crate::plan::Rank;
+use crate::stats::{Activity, Meter};
+use crate::sync::lock;
+use futures::FutureExt;
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+use tokio::sync::Notify;
+
+/// The settings that change speed and memory, and never the output.
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub threads: Option<usize>,
+    pub prefetch: Option<usize>,
+    /// The depth of `prefetch_to`; 0 without it.
+    pub device_depth: usize,
+    pub memory_budget: Option<u64>,
+    pub sample_bytes: u64,
+    pub concurrency: usize,
+    pub stall_warning: Duration,
+    pub allocator: Arc<dyn Allocator>,
+    pub meter: Arc<Meter>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            threads: None,
+            prefetch: None,
+            device_depth: 0,
+            memory_budget: None,
+            sample_bytes: 0,
+            concurrency: 256,
+            stall_warning: Duration::from_secs(30),
+            allocator: Arc::new(BufferPool::default()),
+            meter: Arc::default(),
+        }
+    }
+}
+
+pub(crate) struct Run {
+    pub settings: Settings,
+    pub(super) pool: Arc<ThreadPool>,
+    /// Whether this feeds another run of the same stream, and not the consumer.
+    pub(super) nested: bool,
+    /// The time that the last stage on the workers takes.
+    pub cost: Arc<Cost>,
+    pub(super) delivered: Gate,
+    /// Tells the driver that it may have room for another step.
+    pub(super) changed: Notify,
+    issued: AtomicU64,
+    /// Set once a step has finished, so that its size and time are known.
+    pub(super) measured: AtomicBool,
+    /// How many steps beyond the depth may be fetching.
+    pub(super) lookahead: AtomicUsize,
+    pub(super) held: AtomicU64,
+    /// The most array memory that a step has needed.
+    pub(super) output_bytes: AtomicU64,
+}
+
+impl Run {
+    pub fn new(settings: Settings, rank: Rank) -> Result<Arc<Self>> {
+        let threads = settings.threads.unwrap_or_else(|| super::cores::share(rank));
+        let pool = ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .thread_name(|number| format!("forebay-{number}"))
+            .panic_handler(drop) // The job's waiter sees it vanish, and reports that.
+            .build()
+            .map_err(|cause| {
+                Error::new(ErrorKind::Io, format!("cannot start {threads} threads: {cause}"))
+            })?;
+        settings.meter.start(threads);
+        Ok(Self::on(settings, Arc::new(pool), false))
+    }
+
+    /// A run for an earlier part of the same stream, on the same threads.
+    pub fn nest(&self) -> Arc<Self> {
+        Self::on(self.settings.clone(), self.pool.clone(), true)
+    }
+
+    fn on(settings: Settings, pool: Arc<ThreadPool>, nested: bool) -> Arc<Self> {
+        Arc::new(Self {
+            settings,
+            pool,
+            nested,
+            cost: Arc::default(),
+            delivered: Gate::default(),
+            changed: Notify::new(),
+            issued: AtomicU64::new(0),
+            measured: AtomicBool::new(false),
+            lookahead: AtomicUsize::new(0),
+            held: AtomicU64::new(0),
+            output_bytes: AtomicU64::new(0),
+        })
+    }
+
+    pub fn meter(&self) -> &Arc<Meter> {
+        &self.settings.meter
+    }
+
+    pub fn threads(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    /// How many steps may be ready or in the workers' hands.
+    pub(super) fn depth(&self) -> usize {
+        let automatic = || self.cost.depth(self.threads());
+        self.settings.prefetch.unwrap_or_else(automatic).max(self.settings.device_depth)
+    }
+
+    /// How many rows a stream of single samples should put in its next step.
+    pub fn group_size(&self) -> usize {
+        let fitting = match (self.settings.memory_budget, self.settings.sample_bytes) {
+            (Some(budget), bytes @ 1..) => (budget / bytes / 2).max(1) as usize,
+            _ => usize::MAX,
+        };
+        self.cost.group_size(self.threads()).min(fitting)
+    }
+
+    /// The next step's ticket. Every ticket must go into a job, in order.
+    pub fn ticket(self: &Arc<Self>) -> Arc<Ticket> {
+        Arc::new(Ticket {
+            run: self.clone(),
+            number: self.issued.fetch_add(1, Relaxed),
+            reserved: AtomicU64::new(0),
+            expected_output: AtomicU64::new(0),
+            output: AtomicU64::new(0),
+            outstanding: Mutex::new(None),
+            hand_over: Mutex::new(None),
+        })
+    }
+}
+
+type HandOver = Box<dyn FnOnce() -> Result<()> + Send>;
+
+/// One step's claim on the run.
+pub(crate) struct Ticket {
+    pub run: Arc<Run>,
+    pub(super) number: u64,
+    reserved: AtomicU64,
+    expected_output: AtomicU64,
+    output: AtomicU64,
+    pub(super) outstanding: Mutex<Option<Weak<dyn Outstanding>>>,
+    /// What to do on the consumer's thread, just before it gets the step.
+    pub hand_over: Mutex<Option<HandOver>>,
+}
+
+impl Ticket {
+    /// Waits until this is one of the next `depth` steps to be delivered.
+    pub async fn within(&self, depth: usize) {
+        self.run.delivered.reach((self.number + 1).saturating_sub(depth as u64)).await;
+    }
+
+    /// Waits until this step may fill its batch.
+    pub async fn turn(&self) {
+        self.within(self.run.depth()).await;
+    }
+
+    /// Awaits an async stage. One that ends after the step's turn has come kept the workers
+    /// waiting, so later steps start earlier: the lookahead doubles with each such round trip.
+    pub async fn awaiting<T>(&self, activity: Activity, stage: impl Future<Output = T>) -> T {
+        let mut stage = pin!(stage);
+        if let Some(output) = stage.as_mut().now_or_never() {
+            return output;
+        }
+        let _busy = self.run.meter().enter(activity);
+        let output = stage.await;
+        if self.number - self.run.delivered.count() < self.run.depth() as u64 {
+            self.run.lookahead.fetch_add(1, Relaxed);
+            self.run.changed.notify_one();
+        }
+        output
+    }
+
+    /// Names what a warning should list if this step stalls.
+    pub fn watch(&self, outstanding: Weak<dyn Outstanding>) {
+        *lock(&self.outstanding) = Some(outstanding);
+    }
+
+    pub(super) fn admit(&self, input_bytes: u64, output_bytes: u64) {
+        self.expected_output.store(output_bytes, Relaxed);
+        self.reserve(input_bytes.saturating_add(output_bytes));
+    }
+
+    fn reserve(&self, bytes: u64) {
+        self.reserved.fetch_add(bytes, Relaxed);
+        self.run.held.fetch_add(bytes, Relaxed);
+        self.run.meter().reserve(bytes);
+    }
+
+    /// Gives up the step's memory and its place in the queue.
+    pub(super) fn release(&self) {
+        let bytes = self.reserved.swap(0, Relaxed);
+        self.run.held.fetch_sub(bytes, Relaxed);
+        self.run.meter().release(bytes);
+        self.run.delivered.advance();
+        self.run.changed.notify_one();
+    }
+}
+
+impl Allocator for Ticket {
+    /// Never waits: memory beyond the estimate is a debt, which holds back later steps.
+    fn allocate(&self, bytes: usize) -> Result<Memory> {
+        let memory = self.run.settings.allocator.allocate(bytes)?;
+        let before = self.output.fetch_add(bytes as u64, Relaxed);
+        let total = before + bytes as u64;
+        self.reserve(total.saturating_sub(before.max(self.expected_output.load(Relaxed))));
+        self.run.output_bytes.fetch_max(total, Relaxed);
+        Ok(memory)
+    }
+}

@@ -1,0 +1,50 @@
+//! The library's own I/O runtime, which a blocking training step cannot starve.
+
+use crate::error::{Error, Result};
+use futures::FutureExt;
+use futures::future::RemoteHandle;
+use std::panic::AssertUnwindSafe;
+use std::sync::OnceLock;
+use tokio::runtime::{Builder, Handle, Runtime};
+
+pub(crate) fn handle() -> Result<&'static Handle> {
+    static RUNTIME: OnceLock<Runtime> = OnceLock::new();
+    if let Some(runtime) = RUNTIME.get() {
+        return Ok(runtime.handle());
+    }
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let runtime = Builder::new_multi_thread()
+        .worker_threads((cores / 4).clamp(2, 4))
+        .thread_name("forebay-io")
+        .enable_all()
+        .build()
+        .map_err(|error| Error::from(error).context("cannot start the I/O threads"))?;
+    if let Err(surplus) = RUNTIME.set(runtime) {
+        surplus.shutdown_background();
+    }
+    handle()
+}
+
+/// Awaits code that may be the user's, and turns its panic into an error.
+pub(crate) async fn caught<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| Err(Error::panic(panic)))
+}
+
+/// Starts `work` on the I/O runtime. Any executor can await the handle; dropping it cancels.
+pub(crate) fn spawn<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<RemoteHandle<Result<T>>> {
+    let (task, result) = caught(work).remote_handle();
+    handle()?.spawn(task);
+    Ok(result)
+}
+
+/// Runs `work`, which may block, off the I/O threads.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    handle()?
+        .spawn_blocking(work)
+        .await
+        .unwrap_or_else(|error| Err(error.try_into_panic().map_or_else(Error::other, Error::panic)))
+}

@@ -1,0 +1,45 @@
+//! Warns when the consumer has waited too long, and says for what.
+
+use super::run::Ticket;
+use crate::error::Result;
+use crate::sync::lock;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
+
+/// The part of a step that can say what it is still working on.
+pub(crate) trait Outstanding: Send + Sync {
+    /// A phrase such as `reading sample 7 (s3://photos/7.jpg)`.
+    fn describe(&self) -> String;
+}
+
+/// What the consumer is waiting for, if it is.
+#[derive(Default)]
+pub(super) struct Wait {
+    pub since: Option<Instant>,
+    pub step: Weak<Ticket>,
+}
+
+/// Warns after `patience`, and again each time that the wait has doubled. It never returns.
+pub(super) async fn watch(wait: Arc<Mutex<Wait>>, patience: Duration) -> Result<()> {
+    let tick = (patience / 4).clamp(Duration::from_millis(10), Duration::from_secs(5));
+    let (mut watched, mut due) = (None, patience);
+    loop {
+        tokio::time::sleep(tick).await;
+        let (since, step) = {
+            let wait = lock(&wait);
+            (wait.since, wait.step.upgrade())
+        };
+        if since != watched {
+            (watched, due) = (since, patience);
+        }
+        let Some(waited) = since.map(|since| since.elapsed()).filter(|&waited| waited >= due)
+        else {
+            continue;
+        };
+        due = waited.saturating_mul(2);
+        let outstanding = step.and_then(|step| lock(&step.outstanding).as_ref()?.upgrade());
+        let doing = outstanding
+            .map_or("waiting for the stream or sampler before it".into(), |o| o.describe());
+        tracing::warn!("the next batch has stalled for {waited:.1?}: still {doing}");
+    }
+}

@@ -1,0 +1,100 @@
+//! Image files in memory.
+
+use super::codec::{Picture, Scratch};
+use crate::array::Array;
+use crate::error::Result;
+use bytes::Bytes;
+use std::fmt;
+
+/// The bytes of an image file. Cloning it is cheap.
+///
+/// Give it to [`ImageBatch`](crate::ImageBatch), which decodes no more than it needs, or decode it
+/// yourself.
+///
+/// ```
+/// let ppm = forebay::EncodedImage::new(&b"P6 2 1 255 \xff\0\0\0\0\xff"[..]);
+/// let pixels = ppm.decode()?;
+/// assert_eq!((pixels.shape(), pixels.row(0)), (&[1, 2, 3][..], &[255, 0, 0, 0, 0, 255][..]));
+/// # Ok::<(), forebay::Error>(())
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct EncodedImage(Bytes);
+
+impl EncodedImage {
+    /// Wraps a JPEG, PNG, WebP, TIFF, BMP, PPM or PGM file. Nothing is checked until it is decoded.
+    pub fn new(bytes: impl Into<Bytes>) -> Self {
+        Self(bytes.into())
+    }
+
+    /// The file's content.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// The whole picture as 8-bit RGB, of shape `[height, width, 3]`.
+    ///
+    /// A file that is damaged, truncated, too large or of an unknown format gives an error of kind
+    /// [`Corrupt`](crate::ErrorKind::Corrupt).
+    pub fn decode(&self) -> Result<Array<u8>> {
+        self.decode_with(DecodeOptions::default())
+    }
+
+    /// As [`decode`](Self::decode), with other options.
+    pub fn decode_with(&self, options: DecodeOptions) -> Result<Array<u8>> {
+        let (picture, mut scratch) = (Picture::open(&self.0, options)?, Scratch::default());
+        let size = picture.size();
+        let rows = picture.decode(size.whole(), &mut scratch)?.rows();
+        let mut values = Vec::with_capacity(size.pixels());
+        rows.for_each(|row| values.extend(row.iter().map(|&[r, g, b, _]| [r, g, b])));
+        Array::from_vec(&[size.height, size.width, 3], values.into_flattened())
+    }
+}
+
+impl fmt::Debug for EncodedImage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "EncodedImage({} bytes)", self.0.len())
+    }
+}
+
+/// An image file and its class.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LabeledImage {
+    /// The file.
+    pub image: EncodedImage,
+    /// The class, as an index into [`Dataset::classes`](crate::Dataset::classes).
+    pub label: i64,
+}
+
+/// How files become RGB pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct DecodeOptions {
+    pub(super) max_pixels: u64,
+    pub(super) upright: bool,
+    pub(super) background: Option<[u8; 3]>,
+}
+
+impl Default for DecodeOptions {
+    fn default() -> Self {
+        Self { max_pixels: 150_000_000, upright: true, background: None }
+    }
+}
+
+impl DecodeOptions {
+    /// Refuses, as corrupt, a picture whose header declares more pixels than this, before any
+    /// memory is taken for it. The default is 150 million.
+    pub fn max_pixels(self, max_pixels: u64) -> Self {
+        Self { max_pixels, ..self }
+    }
+
+    /// Sets whether the EXIF orientation is applied. By default it is.
+    pub fn upright(self, upright: bool) -> Self {
+        Self { upright, ..self }
+    }
+
+    /// Blends transparent pixels onto this colour. By default alpha is dropped, as Pillow's
+    /// `convert("RGB")` drops it.
+    pub fn background(self, rgb: [u8; 3]) -> Self {
+        Self { background: Some(rgb), ..self }
+    }
+}

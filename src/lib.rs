@@ -1,0 +1,104 @@
+//! forebay keeps GPUs fed.
+//!
+//! A [`Dataset`] is an async stream of samples from memory, a disk or a bucket. Its combinators
+//! shuffle it, slice it among ranks and turn it into [`Batches`] on all cores. **What step `k`
+//! holds depends only on the data, the seed and `k`**: not on threads, ranks, storage or restarts.
+//!
+//! ```no_run
+//! use forebay::{Checkpoint, IMAGENET, ImageBatch, ImageFolder, Rank};
+//! use futures::TryStreamExt;
+//!
+//! # async fn train() -> forebay::Result<()> {
+//! let mut batches = ImageFolder::open("s3://my-bucket/train")
+//!     .await?
+//!     .shuffle(42)
+//!     .epochs(90)
+//!     .rank(Rank::from_env()?)
+//!     .batch(1024) // over all ranks
+//!     .collate(ImageBatch::train(224).normalize(IMAGENET))
+//!     .resume(Checkpoint::load_if_exists("data.ckpt")?);
+//!
+//! while let Some(batch) = batches.try_next().await? {
+//!     println!("{:?} {:?}", batch.images.shape(), batch.labels);
+//!     batch.checkpoint().save("data.ckpt")?;
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | read images from a folder or a bucket | [`ImageFolder`], [`Location`] |
+//! | read anything else | [`Dataset::from_vec`], [`Dataset::from_async_fn`], [`Source`] |
+//! | transform samples | [`Dataset::par_map`], [`Dataset::par_map_async`] |
+//! | make batches | [`Dataset::batch`], [`ImageBatch`], [`Stack`], [`Collate`], [`Sampler`] |
+//! | put them on a GPU | `Batches::prefetch_to`, with the feature `tch` |
+//! | train on many GPUs, and resume | [`Rank`], [`Checkpoint`] |
+//! | evaluate each sample once | [`Tail`], [`Batch::padding`] |
+//! | train on despite bad files | [`OnCorrupt`] |
+//! | load from a stream of your own | [`PipelineExt`] |
+//! | work without an async runtime | [`Batches::blocking`] |
+//! | learn why the GPU waits | [`Stats`] |
+//!
+//! Any executor can poll the streams, because the work runs on forebay's own threads.
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `s3` (default) | `s3://` URLs |
+//! | `gcs`, `azure`, `http` | the URLs of those stores |
+//! | `tch` | zero-copy tensors and `prefetch_to`; needs libtorch |
+//! | `ndarray` | zero-copy `ndarray` views |
+//! | `cli` | the `forebay` command |
+
+// Each group imports only from the groups above it.
+mod error;
+mod rng;
+mod sync;
+
+mod array;
+mod stats;
+
+mod plan;
+
+mod exec;
+
+mod store;
+
+mod dataset;
+
+mod collate;
+mod image;
+
+mod source;
+
+mod vision;
+
+#[cfg(feature = "tch")]
+mod device;
+
+pub use crate::image::{DecodeOptions, EncodedImage, LabeledImage, Layout, Pixel, Rect};
+pub use array::{Array, Element, Slots};
+pub use collate::Stack;
+pub use dataset::{
+    Batch, Batches, Blocking, Collate, Dataset, OnCorrupt, Pipeline, PipelineExt, Replacement, Row,
+    Rows, Source,
+};
+#[cfg(feature = "tch")]
+pub use device::{NormalizeOnDevice, ToDevice, Unnormalized, Upload};
+pub use error::{Error, ErrorKind, Result};
+pub use plan::{Checkpoint, Cursor, Epoch, Rank, Sampler, Step, Tail};
+pub use rng::SampleRng;
+pub use source::ImageFolder;
+pub use stats::{Bottleneck, StageTimes, Stats, Summary};
+pub use store::{Location, SavedListing};
+pub use vision::{Crop, IMAGENET, ImageBatch, LabeledImages, Normalize};
+
+// The crates whose types appear in this one's signatures.
+#[doc(no_inline)]
+pub use half::{bf16, f16};
+#[cfg(feature = "ndarray")]
+pub use ndarray;
+#[cfg(feature = "tch")]
+pub use tch;
+pub use {bytes, futures, object_store, rand};

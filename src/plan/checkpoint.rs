@@ -1,0 +1,207 @@
+//! The place between two steps, with what is needed to tell that it still applies.
+
+use super::planner::Order;
+use super::sampler::Cursor;
+use crate::error::{Error, ErrorKind, Result};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde_json::Value;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+use xxhash_rust::xxh3::xxh3_64;
+
+const VERSION: u64 = 1;
+
+/// The place in a run that follows a batch. Save it with the weights.
+///
+/// It is under 1 kB of versioned JSON, and the same on all ranks. Write it with
+/// [`save`](Self::save), [`to_string`](ToString::to_string) or serde, and give it to
+/// [`Batches::resume`](crate::Batches::resume) on any number of threads and ranks.
+///
+/// ```
+/// use forebay::{Checkpoint, Dataset};
+///
+/// let batches = || Dataset::from_vec((0..6).collect()).batch(2);
+/// let first = batches().blocking().next().unwrap()?;
+/// let stored = first.checkpoint().to_string();
+///
+/// let checkpoint: Checkpoint = stored.parse()?;
+/// let second = batches().resume(checkpoint).blocking().next().unwrap()?;
+/// assert_eq!(*second, [2, 3]);
+/// # Ok::<(), forebay::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Checkpoint {
+    identity: Arc<Identity>,
+    cursor: Cursor,
+    step: u64,
+}
+
+/// What must not change between a run and its continuation. The 64-bit values are text, because
+/// many JSON readers round large numbers.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    samples: u64,
+    fingerprint: String,
+    seed: String,
+    shuffle: String,
+    sampler: String,
+    tag: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    forebay_checkpoint: u64,
+    step: u64,
+    epoch: u64,
+    epoch_step: u64,
+    offset: u64,
+    #[serde(flatten)]
+    identity: Identity,
+}
+
+/// `text`, or its start and a hash if it is long enough to threaten the size limit.
+fn bounded(text: &str) -> String {
+    if Value::from(text).to_string().len() <= 256 {
+        return text.to_owned();
+    }
+    let start: String = text.chars().take(36).collect();
+    format!("{start}…{:016x}", xxh3_64(text.as_bytes()))
+}
+
+impl Identity {
+    pub fn new(order: &Order, fingerprint: u64, sampler: &str, tag: &str) -> Self {
+        Self {
+            samples: order.samples,
+            fingerprint: format!("{fingerprint:016x}"),
+            seed: order.seed.to_string(),
+            shuffle: if order.shuffled { "full" } else { "none" }.into(),
+            sampler: bounded(sampler),
+            tag: bounded(tag),
+        }
+    }
+
+    fn differences(&self, now: &Self) -> Vec<String> {
+        let quoted = |text: &String| format!("{text:?}");
+        let fields = [
+            ("the number of samples", self.samples.to_string(), now.samples.to_string()),
+            ("the data's fingerprint", self.fingerprint.clone(), now.fingerprint.clone()),
+            ("the seed", self.seed.clone(), now.seed.clone()),
+            ("the shuffle", quoted(&self.shuffle), quoted(&now.shuffle)),
+            ("the batching", quoted(&self.sampler), quoted(&now.sampler)),
+            ("the tag", quoted(&self.tag), quoted(&now.tag)),
+        ];
+        let changed = fields.into_iter().filter(|(_, was, is)| was != is);
+        changed.map(|(name, was, is)| format!("{name} was {was} and is now {is}")).collect()
+    }
+}
+
+fn refusal(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Checkpoint, message)
+}
+
+impl Checkpoint {
+    pub(crate) fn new(identity: Arc<Identity>, cursor: Cursor, step: u64) -> Self {
+        Self { identity, cursor, step }
+    }
+
+    /// The number of steps taken, which is also the number of the next one.
+    pub fn step(&self) -> u64 {
+        self.step
+    }
+
+    /// The epoch of the last step taken.
+    pub fn epoch(&self) -> u64 {
+        self.cursor.epoch()
+    }
+
+    /// The cursor and step number to go on from, if the run is still the same one.
+    pub(crate) fn place_for(&self, now: &Identity) -> Result<(Cursor, u64)> {
+        let differences = self.identity.differences(now);
+        if differences.is_empty() {
+            return Ok((self.cursor, self.step));
+        }
+        Err(refusal(format!("the checkpoint belongs to another run: {}", differences.join("; ")))
+            .help("restore the data and settings that it was saved with, or start without it"))
+    }
+
+    fn stored(&self) -> Stored {
+        Stored {
+            forebay_checkpoint: VERSION,
+            step: self.step,
+            epoch: self.cursor.epoch(),
+            epoch_step: self.cursor.epoch_step(),
+            offset: self.cursor.offset(),
+            identity: Identity::clone(&self.identity),
+        }
+    }
+
+    /// Reads the version first, because a newer format may have other fields.
+    fn from_value(value: Value) -> Result<Self> {
+        match value.get("forebay_checkpoint").and_then(Value::as_u64) {
+            Some(VERSION) => {}
+            Some(newer) if newer > VERSION => {
+                return Err(refusal(format!(
+                    "the checkpoint has format version {newer}, and this forebay reads up to {VERSION}"
+                ))
+                .help("upgrade forebay"));
+            }
+            _ => return Err(refusal("it is not a forebay checkpoint: it has no format version")),
+        }
+        let Stored { step, epoch, epoch_step, offset, identity, .. } =
+            serde_json::from_value(value)
+                .map_err(|error| refusal(format!("the checkpoint is damaged: {error}")))?;
+        if epoch_step > step
+            || epoch_step > offset
+            || epoch > step
+            || (epoch_step == 0 && offset > 0)
+        {
+            return Err(refusal("the checkpoint is damaged: its counters contradict each other"));
+        }
+        Ok(Self::new(Arc::new(identity), Cursor::new(epoch, epoch_step, offset), step))
+    }
+}
+
+/// One line of JSON.
+impl fmt::Display for Checkpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string(&self.stored()).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl FromStr for Checkpoint {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+            let fault = if error.is_eof() { "truncated" } else { "not JSON" };
+            refusal(format!("the checkpoint is {fault}: {error}"))
+        })?;
+        Self::from_value(value)
+    }
+}
+
+// Binary formats get the JSON text: they cannot skip fields, so a struct could never change.
+impl Serialize for Checkpoint {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match serializer.is_human_readable() {
+            true => self.stored().serialize(serializer),
+            false => serializer.serialize_str(&self.to_string()),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Checkpoint {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // serde's flattened and tagged types claim to be human-readable whatever the format.
+        let value = match deserializer.is_human_readable() {
+            true => Value::deserialize(deserializer)?,
+            false => Value::String(String::deserialize(deserializer)?),
+        };
+        match value {
+            Value::String(text) => text.parse(),
+            value => Self::from_value(value),
+        }
+        .map_err(de::Error::custom)
+    }
+}

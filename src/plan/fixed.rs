@@ -1,0 +1,95 @@
+//! The sampler behind `batch` and `batch_per_rank`.
+
+use super::sampler::{Cursor, Epoch, Sampler, Step};
+use crate::error::{Error, Result};
+
+/// What becomes of the samples that do not fill an epoch's last batch.
+///
+/// It is decided for all ranks together, so they always take the same number of steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tail {
+    /// Leave them out. This is the default for a shuffled dataset, where they are other samples
+    /// in each epoch.
+    Drop,
+    /// Deliver a short batch, with [padding](crate::Batch::padding) only where a rank would get
+    /// no row. This is the default for a dataset in order.
+    Short,
+    /// Fill the batch with [padding](crate::Batch::padding), so that all have one shape.
+    Pad,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Size {
+    Global(usize),
+    PerRank(usize),
+}
+
+pub(crate) struct FixedSize {
+    pub size: Size,
+    pub tail: Tail,
+}
+
+impl FixedSize {
+    /// Far above any real batch, and low enough that planning one cannot exhaust memory.
+    const MOST_PER_RANK: u64 = 1 << 28;
+
+    fn rows(&self, epoch: &Epoch) -> Result<u64> {
+        let (samples, world) = (epoch.samples(), epoch.world() as u64);
+        let rows = match self.size {
+            Size::Global(rows) => rows as u64,
+            Size::PerRank(rows) => (rows as u64).saturating_mul(world),
+        };
+        if rows == 0 {
+            Err(Error::config("the batch size must be at least 1"))
+        } else if rows < world {
+            Err(Error::config(format!("a batch of {rows} is too small for {world} ranks"))
+                .help("the size counts the rows of all ranks; `batch_per_rank` counts each rank's"))
+        } else if rows > samples && self.tail == Tail::Drop {
+            let problem =
+                format!("the dataset's {samples} samples do not fill one batch of {rows}");
+            Err(Error::config(problem).help("use a smaller batch, or `.tail(Tail::Short)`"))
+        } else if rows / world > Self::MOST_PER_RANK {
+            Err(Error::config(format!("a batch of {rows} is too large")))
+        } else {
+            Ok(rows)
+        }
+    }
+}
+
+impl Sampler for FixedSize {
+    // Stored checkpoints hold this text.
+    fn settings(&self) -> String {
+        let tail = match self.tail {
+            Tail::Drop => "dropped",
+            Tail::Short => "short",
+            Tail::Pad => "padded",
+        };
+        match self.size {
+            Size::Global(rows) => format!("batch size {rows}, tail {tail}"),
+            Size::PerRank(rows) => format!("batch size {rows} per rank, tail {tail}"),
+        }
+    }
+
+    fn step(&self, epoch: &Epoch, cursor: Cursor) -> Result<Option<Step>> {
+        let rows = self.rows(epoch)?;
+        let real = epoch.samples().saturating_sub(cursor.offset()).min(rows);
+        let step = Step::next(real);
+        Ok(match self.tail {
+            _ if real == 0 => None,
+            Tail::Drop => (real == rows).then_some(step),
+            Tail::Short => Some(step.padded((epoch.world() as u64).saturating_sub(real))),
+            Tail::Pad => Some(step.padded(rows - real)),
+        })
+    }
+
+    fn steps(&self, epoch: &Epoch, cursor: Cursor) -> Result<u64> {
+        let (left, rows) = (epoch.samples().saturating_sub(cursor.offset()), self.rows(epoch)?);
+        Ok(if self.tail == Tail::Drop { left / rows } else { left.div_ceil(rows) })
+    }
+
+    fn seek(&self, first: &Epoch, step: u64) -> Result<Option<Cursor>> {
+        let steps = self.steps(first, Cursor::default())?;
+        Ok(Some(Cursor::new(step / steps, step % steps, step % steps * self.rows(first)?)))
+    }
+}

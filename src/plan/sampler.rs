@@ -1,0 +1,215 @@
+//! The `Sampler` trait and the values that it works with.
+
+use super::permutation::Permutation;
+use crate::error::Result;
+use crate::rng::{Key, Purpose, SampleRng};
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) type Params = Option<Arc<dyn Any + Send + Sync>>;
+
+/// Decides what each global step holds.
+///
+/// A sampler is a pure function of its arguments: it keeps no position of its own, and never
+/// learns which rank it runs on. forebay slices its steps among the ranks, and gets resume and
+/// replay by calling it with another cursor.
+///
+/// ```
+/// use forebay::{Cursor, Dataset, Epoch, Result, Sampler, Step};
+///
+/// /// Batches of 2 in the first epoch, of 4 afterwards.
+/// struct WarmUp;
+///
+/// impl Sampler for WarmUp {
+///     fn settings(&self) -> String {
+///         "warm-up from 2 to 4".into()
+///     }
+///
+///     fn step(&self, epoch: &Epoch, cursor: Cursor) -> Result<Option<Step>> {
+///         let rows = if epoch.number() == 0 { 2 } else { 4 };
+///         Ok((cursor.offset() + rows <= epoch.samples()).then(|| Step::next(rows)))
+///     }
+/// }
+///
+/// let batches = Dataset::from_vec(vec![0; 4]).shuffle(1).epochs(2).sample(WarmUp);
+/// let sizes: Vec<usize> = batches.blocking().map(|batch| batch.unwrap().len()).collect();
+/// assert_eq!(sizes, [2, 2, 4]);
+/// ```
+pub trait Sampler: Send + Sync + 'static {
+    /// Everything that decides the steps, in a few words. Checkpoints store this text, and are
+    /// refused under any other.
+    fn settings(&self) -> String;
+
+    /// The step at `cursor`, or `None` if the epoch is over. It needs a row for every rank.
+    fn step(&self, epoch: &Epoch, cursor: Cursor) -> Result<Option<Step>>;
+
+    /// How many steps lie between `cursor` and the end of the epoch. The default counts them.
+    fn steps(&self, epoch: &Epoch, mut cursor: Cursor) -> Result<u64> {
+        let first = cursor.epoch_step;
+        while let Some(step) = self.step(epoch, cursor)? {
+            cursor = cursor.after(&step);
+        }
+        Ok(cursor.epoch_step - first)
+    }
+
+    /// The cursor of the run's step number `step`, given its first epoch, if arithmetic can
+    /// find it. With the default, `None`, forebay walks there without reading any sample.
+    fn seek(&self, first: &Epoch, step: u64) -> Result<Option<Cursor>> {
+        let _ = (first, step);
+        Ok(None)
+    }
+}
+
+/// A place between two steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cursor {
+    epoch: u64,
+    epoch_step: u64,
+    offset: u64,
+}
+
+impl Cursor {
+    /// The place in `epoch` that follows `epoch_step` steps with `offset` rows in all.
+    pub fn new(epoch: u64, epoch_step: u64, offset: u64) -> Self {
+        Self { epoch, epoch_step, offset }
+    }
+
+    /// The epoch, from 0.
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// The steps taken in this epoch.
+    pub fn epoch_step(&self) -> u64 {
+        self.epoch_step
+    }
+
+    /// The rows that those steps held, over all ranks.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    pub(crate) fn after(self, step: &Step) -> Self {
+        let offset = self.offset.saturating_add(step.rows());
+        Self { epoch_step: self.epoch_step.saturating_add(1), offset, ..self }
+    }
+}
+
+/// One pass over a dataset, as a sampler sees it.
+#[derive(Clone, Debug)]
+pub struct Epoch {
+    number: u64,
+    samples: u64,
+    seed: u64,
+    world: usize,
+    shuffle: Option<Permutation>,
+}
+
+impl Epoch {
+    pub(crate) fn new(number: u64, samples: u64, seed: u64, shuffled: bool, world: usize) -> Self {
+        let key = Key::new(seed, number, Purpose::Order);
+        let shuffle = shuffled.then(|| Permutation::new(samples, key));
+        Self { number, samples, seed, world, shuffle }
+    }
+
+    /// The epoch's number, from 0.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// The length of the dataset.
+    pub fn samples(&self) -> u64 {
+        self.samples
+    }
+
+    /// The number of ranks. Steps that depend on it differ after a resume on another number.
+    pub fn world(&self) -> usize {
+        self.world
+    }
+
+    /// The index of the sample at `position` of this epoch's order, which is shuffled if the
+    /// dataset is. Positions past the end wrap around.
+    #[inline]
+    pub fn index(&self, position: u64) -> u64 {
+        let position = if position < self.samples { position } else { position % self.samples };
+        self.shuffle.as_ref().map_or(position, |shuffle| shuffle.get(position))
+    }
+
+    /// A generator keyed by the seed, this epoch and `key`, such as the step's number.
+    pub fn rng(&self, key: u64) -> SampleRng {
+        Key::new(self.seed, self.number, Purpose::Sampler).with(key).rng()
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Samples {
+    Next(u64),
+    Listed(Vec<u64>),
+}
+
+/// The rows of one step, over all ranks.
+#[derive(Clone)]
+pub struct Step {
+    samples: Samples,
+    padding: Option<u64>,
+    pub(crate) params: Params,
+}
+
+impl Step {
+    /// The next `rows` samples of the epoch's order, from the cursor's offset.
+    pub fn next(rows: u64) -> Self {
+        Self { samples: Samples::Next(rows), padding: None, params: None }
+    }
+
+    /// The samples with these indices.
+    pub fn of(indices: Vec<u64>) -> Self {
+        Self { samples: Samples::Listed(indices), padding: None, params: None }
+    }
+
+    /// Appends `rows` rows that are flagged as padding.
+    ///
+    /// It also marks the step as one of an evaluation, even with no rows: stand-ins for corrupt
+    /// samples are then flagged too.
+    #[must_use]
+    pub fn padded(self, rows: u64) -> Self {
+        Self { padding: Some(rows), ..self }
+    }
+
+    /// Attaches a value, such as a resolution, that the source, the closures and the collator
+    /// can read with [`Row::params`](crate::Row::params).
+    #[must_use]
+    pub fn with_params(self, params: impl Any + Send + Sync) -> Self {
+        Self { params: Some(Arc::new(params)), ..self }
+    }
+
+    pub(crate) fn real_rows(&self) -> u64 {
+        match &self.samples {
+            Samples::Next(rows) => *rows,
+            Samples::Listed(indices) => indices.len() as u64,
+        }
+    }
+
+    pub(crate) fn rows(&self) -> u64 {
+        self.real_rows().saturating_add(self.padding.unwrap_or(0))
+    }
+
+    pub(crate) fn evaluates(&self) -> bool {
+        self.padding.is_some()
+    }
+
+    /// The index that the sampler gave for `row`, if it gave one.
+    pub(crate) fn listed(&self, row: u64) -> Option<u64> {
+        match &self.samples {
+            Samples::Next(_) => None,
+            Samples::Listed(indices) => indices.get(row as usize).copied(),
+        }
+    }
+}
+
+impl fmt::Debug for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { samples, padding, .. } = self;
+        f.debug_struct("Step").field("samples", samples).field("padding", padding).finish()
+    }
+}

@@ -1,0 +1,211 @@
+//! A folder or bucket of image files.
+
+use crate::dataset::{Dataset, Doing, Row, Rows, Source};
+use crate::error::{Error, ErrorKind, Result};
+use crate::exec::runtime;
+use crate::image::{EncodedImage, LabeledImage};
+use crate::store::{Listing, Location, Object, Store};
+use bytes::Bytes;
+use futures::FutureExt;
+use futures::future::{BoxFuture, try_join_all};
+use xxhash_rust::xxh3::Xxh3;
+
+const EXTENSIONS: [&str; 11] =
+    ["jpg", "jpeg", "jpe", "jfif", "png", "webp", "tif", "tiff", "bmp", "ppm", "pgm"];
+/// Pictures that torchvision's `ImageFolder` leaves out too.
+const OTHER_PICTURES: [&str; 6] = ["gif", "avif", "heic", "heif", "jxl", "jp2"];
+
+/// Opens a tree of image files as a [`Dataset`]: await it, or call [`blocking`](Self::blocking).
+///
+/// With subfolders, each is a class, and labels and order are those of torchvision's
+/// `ImageFolder`. A flat folder has no classes, and every label is 0.
+///
+/// A file is a sample if its extension, in any letter case, is one of JPEG, PNG, WebP, TIFF, BMP,
+/// PPM or PGM; its bytes decide how it is decoded. Names that begin with a dot, and `__MACOSX`
+/// folders, are passed over.
+///
+/// ```no_run
+/// use forebay::{IMAGENET, ImageBatch, ImageFolder};
+///
+/// # async fn train() -> forebay::Result<()> {
+/// let photos = ImageFolder::open("s3://my-bucket/train").await?;
+/// println!("{} photos in {} classes", photos.samples(), photos.classes().len());
+/// let batches = photos.shuffle(42).batch(256).collate(ImageBatch::train(224).normalize(IMAGENET));
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "the folder is opened when this is awaited"]
+pub struct ImageFolder {
+    location: Location,
+    labeled: bool,
+}
+
+impl ImageFolder {
+    /// The images at or below `location`.
+    ///
+    /// Opening fails if the location is missing, cannot be listed or holds no image, and if
+    /// images lie both in subfolders and beside them, where they would have no class.
+    pub fn open(location: impl Into<Location>) -> Self {
+        Self { location: location.into(), labeled: true }
+    }
+
+    /// Takes every image in the tree, wherever it lies, with the label 0.
+    pub fn unlabeled(self) -> Self {
+        Self { labeled: false, ..self }
+    }
+
+    /// Opens the folder without an async runtime.
+    pub fn blocking(self) -> Result<Dataset<LabeledImage>> {
+        futures::executor::block_on(self.into_future())
+    }
+}
+
+impl IntoFuture for ImageFolder {
+    type Output = Result<Dataset<LabeledImage>>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let open = async move {
+            let (store, listing) = self.location.open().await?;
+            runtime::blocking(move || Files::new(store, listing, self.labeled)).await
+        };
+        async { runtime::spawn(open)?.await.map(Dataset::new) }.boxed()
+    }
+}
+
+struct Files {
+    store: Store,
+    listing: Listing,
+    /// The class folders, sorted, and the same as text.
+    folders: Vec<Vec<u8>>,
+    classes: Vec<String>,
+    fingerprint: u64,
+}
+
+fn has_extension(object: Object, extensions: &[&str]) -> bool {
+    let extension = memchr::memrchr(b'.', object.name).map(|dot| &object.name[dot + 1..]);
+    extension.is_some_and(|given| {
+        extensions.iter().any(|known| given.eq_ignore_ascii_case(known.as_bytes()))
+    })
+}
+
+impl Files {
+    fn new(store: Store, mut listing: Listing, labeled: bool) -> Result<Self> {
+        let root = store.locate("");
+        let others = || listing.iter().filter(|&object| has_extension(object, &OTHER_PICTURES));
+        if let Some(first) = others().next() {
+            let (first, count) = (first.key(), others().count());
+            tracing::warn!(
+                "{root}: leaving out {count} pictures in unsupported formats, such as {first}"
+            );
+        }
+        let (files, mut folders) = (listing.len(), listing.top_folders());
+        listing.retain(|object| has_extension(object, &EXTENSIONS));
+        if listing.len() == 0 {
+            let why = match files {
+                0 => "it is empty or does not exist".to_owned(),
+                _ => format!("none of its {files} files ends in .{}", EXTENSIONS.join(", .")),
+            };
+            return Err(Error::new(
+                ErrorKind::NotFound,
+                format!("there are no images in {root}: {why}"),
+            ));
+        }
+
+        // Files beside the folders sort first.
+        let (first, last) = (listing.get(0), listing.get(listing.len() - 1));
+        if !labeled || last.top_folder().is_none() {
+            folders.clear();
+        } else if first.top_folder().is_none() {
+            let (loose, sorted) = (first.key(), last.key());
+            let problem = format!(
+                "{root} has images in class folders, such as {sorted}, but {loose} is in none"
+            );
+            return Err(Error::config(problem).help("move it, or open the folder as unlabeled"));
+        }
+        let classes =
+            folders.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect();
+        let mut files = Self { store, listing, folders, classes, fingerprint: 0 };
+        files.fingerprint = files.hash();
+        files.warn_of_empty_classes();
+        Ok(files)
+    }
+
+    fn label(&self, object: Object) -> usize {
+        let search =
+            |name: &[u8]| self.folders.binary_search_by(|folder| folder[..].cmp(name)).ok();
+        object.top_folder().and_then(search).unwrap_or(0)
+    }
+
+    /// Covers names, sizes and labels, but no dates or ETags, which a copy of the data would change.
+    /// Stored checkpoints hold it.
+    fn hash(&self) -> u64 {
+        let mut hash = Xxh3::new();
+        for object in self.listing.iter() {
+            let numbers = [object.name.len() as u64, object.size, self.label(object) as u64];
+            hash.update(numbers.map(u64::to_le_bytes).as_flattened());
+            hash.update(object.name);
+        }
+        hash.digest()
+    }
+
+    fn warn_of_empty_classes(&self) {
+        let mut used = vec![self.classes.is_empty(); self.classes.len().max(1)];
+        self.listing.iter().for_each(|object| used[self.label(object)] = true);
+        if let Some(label) = used.iter().position(|used| !used) {
+            let folder = self.store.locate(&self.classes[label]);
+            tracing::warn!(
+                "the class folder {folder} holds no images; it still takes label {label}"
+            );
+        }
+    }
+}
+
+impl Source for Files {
+    type Sample = LabeledImage;
+    /// Empty for local files, which the workers read.
+    type Fetched = Vec<Bytes>;
+
+    fn len(&self) -> u64 {
+        self.listing.len() as u64
+    }
+
+    async fn fetch(&self, rows: &Rows) -> Result<Vec<Bytes>> {
+        let Store::Remote(remote) = &self.store else { return Ok(vec![]) };
+        let read = |(slot, index): (usize, u64)| async move {
+            let _mark = rows.mark(slot, Doing::Reading);
+            let read = remote.read(self.listing.get(index as usize), rows.run().meter());
+            read.await.map_err(|error| rows.blame(slot, "read", error))
+        };
+        try_join_all(rows.indices().enumerate().map(read)).await
+    }
+
+    fn load(&self, fetched: &Vec<Bytes>, row: &mut Row) -> Result<LabeledImage> {
+        let object = self.listing.get(row.index() as usize);
+        let bytes = match &self.store {
+            Store::Local(local) => local.read(object)?,
+            Store::Remote(_) => fetched[row.slot()].clone(),
+        };
+        Ok(LabeledImage { image: EncodedImage::new(bytes), label: self.label(object) as i64 })
+    }
+
+    fn fingerprint(&self) -> u64 {
+        self.fingerprint
+    }
+
+    fn key(&self, index: u64) -> String {
+        self.listing.get(index as usize).key().into_owned()
+    }
+
+    fn locate(&self, index: u64) -> String {
+        self.store.locate(&self.listing.get(index as usize).key())
+    }
+
+    fn bytes(&self, index: u64) -> u64 {
+        self.listing.get(index as usize).size
+    }
+
+    fn classes(&self) -> &[String] {
+        &self.classes
+    }
+}

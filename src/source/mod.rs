@@ -1,0 +1,7 @@
+//! The built-in sources.
+
+mod closure;
+mod folder;
+mod memory;
+
+pub use folder::ImageFolder;

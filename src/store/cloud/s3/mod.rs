@@ -1,0 +1,81 @@
+//! The S3 client, configured as AWS's own tools would be.
+
+mod container;
+mod credentials;
+mod profile;
+
+use super::transport::Transport;
+use super::{checked_endpoint, misconfigured, no_retries, paged, var};
+use crate::error::{Error, Result};
+use crate::store::location::Location;
+use crate::store::remote::Client;
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+use profile::Profile;
+use std::sync::Arc;
+
+fn is_on(name: &str) -> bool {
+    var(name)
+        .is_some_and(|value| ["true", "1", "yes", "on"].contains(&value.to_lowercase().as_str()))
+}
+
+/// It becomes part of a host name.
+fn checked_region(region: &str) -> Result<&str> {
+    match region.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
+        true => Ok(region),
+        false => Err(Error::config(format!("`{region}` is not the name of a region"))),
+    }
+}
+
+/// The client, and the endpoint if it is not AWS's.
+pub(super) async fn connect(
+    location: &Location,
+    bucket: &str,
+    endpoint: Option<String>,
+    transport: Transport,
+) -> Result<(Client, Option<String>)> {
+    let profile = Profile::load()?;
+    let endpoint = endpoint
+        .or_else(|| {
+            ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"].into_iter().find_map(var)
+        })
+        .or_else(|| profile.s3_endpoint());
+    let endpoint = endpoint.as_deref().map(checked_endpoint).transpose()?;
+    let region = (location.access.region.clone())
+        .or_else(|| ["AWS_REGION", "AWS_DEFAULT_REGION"].into_iter().find_map(var))
+        .or_else(|| profile.get("region"))
+        .unwrap_or_else(|| "us-east-1".into());
+
+    let mut builder = AmazonS3Builder::new()
+        .with_bucket_name(bucket)
+        .with_region(checked_region(&region)?)
+        .with_retry(no_retries())
+        .with_http_connector(transport.clone());
+    if let Some(endpoint) = &endpoint {
+        builder = builder.with_endpoint(endpoint);
+    }
+    for (name, key) in [
+        ("AWS_REQUEST_PAYER", AmazonS3ConfigKey::RequestPayer),
+        ("AWS_VIRTUAL_HOSTED_STYLE_REQUEST", AmazonS3ConfigKey::VirtualHostedStyleRequest),
+    ] {
+        if let Some(value) = var(name) {
+            builder = builder.with_config(key, value);
+        }
+    }
+    let unsigned = is_on("AWS_NO_SIGN_REQUEST") || is_on("AWS_SKIP_SIGNATURE");
+    builder = match location.access.anonymous || (unsigned && location.access.key.is_none()) {
+        true => builder.with_skip_signature(true),
+        false => {
+            let found = credentials::find(location, &profile, builder.clone(), transport).await?;
+            builder.with_credentials(found)
+        }
+    };
+
+    let first = paged(builder.clone().build().map_err(misconfigured)?);
+    // The client that this makes cannot move again, so two servers cannot bounce a request.
+    let relocate = move |region: &str| {
+        Ok(paged(
+            builder.clone().with_region(checked_region(region)?).build().map_err(misconfigured)?,
+        ))
+    };
+    Ok((Client { relocate: Some(Arc::new(relocate)), ..first }, endpoint))
+}

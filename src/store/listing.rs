@@ -1,0 +1,235 @@
+//! A compact list of a store's files, and its stored form.
+
+use crate::error::{Error, ErrorKind, Result};
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::time::SystemTime;
+use xxhash_rust::xxh3::xxh3_64;
+
+const MAGIC: &[u8; 8] = b"FBAYLIST";
+const VERSION: u32 = 1;
+/// A record is a size, a version and the length of the name that follows.
+const RECORD_HEAD: usize = 8 + 8 + 4;
+
+/// One file, as it was when listed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Object<'a> {
+    /// The path below the root, with `/` between its parts. A local one need not be UTF-8.
+    pub name: &'a [u8],
+    pub size: u64,
+    /// Changes when the file does; 0 if unknown. Its meaning is the store's own.
+    pub version: u64,
+}
+
+impl<'a> Object<'a> {
+    pub fn key(&self) -> Cow<'a, str> {
+        String::from_utf8_lossy(self.name)
+    }
+
+    /// The folder directly below the root that holds the file, if any.
+    pub fn top_folder(&self) -> Option<&'a [u8]> {
+        memchr::memchr(b'/', self.name).map(|end| &self.name[..end])
+    }
+
+    /// The order in which torchvision's `ImageFolder` walks a tree.
+    fn sort_key(&self) -> (Option<&'a [u8]>, &'a [u8], &'a [u8]) {
+        let (folder, file) = self.name.split_at(memchr::memrchr(b'/', self.name).unwrap_or(0));
+        (self.top_folder(), folder, file)
+    }
+}
+
+/// Whether a file or folder is one that systems and editors leave beside the data.
+pub(super) fn is_hidden(part: &[u8]) -> bool {
+    part.starts_with(b".") || part == b"__MACOSX" || part == b"@eaDir"
+}
+
+/// What a listing knows apart from its files.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Header {
+    pub origin: Option<String>,
+    /// When the listing began, in milliseconds of Unix time.
+    pub listed_at: u64,
+    /// A local tree's folders, with their versions.
+    pub folders: Vec<(String, u64)>,
+}
+
+/// The files of a store, at 28 bytes each beyond their names.
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub(super) header: Header,
+    records: Vec<u8>,
+    starts: Vec<usize>,
+}
+
+fn record(bytes: &[u8]) -> Option<Object<'_>> {
+    let (size, rest) = bytes.split_first_chunk()?;
+    let (version, rest) = rest.split_first_chunk()?;
+    let (len, rest) = rest.split_first_chunk()?;
+    let name = rest.get(..u32::from_le_bytes(*len) as usize)?;
+    Some(Object { name, size: u64::from_le_bytes(*size), version: u64::from_le_bytes(*version) })
+}
+
+fn append(records: &mut Vec<u8>, object: Object) {
+    records.extend(object.size.to_le_bytes());
+    records.extend(object.version.to_le_bytes());
+    records.extend((object.name.len() as u32).to_le_bytes());
+    records.extend(object.name);
+}
+
+fn object_at(records: &[u8], start: usize) -> Object<'_> {
+    record(&records[start..]).expect("records are checked when they are added")
+}
+
+impl Listing {
+    pub(super) fn begin(origin: Option<&str>) -> Self {
+        let listed_at = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+        let header = Header { origin: origin.map(str::to_owned), listed_at, folders: vec![] };
+        Self { header, ..Self::default() }
+    }
+
+    pub(super) fn push(&mut self, object: Object) {
+        self.starts.push(self.records.len());
+        append(&mut self.records, object);
+    }
+
+    /// Stores list in any order, and a retried page may come twice.
+    pub(super) fn sorted(mut self) -> Self {
+        let records = &self.records;
+        self.starts.sort_unstable_by_key(|&start| object_at(records, start).sort_key());
+        self.starts.dedup_by_key(|start| object_at(records, *start).name);
+        self.starts.shrink_to_fit();
+        self.records.shrink_to_fit();
+        self
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts.len()
+    }
+
+    pub fn get(&self, index: usize) -> Object<'_> {
+        object_at(&self.records, self.starts[index])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Object<'_>> {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(Object) -> bool) {
+        self.starts.retain(|&start| keep(object_at(&self.records, start)));
+    }
+
+    /// The folders directly below the root, sorted. A bucket has no empty ones.
+    pub fn top_folders(&self) -> Vec<Vec<u8>> {
+        let known = self.header.folders.iter().map(|(name, _)| name);
+        // A name that is not UTF-8 is garbled in the header, but comes with its files.
+        let known = known.filter(|name| !name.is_empty() && !name.contains(['/', '\u{fffd}']));
+        let mut folders: Vec<&[u8]> = known.map(String::as_bytes).collect();
+        for folder in self.iter().filter_map(|object| object.top_folder()) {
+            if folders.last() != Some(&folder) {
+                folders.push(folder);
+            }
+        }
+        folders.sort_unstable();
+        folders.dedup();
+        folders.into_iter().map(Vec::from).collect()
+    }
+
+    /// Makes the listing fit a copy of its files in another place.
+    pub(super) fn forget_versions(&mut self) {
+        for &start in &self.starts {
+            self.records[start + 8..start + 16].fill(0);
+        }
+    }
+
+    pub(super) fn encode(&self) -> Vec<u8> {
+        let header = serde_json::to_vec(&self.header).expect("the header is plain data");
+        let mut bytes =
+            [MAGIC, &VERSION.to_le_bytes()[..], &(header.len() as u64).to_le_bytes(), &header]
+                .concat();
+        self.iter().for_each(|object| append(&mut bytes, object));
+        bytes.extend(xxh3_64(&bytes).to_le_bytes());
+        bytes
+    }
+
+    /// Keeps `bytes` as the listing's memory.
+    pub(super) fn decode(bytes: Vec<u8>) -> Result<Self> {
+        let refuse = |why: String| Error::new(ErrorKind::Index, why);
+        let (version, _) = (bytes.strip_prefix(MAGIC).and_then(|rest| rest.split_first_chunk()))
+            .ok_or_else(|| refuse("it is not a forebay listing".into()))?;
+        let version = u32::from_le_bytes(*version);
+        if version > VERSION {
+            let why =
+                format!("it has format version {version}, and this forebay reads up to {VERSION}");
+            return Err(refuse(why).help("upgrade forebay"));
+        }
+        let (header, starts) = Self::parse(&bytes).ok_or_else(|| {
+            refuse("it is truncated or damaged".into()).help("run `forebay index` again")
+        })?;
+        Ok(Self { header, records: bytes, starts })
+    }
+
+    fn parse(bytes: &[u8]) -> Option<(Header, Vec<usize>)> {
+        let (body, checksum) = bytes.split_last_chunk()?;
+        if xxh3_64(body) != u64::from_le_bytes(*checksum) {
+            return None;
+        }
+        let (len, rest) = body.get(MAGIC.len() + 4..)?.split_first_chunk()?;
+        let (header, mut rest) =
+            rest.split_at_checked(u64::from_le_bytes(*len).try_into().ok()?)?;
+        let mut starts = Vec::new();
+        while !rest.is_empty() {
+            let name = record(rest)?.name;
+            // No name may lead out of the root.
+            if name.split(|&byte| byte == b'/').any(|part| part.is_empty() || is_hidden(part)) {
+                return None;
+            }
+            starts.push(body.len() - rest.len());
+            rest = &rest[RECORD_HEAD + name.len()..];
+        }
+        starts.shrink_to_fit();
+        Some((serde_json::from_slice(header).ok()?, starts))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn listing(names: &[&str]) -> Listing {
+        let mut listing = Listing::begin(Some("s3://photos"));
+        for name in names {
+            listing.push(Object { name: name.as_bytes(), size: name.len() as u64, version: 9 });
+        }
+        listing.sorted()
+    }
+
+    #[test]
+    fn files_are_sorted_as_torchvision_walks_them() {
+        let expected =
+            ["top.jpg", "a/z.jpg", "a/b/1.jpg", "a/b c/1.jpg", "a/b/c/1.jpg", "a b/0.jpg"];
+        let mut given = expected;
+        given.sort_unstable();
+        assert!(listing(&given).iter().map(|object| object.key()).eq(expected));
+    }
+
+    #[test]
+    fn any_cut_or_changed_byte_is_noticed() {
+        let original = listing(&["cat/1.jpg", "dog/é.png"]);
+        let bytes = original.encode();
+        assert!(Listing::decode(bytes.clone()).unwrap().iter().eq(original.iter()));
+        for place in 0..bytes.len() {
+            let mut changed = bytes.clone();
+            changed[place] ^= 1;
+            for damaged in [changed, bytes[..place].to_vec()] {
+                assert_eq!(Listing::decode(damaged).err().unwrap().kind(), ErrorKind::Index);
+            }
+        }
+    }
+
+    #[test]
+    fn names_that_leave_the_root_are_refused() {
+        for name in ["../secret.jpg", "/etc/a.jpg", "a/../../b.jpg"] {
+            assert!(Listing::decode(listing(&[name]).encode()).is_err(), "{name}");
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! A folder on a local or mounted disk. It is read directly: through object_store a small file
+//! costs five times as much, and some legal names cannot be listed.
+
+use super::fault::changed;
+use super::listing::{Listing, Object, is_hidden};
+use crate::error::{Error, Result};
+use bytes::Bytes;
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use walkdir::WalkDir;
+
+pub(crate) struct Local {
+    /// As the user wrote it.
+    root: PathBuf,
+    /// Unaffected by a later change of the working directory.
+    absolute: PathBuf,
+    origin: String,
+}
+
+fn version(metadata: &Metadata) -> u64 {
+    let since_1970 =
+        metadata.modified().ok().and_then(|t| t.duration_since(SystemTime::UNIX_EPOCH).ok());
+    since_1970.map_or(0, |time| time.as_nanos() as u64)
+}
+
+impl Local {
+    pub(super) fn open(root: PathBuf) -> Result<Self> {
+        let absolute = fs::canonicalize(&root)?;
+        if !absolute.is_dir() {
+            return Err(Error::config("it is a file, not a folder"));
+        }
+        Ok(Self { root, origin: absolute.display().to_string(), absolute })
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub(super) fn origin(&self) -> &str {
+        &self.origin
+    }
+
+    fn name_of(&self, path: &Path) -> Vec<u8> {
+        let parts = path.strip_prefix(&self.absolute).unwrap_or(path).iter();
+        parts.map(|part| part.as_encoded_bytes()).collect::<Vec<_>>().join(&b'/')
+    }
+
+    fn path_of(&self, name: &[u8]) -> PathBuf {
+        #[cfg(unix)]
+        let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name);
+        #[cfg(not(unix))]
+        let name = String::from_utf8_lossy(name).replace('/', std::path::MAIN_SEPARATOR_STR);
+        self.absolute.join(name)
+    }
+
+    /// Follows symbolic links, as torchvision does.
+    pub(super) fn list(&self) -> Result<Listing> {
+        let mut listing = Listing::begin(Some(&self.origin));
+        let visible =
+            |path: &Path| !path.file_name().is_some_and(|n| is_hidden(n.as_encoded_bytes()));
+        let walk = WalkDir::new(&self.absolute).follow_links(true).into_iter();
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || visible(entry.path())) {
+            match entry.and_then(|entry| Ok((entry.metadata()?, self.name_of(entry.path())))) {
+                Ok((metadata, name)) if metadata.is_dir() => {
+                    let name = String::from_utf8_lossy(&name).into_owned();
+                    listing.header.folders.push((name, version(&metadata)));
+                }
+                Ok((metadata, name)) if metadata.is_file() => {
+                    listing.push(Object {
+                        name: &name,
+                        size: metadata.len(),
+                        version: version(&metadata),
+                    });
+                }
+                Ok(_) => {} // Reading a pipe or a device could wait for ever.
+                Err(error) => {
+                    let path = error.path().unwrap_or(&self.absolute).to_owned();
+                    match error.into_io_error() {
+                        _ if !visible(&path) && path != self.absolute => {}
+                        // A link to a folder above it leads only to files that are listed anyway.
+                        None => {}
+                        // If a broken link is a sample, reading it will say so.
+                        Some(_) if path.is_symlink() && !path.exists() => {
+                            listing.push(Object {
+                                name: &self.name_of(&path),
+                                size: 0,
+                                version: 0,
+                            });
+                        }
+                        Some(error) => return Err(Error::from(error).context(path.display())),
+                    }
+                }
+            }
+        }
+        Ok(listing.sorted())
+    }
+
+    /// Whether no file has been added, removed or renamed since `listing` was made. It costs one
+    /// call for each folder.
+    pub(super) fn still_matches(&self, listing: &Listing) -> bool {
+        let unchanged = |(name, listed): &(String, u64)| {
+            fs::metadata(self.path_of(name.as_bytes())).is_ok_and(|now| version(&now) == *listed)
+        };
+        listing.header.origin.as_ref() == Some(&self.origin)
+            && listing.header.folders.iter().all(unchanged)
+    }
+
+    /// Reads a whole file, on the calling thread.
+    pub fn read(&self, object: Object) -> Result<Bytes> {
+        let file = File::open(self.path_of(object.name))?;
+        let now = file.metadata()?;
+        if now.len() != object.size || ![0, version(&now)].contains(&object.version) {
+            return Err(changed(object.size, now.len()));
+        }
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(object.size as usize).map_err(io::Error::from)?;
+        match file.take(object.size).read_to_end(&mut bytes)? as u64 {
+            read if read == object.size => Ok(bytes.into()),
+            read => Err(changed(object.size, read)),
+        }
+    }
+}

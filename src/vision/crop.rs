@@ -1,0 +1,133 @@
+//! Which part of a picture becomes the output.
+
+use crate::dataset::Row;
+use crate::error::{Error, Result};
+use crate::image::{Rect, Size, Window};
+use crate::rng::SampleRng;
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+type Choose = dyn Fn(usize, usize, &mut Row) -> Rect + Send + Sync;
+
+/// Which part of each picture an [`ImageBatch`](crate::ImageBatch) resizes to its output size.
+#[derive(Clone)]
+pub struct Crop(Kind);
+
+#[derive(Clone)]
+enum Kind {
+    Random { area: [f64; 2], ratio: [f64; 2] },
+    Center { short_side: usize },
+    Custom(Arc<Choose>),
+}
+
+impl Crop {
+    /// torchvision's `RandomResizedCrop`: a box whose share of the picture is uniform in `area`,
+    /// and whose width over height is log-uniform in `ratio`. Its defaults are `0.08..=1.0` and
+    /// `0.75..=4.0 / 3.0`.
+    pub fn random(area: RangeInclusive<f64>, ratio: RangeInclusive<f64>) -> Self {
+        Self(Kind::Random { area: area.into_inner().into(), ratio: ratio.into_inner().into() })
+    }
+
+    /// torchvision's `Resize(short_side)`, followed by a `CenterCrop` of the output size.
+    pub fn center(short_side: usize) -> Self {
+        Self(Kind::Center { short_side })
+    }
+
+    /// The whole picture, whatever that does to its proportions.
+    pub fn whole() -> Self {
+        Self::custom(|width, height, _| Size { width, height }.whole())
+    }
+
+    /// The box that `choose` returns, given the upright picture's width and height. One that is
+    /// empty or leaves the picture is an error.
+    pub fn custom(choose: impl Fn(usize, usize, &mut Row) -> Rect + Send + Sync + 'static) -> Self {
+        Self(Kind::Custom(Arc::new(choose)))
+    }
+
+    pub(super) fn check(&self, output: Size) -> Result<()> {
+        let ordered =
+            |[low, high]: [f64; 2]| 0.0 <= low && low <= high && high > 0.0 && high.is_finite();
+        match self.0 {
+            Kind::Random { area, ratio }
+                if !ordered(area) || !ordered(ratio) || ratio[0] == 0.0 =>
+            {
+                Err(Error::config(format!("{self:?} needs positive ranges, from low to high")))
+            }
+            Kind::Center { short_side }
+                if short_side < output.width.min(output.height) || short_side > 1 << 20 =>
+            {
+                let Size { width, height } = output;
+                Err(Error::config(format!("{self:?} does not suit an output of {width}×{height}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn window(&self, picture: Size, output: Size, row: &mut Row) -> Result<Window> {
+        let outside = |crop: Size, Size { width, height }| {
+            Error::config(format!(
+                "a crop of {}×{} does not fit in {width}×{height}",
+                crop.width, crop.height
+            ))
+        };
+        match &self.0 {
+            &Kind::Random { area, ratio } => {
+                Ok(Window::cropped(random_box(picture, area, ratio, row.rng())))
+            }
+            &Kind::Center { short_side } => {
+                let shortest = picture.width.min(picture.height) as u64;
+                let scaled = |side: usize| (side as u64 * short_side as u64 / shortest) as usize;
+                let resized = Size { width: scaled(picture.width), height: scaled(picture.height) };
+                if !output.whole().lies_within(resized) {
+                    return Err(outside(output, resized));
+                }
+                let margin = |side: usize, kept: usize| {
+                    ((side - kept) as f64 / 2.0).round_ties_even() as usize
+                };
+                let (left, top) =
+                    (margin(resized.width, output.width), margin(resized.height, output.height));
+                Ok(Window::of_resized(picture, resized, Rect { left, top, ..output.whole() }))
+            }
+            Kind::Custom(choose) => match choose(picture.width, picture.height, row) {
+                rect if rect.lies_within(picture) => Ok(Window::cropped(rect)),
+                rect => Err(outside(rect.size(), picture)
+                    .context(format!("at ({}, {})", rect.left, rect.top))),
+            },
+        }
+    }
+}
+
+// libm gives the same bits on every platform, which the standard library's `exp` and `ln` do not.
+fn random_box(picture: Size, area: [f64; 2], ratio: [f64; 2], rng: &mut SampleRng) -> Rect {
+    let round = |side: f64| side.round_ties_even() as usize;
+    for _ in 0..10 {
+        let pixels = picture.pixels() as f64 * rng.between(area[0], area[1]);
+        let aspect = libm::exp(rng.between(libm::log(ratio[0]), libm::log(ratio[1])));
+        let size = Size {
+            width: round((pixels * aspect).sqrt()),
+            height: round((pixels / aspect).sqrt()),
+        };
+        if size.whole().lies_within(picture) {
+            let top = rng.below((picture.height - size.height + 1) as u64) as usize;
+            let left = rng.below((picture.width - size.width + 1) as u64) as usize;
+            return Rect { left, top, ..size.whole() };
+        }
+    }
+    // The largest central box of an allowed ratio.
+    let width = round(picture.height as f64 * ratio[1]).clamp(1, picture.width);
+    let height = round(picture.width as f64 / ratio[0]).clamp(1, picture.height);
+    Rect { left: (picture.width - width) / 2, top: (picture.height - height) / 2, width, height }
+}
+
+impl fmt::Debug for Crop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Kind::Random { area: [a, b], ratio: [c, d] } => {
+                write!(f, "Crop::random({a}..={b}, {c}..={d})")
+            }
+            Kind::Center { short_side } => write!(f, "Crop::center({short_side})"),
+            Kind::Custom(_) => f.write_str("Crop::custom(..)"),
+        }
+    }
+}

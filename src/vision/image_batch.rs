@@ -1,0 +1,204 @@
+//! The fused image collator.
+
+use super::crop::Crop;
+use super::normalize::Normalize;
+use crate::array::{Array, Slots};
+use crate::collate::Stack;
+use crate::dataset::{Collate, Row, Rows};
+use crate::error::{Error, Result};
+use crate::image::{
+    Conversion, DecodeOptions, EncodedImage, LabeledImage, Layout, Picture, Pixel, Resizer, Rgbx,
+    Scratch, Size,
+};
+use std::cell::Cell;
+use std::marker::PhantomData;
+
+/// Decodes, crops, resizes, flips and normalises image files, straight into a batch.
+///
+/// It reads a file's header, draws the crop, and decodes no further than the crop needs. Resizing
+/// is antialiased bilinear. [`LabeledImage`]s give [`LabeledImages`], and [`EncodedImage`]s a
+/// plain [`Array`]. A setting that is out of range fails the first batch.
+///
+/// ```
+/// use forebay::{Dataset, EncodedImage, IMAGENET, ImageBatch, Layout, bf16};
+///
+/// let files = vec![EncodedImage::new(&b"P5 2 2 255 abcd"[..]); 8];
+/// let collator = ImageBatch::train(32).normalize(IMAGENET).dtype::<bf16>().layout(Layout::Nhwc);
+/// let images = Dataset::from_vec(files).batch(8).collate(collator).blocking().next().unwrap()?;
+/// assert_eq!(images.shape(), [8, 32, 32, 3]);
+/// # Ok::<(), forebay::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ImageBatch<P = f32> {
+    pub(crate) recipe: Recipe,
+    pixel: PhantomData<P>,
+}
+
+/// All of the collator that does not depend on the output type.
+#[derive(Clone, Debug)]
+pub(crate) struct Recipe {
+    size: Size,
+    crop: Crop,
+    flip: f64,
+    pub normalize: Option<Normalize>,
+    pub layout: Layout,
+    decode: DecodeOptions,
+}
+
+/// A batch of images and their classes: arrays on the host, tensors after `prefetch_to`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LabeledImages<I = Array<f32>, L = Array<i64>> {
+    /// One image a row.
+    pub images: I,
+    /// One class a row.
+    pub labels: L,
+}
+
+impl ImageBatch {
+    /// Resizes each picture's `crop` to `height` by `width`, as `f32` from 0 to 1 in NCHW order.
+    pub fn new(height: usize, width: usize, crop: Crop) -> Self {
+        let (layout, decode) = Default::default();
+        let recipe = Recipe {
+            size: Size { width, height },
+            crop,
+            flip: 0.0,
+            normalize: None,
+            layout,
+            decode,
+        };
+        Self { recipe, pixel: PhantomData }
+    }
+
+    /// ImageNet's training recipe: a random resized crop to `side` by `side`, flipped half the time.
+    pub fn train(side: usize) -> Self {
+        Self::new(side, side, Crop::random(0.08..=1.0, 0.75..=4.0 / 3.0)).flip(0.5)
+    }
+
+    /// ImageNet's evaluation recipe: the shorter side to `side` × 8/7, which for 224 is 256, and
+    /// then the central `side` by `side`.
+    pub fn eval(side: usize) -> Self {
+        Self::new(side, side, Crop::center(side.saturating_mul(8) / 7))
+    }
+}
+
+impl<P: Pixel> ImageBatch<P> {
+    /// Mirrors each image left to right with this probability.
+    pub fn flip(mut self, probability: f64) -> Self {
+        self.recipe.flip = probability;
+        self
+    }
+
+    /// Subtracts each channel's mean and divides by its deviation. It needs a float type.
+    pub fn normalize(mut self, normalize: Normalize) -> Self {
+        self.recipe.normalize = Some(normalize);
+        self
+    }
+
+    /// Sets the order of the axes.
+    pub fn layout(mut self, layout: Layout) -> Self {
+        self.recipe.layout = layout;
+        self
+    }
+
+    /// Sets the pixel limit, and what is done with EXIF orientation and transparency.
+    pub fn decode_options(mut self, options: DecodeOptions) -> Self {
+        self.recipe.decode = options;
+        self
+    }
+
+    /// Sets the output type. `u8` holds levels from 0 to 255.
+    pub fn dtype<Q: Pixel>(self) -> ImageBatch<Q> {
+        ImageBatch { recipe: self.recipe, pixel: PhantomData }
+    }
+
+    fn coefficients(&self) -> Result<([f32; 3], [f32; 3])> {
+        match (P::IS_FLOAT, self.recipe.normalize) {
+            (true, normalize) => normalize.unwrap_or(Normalize::NONE).coefficients(),
+            (false, None) => Ok(([1.0; 3], [0.0; 3])),
+            (false, Some(_)) => Err(Error::config("u8 images cannot be normalised")
+                .help("choose a float type, or use `normalize_on_device`")),
+        }
+    }
+}
+
+impl Recipe {
+    fn row_shape(&self) -> Result<[usize; 3]> {
+        let Size { width, height } = self.size;
+        if !(1..=1 << 16).contains(&width) || !(1..=1 << 16).contains(&height) {
+            return Err(Error::config(format!(
+                "the output size {width}×{height} is outside 1 to 65,536"
+            )));
+        }
+        if !(0.0..=1.0).contains(&self.flip) {
+            return Err(Error::config(format!(
+                "the flip probability {} is outside 0 to 1",
+                self.flip
+            )));
+        }
+        self.crop.check(self.size)?;
+        Ok(if self.layout == Layout::Nchw { [3, height, width] } else { [height, width, 3] })
+    }
+
+    /// Gives `deliver` the resized pixels, and whether to flip them.
+    fn render(&self, file: &[u8], row: &mut Row, deliver: &dyn Fn(&[Rgbx], bool)) -> Result<()> {
+        thread_local!(static MEMORY: Cell<Option<Box<(Scratch, Resizer)>>> = const { Cell::new(None) });
+
+        let picture = Picture::open(file, self.decode)?;
+        let window = self.crop.window(picture.size(), self.size, row)?;
+        let flip = row.rng().between(0.0, 1.0) < self.flip;
+        let mut memory = MEMORY.take().unwrap_or_default();
+        let (scratch, resizer) = &mut *memory;
+        let view = picture.decode(window.region, scratch)?;
+        deliver(resizer.resize(view, window.shown, self.size)?, flip);
+        scratch.trim();
+        MEMORY.set(Some(memory));
+        Ok(())
+    }
+}
+
+impl<P: Pixel> Collate<EncodedImage> for ImageBatch<P> {
+    type Buffer = Slots<P>;
+    type Part = ();
+    type Output = Array<P>;
+
+    fn start(&self, rows: &Rows) -> Result<Slots<P>> {
+        self.coefficients()?;
+        rows.slots(&self.recipe.row_shape()?)
+    }
+
+    fn write(&self, buffer: &Slots<P>, image: EncodedImage, row: &mut Row) -> Result<()> {
+        let ((scale, bias), slot) = (self.coefficients()?, row.slot());
+        let Recipe { layout, size: Size { width, .. }, .. } = self.recipe;
+        self.recipe.render(image.as_bytes(), row, &|pixels, flip| {
+            buffer.overwrite(slot, |out| {
+                P::convert(pixels, &Conversion { scale, bias, layout, flip, width }, out)
+            });
+        })
+    }
+
+    fn finish(&self, buffer: Slots<P>, _: Vec<()>, _: &Rows) -> Result<Array<P>> {
+        Ok(buffer.finish())
+    }
+}
+
+impl<P: Pixel> Collate<LabeledImage> for ImageBatch<P> {
+    type Buffer = Slots<P>;
+    type Part = i64;
+    type Output = LabeledImages<Array<P>>;
+
+    fn start(&self, rows: &Rows) -> Result<Slots<P>> {
+        Collate::<EncodedImage>::start(self, rows)
+    }
+
+    fn write(&self, buffer: &Slots<P>, sample: LabeledImage, row: &mut Row) -> Result<i64> {
+        self.write(buffer, sample.image, row).map(|()| sample.label)
+    }
+
+    fn finish(&self, buffer: Slots<P>, labels: Vec<i64>, rows: &Rows) -> Result<Self::Output> {
+        Ok(LabeledImages {
+            images: buffer.finish(),
+            labels: Collate::<i64>::finish(&Stack, (), labels, rows)?,
+        })
+    }
+}
