@@ -1,0 +1,39 @@
+//! The ways in which a command can end early.
+
+use forebay::ErrorKind;
+use std::fmt::Display;
+use std::path::Path;
+
+pub enum Failure {
+    Data(String),
+    Usage(String),
+    ClosedPipe,
+}
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+/// The library's remedies name its methods; here the flags that call them are more use.
+const FLAGS: [(&str, &str); 7] = [
+    ("`.on_corrupt(OnCorrupt::ReplaceUpTo(100))` trains", "`trace --on-corrupt replace` goes"),
+    ("`DecodeOptions::max_pixels`", "--max-pixels"),
+    ("`Location::anonymous`", "--anonymous"),
+    ("`Location::retry_for`", "--retry-for"),
+    ("open the folder as unlabeled", "pass --unlabeled"),
+    ("`.tail(Tail::Short)`", "--workload eval"),
+    ("; `batch_per_rank` counts each rank's", ""),
+];
+
+impl From<forebay::Error> for Failure {
+    fn from(error: forebay::Error) -> Self {
+        let message =
+            FLAGS.iter().fold(error.to_string(), |text, (api, flag)| text.replace(api, flag));
+        match error.kind() {
+            ErrorKind::Config => Self::Usage(message),
+            _ => Self::Data(message),
+        }
+    }
+}
+
+pub fn cannot_write(path: &Path, cause: impl Display) -> Failure {
+    Failure::Data(format!("cannot write {}: {cause}", path.display()))
+}

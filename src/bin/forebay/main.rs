@@ -1,0 +1,53 @@
+//! The `forebay` command, a thin user of the library's public API.
+
+mod bench;
+mod failure;
+mod index;
+mod output;
+mod preview;
+mod scan;
+mod source;
+mod trace;
+mod usage;
+mod workload;
+
+use clap::Parser;
+use failure::Failure;
+use std::process::ExitCode;
+
+/// Inspects, checks and measures datasets as the forebay library loads them.
+///
+/// Exit status: 0 done, 1 bad data or failed I/O, 2 bad usage.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Measures throughput, and says where the time goes
+    Bench(bench::Bench),
+    /// Prints what each step holds, as a line of JSON a batch
+    Trace(trace::Trace),
+    /// Decodes everything, and prints a line for each bad sample
+    Scan(scan::Scan),
+    /// Saves the list of files, so that opening the source needs no listing
+    Index(index::Index),
+    /// Draws a labelled contact sheet of one augmented batch
+    Preview(preview::Preview),
+}
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    output::show_warnings();
+    let done = match command {
+        Command::Bench(command) => command.run(),
+        Command::Trace(command) => command.run(),
+        Command::Scan(command) => command.run(),
+        Command::Index(command) => command.run(),
+        Command::Preview(command) => command.run(),
+    };
+    let (message, status) = match done {
+        Ok(()) | Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,
+        Err(Failure::Data(message)) => (message, 1),
+        Err(Failure::Usage(message)) => (message, 2),
+    };
+    output::note(format_args!("error: {message}"));
+    ExitCode::from(status)
+}

@@ -1,0 +1,44 @@
+//! Results go to standard output; messages and progress to standard error.
+
+use crate::failure::{Failure, Outcome};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::time::Duration;
+
+/// Writes a line in one piece, so that the lines of several ranks do not mix.
+pub fn line(text: impl Display) -> Outcome {
+    let mut out = io::stdout().lock();
+    out.write_all(format!("{text}\n").as_bytes()).and_then(|()| out.flush()).map_err(|error| {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+            _ => Failure::Data(format!("cannot write to standard output: {error}")),
+        }
+    })
+}
+
+pub fn note(text: impl Display) {
+    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+pub fn show_warnings() {
+    let logger =
+        tracing_subscriber::fmt().with_max_level(tracing::Level::WARN).with_writer(io::stderr);
+    logger.without_time().with_target(false).log_internal_errors(false).init();
+}
+
+/// A bar, or a spinner if the total is unknown. It shows only on a terminal.
+pub fn progress(doing: &'static str, total: Option<u64>) -> ProgressBar {
+    let (bar, template) = match total {
+        Some(total) => {
+            (ProgressBar::new(total), "{msg} {wide_bar} {human_pos}/{human_len}, {eta} left")
+        }
+        None => (ProgressBar::new_spinner(), "{spinner} {msg} ({elapsed})"),
+    };
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    let bar = bar.with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(200));
+    }
+    bar
+}

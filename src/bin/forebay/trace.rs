@@ -1,0 +1,138 @@
+//! `forebay trace`
+
+use crate::failure::{Failure, Outcome, cannot_write};
+use crate::output;
+use crate::source::Images;
+use crate::workload::Workload;
+use clap::{Args, ValueEnum};
+use forebay::{Array, Checkpoint, OnCorrupt, Rank};
+use serde::Serialize;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use xxhash_rust::xxh3::xxh3_64;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Policy {
+    /// Stop at the first bad sample
+    Fail,
+    /// Put a stand-in in its place, up to 100 times an epoch
+    Replace,
+}
+
+#[derive(Args)]
+pub struct Trace {
+    /// The batch size, over all ranks
+    #[arg(long, value_name = "N")]
+    batch: usize,
+    #[command(flatten)]
+    workload: Workload,
+    /// Passes over the data
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    epochs: u64,
+    /// This process's rank [default: from the launcher's variables]
+    #[arg(long, value_name = "R", requires = "world")]
+    rank: Option<usize>,
+    /// The number of ranks
+    #[arg(long, value_name = "W", requires = "rank")]
+    world: Option<usize>,
+    /// Stop after this many lines
+    #[arg(long, value_name = "N")]
+    steps: Option<usize>,
+    /// Begin with this step, counted across epochs
+    #[arg(long, value_name = "K")]
+    from_step: Option<u64>,
+    /// Resume from this file if it exists, and rewrite it after each line
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+    /// What to do about a sample that cannot be decoded
+    #[arg(long, value_enum, default_value = "fail")]
+    on_corrupt: Policy,
+    /// Write each batch's images to DIR/STEP.npy
+    #[arg(long, value_name = "DIR")]
+    save: Option<PathBuf>,
+    #[command(flatten)]
+    images: Images,
+}
+
+#[derive(Serialize)]
+struct Line {
+    epoch: u64,
+    step: u64,
+    keys: Vec<String>,
+    hashes: Vec<String>,
+}
+
+impl Trace {
+    pub fn run(self) -> Outcome {
+        let rank = match self.rank.zip(self.world) {
+            Some((rank, world)) => Rank::new(rank, world)?,
+            None => Rank::from_env()?,
+        };
+        if let Some(path) =
+            self.checkpoint.as_ref().filter(|path| self.from_step.is_some() && path.exists())
+        {
+            return Err(Failure::Usage(format!(
+                "--from-step contradicts the checkpoint in {}",
+                path.display()
+            )));
+        }
+        let checkpoint =
+            self.checkpoint.as_ref().map(Checkpoint::load_if_exists).transpose()?.flatten();
+        let policy = match self.on_corrupt {
+            Policy::Fail => OnCorrupt::Fail,
+            Policy::Replace => OnCorrupt::ReplaceUpTo(100),
+        };
+        let batches = self.workload.batches(self.images.open()?, &self.images, self.batch);
+        let mut batches =
+            batches.epochs(self.epochs).rank(rank).on_corrupt(policy).resume(checkpoint);
+        if let Some(step) = self.from_step {
+            batches = batches.start_at_step(step);
+        }
+
+        for batch in batches.blocking().take(self.steps.unwrap_or(usize::MAX)) {
+            let batch = batch.map_err(|error| match (&self.checkpoint, error.kind()) {
+                (Some(path), forebay::ErrorKind::Checkpoint) => {
+                    Failure::Data(format!("{}: {error}", path.display()))
+                }
+                _ => error.into(),
+            })?;
+            let real = batch.keys().enumerate().filter(|(row, _)| !batch.padding()[*row]);
+            let (rows, keys): (Vec<usize>, Vec<String>) = real.unzip();
+            if let Some(folder) = &self.save {
+                let path = folder.join(format!("{}.npy", batch.step()));
+                fs::create_dir_all(folder)
+                    .and_then(|()| save_npy(&path, &batch.images, &rows))
+                    .map_err(|error| cannot_write(&path, error))?;
+            }
+            let hash =
+                |&row| format!("{:016x}", xxh3_64(bytemuck::cast_slice(batch.images.row(row))));
+            let line = Line {
+                epoch: batch.epoch(),
+                step: batch.step(),
+                keys,
+                hashes: rows.iter().map(hash).collect(),
+            };
+            output::line(serde_json::to_string(&line).expect("a line is plain data"))?;
+            if let Some(path) = &self.checkpoint {
+                batch.checkpoint().save(path)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Writes `rows` of `images` in NumPy's format, version 1.
+fn save_npy(path: &Path, images: &Array<f32>, rows: &[usize]) -> io::Result<()> {
+    let sides: Vec<_> =
+        [rows.len()].iter().chain(&images.shape()[1..]).map(usize::to_string).collect();
+    let order = if cfg!(target_endian = "little") { '<' } else { '>' };
+    let header = format!(
+        "{{'descr': '{order}f4', 'fortran_order': False, 'shape': ({})}}",
+        sides.join(", ")
+    );
+    let mut file = File::create(path)?;
+    file.write_all(b"\x93NUMPY\x01\x00\x76\x00")?; // The header is 0x76 bytes, so the data starts at 128.
+    file.write_all(format!("{header:<117}\n").as_bytes())?;
+    rows.iter().try_for_each(|&row| file.write_all(bytemuck::cast_slice(images.row(row))))
+}
