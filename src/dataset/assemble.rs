@@ -103,7 +103,9 @@ impl<P> Progress<P> {
     }
 }
 
-type Unfinished<B, P> = (OnceLock<Result<B>>, Progress<P>, Vec<usize>);
+/// The batch, or else its buffer, its progress and the slots that need stand-ins.
+type Outcome<O, B, P> =
+    ControlFlow<Result<Assembled<O>>, (OnceLock<Result<B>>, Progress<P>, Vec<usize>)>;
 
 pub(super) async fn assemble<T: Send + 'static, C: Collate<T>, O: Send + 'static>(
     batch: Arc<Rows>,
@@ -148,7 +150,7 @@ fn conclude<T, C: Collate<T>, O>(
     mut progress: Progress<C::Part>,
     may_retry: bool,
     finish: Finish<T, C, O>,
-) -> ControlFlow<Result<Assembled<O>>, Unfinished<C::Buffer, C::Part>> {
+) -> Outcome<O, C::Buffer, C::Part> {
     let Pass { batch, collator, buffer, rows, slots, .. } = pass;
     match &slots {
         None => progress.results = results,

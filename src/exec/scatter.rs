@@ -88,13 +88,16 @@ impl Laps {
     }
 }
 
+/// Runs of results, each with its first row.
+type Runs<R> = Vec<(usize, Vec<R>)>;
+
 struct Shared<S, R, O, Each, Then> {
     state: S,
     each: Each,
     then: Mutex<Then>,
     next: AtomicUsize,
-    /// Runs of results by their first row, and the time that they took.
-    done: Mutex<(Vec<(usize, Vec<R>)>, Duration)>,
+    /// With the time that they took.
+    done: Mutex<(Runs<R>, Duration)>,
     sender: oneshot::Sender<O>,
 }
 

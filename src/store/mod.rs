@@ -54,7 +54,13 @@ impl Store {
     async fn list(&self) -> Result<Listing> {
         let listed = match self.clone() {
             Self::Local(local) => runtime::blocking(move || local.list()).await,
-            Self::Remote(remote) => remote.list().await,
+            Self::Remote(remote) => remote.list().await.map_err(|error| match remote.is_web() {
+                true => error.help(
+                    "a web server without WebDAV needs a listing: \
+                     run `forebay index --publish` on the folder that it serves",
+                ),
+                false => error,
+            }),
         };
         listed.map_err(|error| error.context(format!("cannot list {}", self.locate(""))))
     }

@@ -100,6 +100,10 @@ impl Remote {
         self.origin.as_deref()
     }
 
+    pub(super) fn is_web(&self) -> bool {
+        self.origin().is_some_and(|origin| origin.starts_with("http"))
+    }
+
     fn client(&self) -> Client {
         lock(&self.client).0.clone()
     }

@@ -1,0 +1,176 @@
+//! `prefetch_to` on CUDA. It is a binary of its own because the simulated device takes over the
+//! whole process.
+
+mod gpu;
+
+use forebay::tch::{Device, Kind, Tensor};
+use forebay::{
+    Array, Batches, Dataset, EncodedImage, ErrorKind, IMAGENET, ImageBatch, Layout, PipelineExt,
+    Result, Stack, ToDevice, Upload, bf16,
+};
+use std::collections::BTreeMap;
+use std::sync::mpsc;
+use std::time::Duration;
+
+const WIDTH: usize = 1 << 16;
+
+/// Batches of two rows, which hold their own indices plus `offset`.
+fn numbered(steps: u64, offset: u64) -> Batches<Array<i32>> {
+    Dataset::from_fn(2 * steps, move |n| Ok(vec![(n + offset) as i32; WIDTH]))
+        .batch(2)
+        .collate(Stack)
+}
+
+/// A batch that calls `.1` on the copy stream, just before its copy is queued.
+struct Hooked<F>(Array<i32>, F);
+
+impl<F: FnOnce(&Array<i32>, Device) + Send + 'static> ToDevice for Hooked<F> {
+    type Output = Tensor;
+
+    fn to_device(self, upload: &mut Upload) -> Result<Tensor> {
+        self.1(&self.0, upload.device());
+        self.0.to_device(upload)
+    }
+}
+
+fn hooked(
+    batches: Batches<Array<i32>>,
+    device: Device,
+    hook: impl FnOnce(&Array<i32>, Device) + Clone + Send + Sync + 'static,
+) -> impl Iterator<Item = Tensor> {
+    let hooked = batches
+        .try_pipeline()
+        .par_map(move |batch, _| Ok(Hooked(batch.into_inner(), hook.clone())));
+    hooked.prefetch_to(device, 2).blocking().map(Result::unwrap)
+}
+
+/// What a training step would read, on the consumer's stream and without waiting.
+fn read(batch: &Tensor) -> Tensor {
+    let mut copy = batch.empty_like();
+    copy.copy_(batch);
+    copy
+}
+
+fn corrupt(seen: &[Tensor], offset: i64) -> usize {
+    let expected =
+        |first| Tensor::arange_start(first, first + 2, (Kind::Int, Device::Cpu)).view([2, 1]);
+    let steps = seen.iter().zip((offset..).step_by(2));
+    steps
+        .filter(|(seen, first)| {
+            !seen.to(Device::Cpu).equal(&expected(*first).repeat([1, WIDTH as i64]))
+        })
+        .count()
+}
+
+#[test]
+fn slow_copies_corrupt_nothing() {
+    let (device, _turn) = gpu::take();
+    let batches = hooked(numbered(20, 0), device, |_, device| gpu::keep_busy(device));
+    let seen: Vec<_> = batches.map(|batch| read(&batch)).collect();
+    assert_eq!((seen.len(), corrupt(&seen, 0)), (20, 0));
+}
+
+#[test]
+fn slow_steps_corrupt_nothing() {
+    let (device, _turn) = gpu::take();
+    let step = |batch: Result<forebay::Batch<Tensor>>| {
+        gpu::keep_busy(device);
+        read(&batch.unwrap())
+    };
+    let seen: Vec<_> = numbered(20, 0).prefetch_to(device, 2).blocking().map(step).collect();
+    assert_eq!((seen.len(), corrupt(&seen, 0), seen[0].device()), (20, 0, device));
+}
+
+#[test]
+fn a_stream_dropped_mid_copy_harms_neither_its_batches_nor_the_next_stream() {
+    let (device, _turn) = gpu::take();
+    for round in 0..5 {
+        let slow = hooked(numbered(20, round), device, |_, device| gpu::keep_busy(device));
+        let kept: Vec<_> = slow.take(2).collect();
+        let next = numbered(8, 1000).prefetch_to(device, 2).blocking();
+        let next: Vec<_> = next.map(|batch| read(&batch.unwrap())).collect();
+        assert_eq!((corrupt(&kept, round as i64), corrupt(&next, 1000)), (0, 0));
+    }
+}
+
+#[test]
+fn copies_run_ahead_by_the_depth_straight_from_the_collators_memory() {
+    /// Reports where each batch was, once its copy has been queued.
+    struct Watched(Array<i32>, mpsc::Sender<usize>);
+
+    impl ToDevice for Watched {
+        type Output = Tensor;
+
+        fn to_device(self, upload: &mut Upload) -> Result<Tensor> {
+            let address = self.0.as_slice().as_ptr().addr();
+            self.0.to_device(upload).inspect(|_| _ = self.1.send(address))
+        }
+    }
+
+    let ((device, _turn), (sender, copies)) = (gpu::take(), mpsc::channel());
+    let rows = futures::stream::repeat([7; 1000]).pipeline().collate(2, Stack);
+    let watched = rows.par_map(move |batch, _| Ok(Watched(batch, sender.clone())));
+    let mut batches = watched.prefetch(8).prefetch_to(device, 3).blocking();
+    drop(batches.next().unwrap().unwrap());
+    for _ in 0..1 + 3 {
+        let address = copies.recv_timeout(Duration::from_secs(60)).unwrap();
+        assert!(
+            *gpu::IS_REAL
+                || gpu::simulated_copied_from_pinned(std::ptr::without_provenance(address))
+        );
+    }
+    assert!(copies.recv_timeout(Duration::from_millis(100)).is_err());
+}
+
+#[test]
+fn any_batch_shape_arrives() {
+    let (device, _turn) = gpu::take();
+    let collate = |rows: Vec<i64>| {
+        let labels = BTreeMap::from([("task", Array::from(rows.clone()))]);
+        Ok((
+            labels,
+            vec![Some(Tensor::from_slice(&rows)), None],
+            Array::<f32>::from(vec![]),
+            "name",
+        ))
+    };
+    let mut batches =
+        Dataset::from_vec(vec![3, 4]).batch(2).collate(collate).prefetch_to(device, 1).blocking();
+    let (labels, list, empty, name) = batches.next().unwrap().unwrap().into_inner();
+    for tensor in [&labels["task"], list[0].as_ref().unwrap()] {
+        assert_eq!(tensor.device(), device);
+        assert!(tensor.to(Device::Cpu).equal(&Tensor::from_slice(&[3i64, 4])));
+    }
+    assert_eq!((list[1].is_none(), empty.size(), name), (true, vec![0], "name"));
+}
+
+#[test]
+fn normalising_on_the_device_gives_the_hosts_values() {
+    fn check<P: forebay::Pixel>(collator: ImageBatch<P>, device: Device) {
+        let file = [b"P6 16 16 255 ".to_vec(), (0..768).map(|n| (n * 7) as u8).collect()].concat();
+        let batches = || Dataset::from_vec(vec![EncodedImage::new(file.clone()); 24]).batch(2);
+        let on_device = batches().collate(collator.clone().normalize_on_device(IMAGENET));
+        let seen = on_device.prefetch_to(device, 2).blocking().map(|batch| {
+            gpu::keep_busy(device);
+            read(&batch.unwrap())
+        });
+        let on_host = batches().collate(collator.normalize(IMAGENET)).prefetch_to(Device::Cpu, 1);
+        let pairs = seen.collect::<Vec<_>>().into_iter().zip(on_host.blocking());
+        assert_eq!(
+            pairs.filter(|(seen, host)| seen.to(Device::Cpu).equal(host.as_ref().unwrap())).count(),
+            12
+        );
+    }
+    let (device, _turn) = gpu::take();
+    check(ImageBatch::train(9), device);
+    check(ImageBatch::train(9).layout(Layout::Nhwc).dtype::<bf16>(), device);
+}
+
+#[test]
+fn a_gpu_that_is_not_there_is_an_error() {
+    let _turn = gpu::take();
+    let error =
+        numbered(1, 0).prefetch_to(Device::Cuda(99), 2).blocking().next().unwrap().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Device);
+    assert!(error.to_string().contains("device 99") && error.to_string().contains("rank.local()"));
+}

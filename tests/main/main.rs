@@ -1,0 +1,32 @@
+//! The tests of the public API and the command, in one binary so that they link once.
+
+mod support;
+
+mod bad_input;
+mod checkpoints;
+mod conformance;
+mod diagnostics;
+mod folder;
+mod images;
+mod pipeline;
+mod property;
+mod real_data;
+mod streams;
+
+#[cfg(all(feature = "s3", target_os = "linux"))]
+mod resources;
+#[cfg(feature = "s3")]
+mod s3;
+#[cfg(feature = "s3")]
+mod s3_faults;
+#[cfg(feature = "tch")]
+mod tensors;
+
+#[cfg(all(feature = "cli", feature = "gcs", feature = "azure", feature = "http"))]
+mod clouds;
+#[cfg(feature = "cli")]
+mod command;
+#[cfg(feature = "cli")]
+mod credentials;
+#[cfg(all(feature = "cli", unix))]
+mod launchers;

@@ -1,0 +1,41 @@
+//! Generated pictures.
+
+use super::{rng, write};
+use forebay::rand::RngExt;
+use image::{ImageFormat, Rgb, RgbImage};
+use std::io::Cursor;
+use tempfile::TempDir;
+
+/// Gradients with noise, so that a shift, a flip or a swap of channels shows.
+pub fn picture(width: u32, height: u32, seed: u64) -> RgbImage {
+    let mut rng = rng(seed);
+    RgbImage::from_fn(width, height, |x, y| {
+        let smooth = [x * 200 / width, y * 200 / height, (x + 2 * y) % 200];
+        Rgb(smooth.map(|level| level as u8 + rng.random_range(0..56)))
+    })
+}
+
+pub fn encode(picture: &RgbImage, format: ImageFormat) -> Vec<u8> {
+    let mut file = Cursor::new(Vec::new());
+    picture.write_to(&mut file, format).unwrap();
+    file.into_inner()
+}
+
+pub fn jpeg(seed: u64) -> Vec<u8> {
+    encode(&picture(24 + (seed % 17) as u32, 20 + (seed % 13) as u32, seed), ImageFormat::Jpeg)
+}
+
+/// `count` JPEGs in three classes, with names that URLs must escape.
+pub fn awkward_files(count: u64) -> Vec<(String, Vec<u8>)> {
+    let classes = ["cat", "dog's café", "50% #1"];
+    let stems = ["plain", "with space", "it's", "a%20b", "100%", "#tag", "é ü", "a+b&c=d", "[1]~?"];
+    let file =
+        |n: u64| format!("{}/{} {n}.jpg", classes[n as usize % 3], stems[n as usize / 3 % 9]);
+    (0..count).map(|n| (file(n), jpeg(n))).collect()
+}
+
+pub fn folder_of(files: &[(String, Vec<u8>)]) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    files.iter().for_each(|(name, bytes)| write(folder.path(), name, bytes));
+    folder
+}

@@ -1,0 +1,103 @@
+"""Reference pixels for the tests on real files.
+
+    pixels.py decode|eval|crop FOLDER OUT   write each picture's pixels to OUT/NAME.ppm
+    pixels.py variants PHOTO OUT            save one photo in every form that Pillow writes
+
+`eval` and `crop` use torchvision if it is installed, and else the Pillow calls that it makes.
+"""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+HAS_TORCHVISION = importlib.util.find_spec("torchvision") is not None
+
+
+def upright_rgb(path):
+    image = ImageOps.exif_transpose(Image.open(path))
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey.
+        levels = bytes((value + 128) // 257 for value in image.get_flattened_data())
+        image = Image.frombytes("L", image.size, levels)
+    return image.convert("RGB")
+
+
+def evaluation(image):
+    if HAS_TORCHVISION:
+        from torchvision.transforms import v2
+
+        return v2.CenterCrop(224)(v2.Resize(256)(image))
+    size = [256 * side // min(image.size) for side in image.size]
+    left, top = (round((side - 224) / 2) for side in size)
+    return image.resize(size, Image.Resampling.BILINEAR).crop((left, top, left + 224, top + 224))
+
+
+def crop(image):
+    """The box is the one that real_data.rs gives to forebay."""
+    left, top, width, height = (
+        image.width // 7,
+        image.height // 5,
+        image.width // 2,
+        image.height * 2 // 3,
+    )
+    if HAS_TORCHVISION:
+        from torchvision.transforms.v2 import functional
+
+        return functional.hflip(
+            functional.resized_crop(image, top, left, height, width, [224, 224])
+        )
+    part = image.crop((left, top, left + width, top + height))
+    return ImageOps.mirror(part.resize((224, 224), Image.Resampling.BILINEAR))
+
+
+def variants(photo, out):
+    image = upright_rgb(photo).resize((203, 149))
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    forms = {
+        "jpg": [
+            *(
+                ("RGB", {"subsampling": s, "progressive": p})
+                for s in (0, 1, 2)
+                for p in (False, True)
+            ),
+            *((mode, {"progressive": p}) for mode in ("L", "CMYK") for p in (False, True)),
+            ("RGB", {"restart_marker_blocks": 3}),
+            ("RGB", {"restart_marker_rows": 1, "progressive": True}),
+            ("RGB", {"keep_rgb": True}),
+            ("RGB", {"optimize": True, "quality": 100, "exif": exif}),
+        ],
+        "png": [*((mode, {}) for mode in ("1", "L", "LA", "P", "RGBA")), ("RGB", {"exif": exif})],
+        "webp": [("RGB", {}), ("RGBA", {}), ("RGB", {"lossless": True, "exif": exif})],
+        "bmp": [(mode, {}) for mode in ("1", "L", "P", "RGB", "RGBA")],
+        "tif": [
+            *((mode, {}) for mode in ("1", "L", "RGBA", "CMYK")),
+            *(
+                ("RGB", {"compression": c})
+                for c in ("tiff_lzw", "tiff_adobe_deflate", "packbits", "jpeg")
+            ),
+            ("1", {"compression": "group4"}),
+            ("RGB", {"exif": exif}),
+        ],
+    }
+    for extension, cases in forms.items():
+        for number, (mode, options) in enumerate(cases):
+            image.convert(mode).save(out / f"{number:02}-{mode}.{extension}", **options)
+
+
+def main():
+    job, source, out = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
+    if job == "variants":
+        return variants(source, out)
+    transform = {"decode": lambda image: image, "eval": evaluation, "crop": crop}[job]
+    for path in source.iterdir():
+        try:
+            image = upright_rgb(path)
+        except OSError:  # Not a picture, or a bad one: forebay must refuse it too.
+            continue
+        transform(image).save(out / f"{path.name}.ppm")
+
+
+if __name__ == "__main__":
+    main()
