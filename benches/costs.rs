@@ -1,0 +1,129 @@
+//! What the machinery itself costs: `cargo bench --bench costs [overhead|scale|listing]`.
+
+use forebay::{Batches, Checkpoint, Dataset, ImageFolder, Result, Stack};
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::hint::black_box;
+use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
+use std::time::Instant;
+
+static COUNTING: AtomicBool = AtomicBool::new(false);
+static HEAP: AtomicIsize = AtomicIsize::new(0);
+static PEAK: AtomicIsize = AtomicIsize::new(0);
+
+struct Counter;
+
+#[global_allocator]
+static ALLOCATOR: Counter = Counter;
+
+fn count(bytes: isize) {
+    if COUNTING.load(Relaxed) {
+        PEAK.fetch_max(HEAP.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+    }
+}
+
+// SAFETY: each call is passed on to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counter {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        count(layout.size() as isize);
+        // SAFETY: as above.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        count(-(layout.size() as isize));
+        // SAFETY: as above.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+
+    unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        count(size as isize - layout.size() as isize);
+        // SAFETY: as above.
+        unsafe { System.realloc(pointer, layout, size) }
+    }
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// Seconds until `steps` batches have come.
+fn seconds<B: Send + 'static>(batches: Batches<B>, steps: usize) -> f64 {
+    let (began, mut batches) = (Instant::now(), batches.blocking());
+    (0..steps).for_each(|_| drop(black_box(batches.next().unwrap().unwrap())));
+    began.elapsed().as_secs_f64()
+}
+
+fn overhead() {
+    const STEPS: usize = 20_000;
+    let numbers: Dataset<i64> = (0..1_000_000).collect();
+    let batches = || numbers.clone().shuffle(1).repeat().threads(2);
+    let report = |name: &str, run: &dyn Fn() -> f64| {
+        let nanos = median((0..5).map(|_| run()).collect()) * 1e9 / (STEPS * 256) as f64;
+        println!("{name}: {nanos:.0} ns a sample");
+    };
+    report("shuffle, batch", &|| seconds(batches().batch(256), STEPS));
+    report("shuffle, map, batch, stack", &|| {
+        seconds(batches().par_map(|n, _| Ok(n + 1)).batch(256).collate(Stack), STEPS)
+    });
+}
+
+fn scale() -> Result<()> {
+    let batches = |samples| Dataset::from_fn(samples, Ok).shuffle(1).batch(10).threads(2);
+    let near_the_end = |samples: u64| -> Result<Checkpoint> {
+        let before = batches(samples).start_at_step(samples / 10 * 99 / 100 - 1);
+        Ok(before.blocking().next().expect("the step exists")?.checkpoint().clone())
+    };
+    let sizes = [1000, 1_000_000_000];
+    let late = [near_the_end(sizes[0])?, near_the_end(sizes[1])?].map(Some);
+    for (name, starts) in [("first batch", [None, None]), ("resume at 99%", late)] {
+        let time =
+            |which: usize| seconds(batches(sizes[which]).resume(starts[which].clone()), 1) * 1e6;
+        let (small, large) = (0..501).map(|_| (time(0), time(1))).unzip();
+        let (small, large) = (median(small), median(large));
+        println!(
+            "{name}: {small:.0} µs of a thousand, {large:.0} µs of a billion ({:.2} times)",
+            large / small
+        );
+    }
+    Ok(())
+}
+
+fn listing() -> Result<()> {
+    let (folder, mut made, mut names) = (tempfile::tempdir()?, 0, 0);
+    for files in [100_000, 1_000_000] {
+        for number in std::mem::replace(&mut made, files)..files {
+            let name = format!("n{0:08}/n{0:08}_{number}.JPEG", number % 1000);
+            let path = folder.path().join(&name);
+            std::fs::create_dir_all(path.parent().expect("it has a class"))?;
+            std::fs::File::create(path)?;
+            names += name.len() as isize;
+        }
+        [&HEAP, &PEAK].iter().for_each(|counter| counter.store(0, Relaxed));
+        COUNTING.store(true, Relaxed);
+        let (began, dataset) = (Instant::now(), ImageFolder::open(folder.path()).blocking()?);
+        COUNTING.store(false, Relaxed);
+        let [kept, peak] = [&HEAP, &PEAK].map(|bytes| (bytes.load(Relaxed) - names) / files);
+        println!(
+            "listing {} files: {:.1?}; beyond the names, {kept} bytes a file kept and {peak} at the peak",
+            dataset.samples(),
+            began.elapsed()
+        );
+    }
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    let chosen = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    let wanted = |name| chosen.as_deref().is_none_or(|chosen| chosen == name);
+    if wanted("overhead") {
+        overhead();
+    }
+    if wanted("scale") {
+        scale()?;
+    }
+    if wanted("listing") {
+        listing()?;
+    }
+    Ok(())
+}

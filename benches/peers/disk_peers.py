@@ -1,0 +1,71 @@
+"""Competing loaders that read a local folder. Each is an endless stream of batches."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from job import (
+    BATCH,
+    EVAL_SIDE,
+    MEAN,
+    RATIO,
+    SCALE,
+    SIDE,
+    STD,
+    Batches,
+    Job,
+    data_loader,
+    decode_and_crop,
+    normalised,
+)
+from PIL import Image
+from torchvision.transforms import v2
+
+
+def torch_pil(job: Job) -> Batches:
+    """What nearly everybody runs: Pillow, v2 transforms, float32 out of the workers."""
+    geometry = (
+        [v2.RandomResizedCrop(SIDE, SCALE, RATIO), v2.RandomHorizontalFlip()]
+        if job.augment
+        else [v2.Resize(EVAL_SIDE), v2.CenterCrop(SIDE)]
+    )
+    floats = [v2.PILToTensor(), v2.ToDtype(torch.float32, scale=True)]
+    transform = v2.Compose([*geometry, *floats, v2.Normalize(MEAN.tolist(), STD.tolist())])
+
+    def load(paths: list[Path]) -> list[Any]:
+        return [transform(Image.open(path).convert("RGB")) for path in paths]
+
+    return data_loader(job.threads, job.files, load)
+
+
+def torch_tuned(job: Job) -> Batches:
+    """Functional kernels, uint8 through shared memory, normalised by the consumer."""
+
+    def load(paths: list[Path]) -> list[Any]:
+        return [decode_and_crop(job, path.read_bytes()) for path in paths]
+
+    return normalised(data_loader(job.threads, job.files, load))
+
+
+def dali_tuned(job: Job) -> Batches:
+    """DALI on the CPU. For `train` its decoder skips what lies outside the crop."""
+    from nvidia.dali import fn, pipeline_def, types
+
+    def graph() -> Any:
+        files, _ = fn.readers.file(files=[str(p) for p in job.files], shuffle_after_epoch=True)
+        if job.augment:
+            images = fn.decoders.image_random_crop(
+                files, device="cpu", random_area=SCALE, random_aspect_ratio=RATIO
+            )
+            geometry = {"size": [SIDE, SIDE], "mirror": fn.random.coin_flip()}
+        else:
+            images, geometry = fn.decoders.image(files, device="cpu"), {"resize_shorter": EVAL_SIDE}
+        return fn.resize_crop_mirror(
+            images, crop=[SIDE, SIDE], interp_type=types.INTERP_LINEAR, antialias=True, **geometry
+        )
+
+    pipeline = pipeline_def(batch_size=BATCH, num_threads=job.threads, device_id=None)(graph)()
+    pipeline.build()
+    outputs = iter(lambda: pipeline.run()[0].as_tensor(), None)
+    return normalised(np.from_dlpack(output).transpose(0, 3, 1, 2) for output in outputs)
