@@ -102,3 +102,9 @@ pub use ndarray;
 #[cfg(feature = "tch")]
 pub use tch;
 pub use {bytes, futures, object_store, rand};
+
+/// Compiles and runs the manual's examples.
+#[cfg(all(doctest, feature = "all-tests"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/datasets.md")]
+struct Manual;
