@@ -1,46 +1,12 @@
 //! What the machinery itself costs: `cargo bench --bench costs [overhead|scale|listing]`.
 
+mod heap;
+
 use forebay::{Batches, Checkpoint, Dataset, ImageFolder, Result, Stack};
-use std::alloc::{GlobalAlloc, Layout, System};
+
 use std::hint::black_box;
-use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
+
 use std::time::Instant;
-
-static COUNTING: AtomicBool = AtomicBool::new(false);
-static HEAP: AtomicIsize = AtomicIsize::new(0);
-static PEAK: AtomicIsize = AtomicIsize::new(0);
-
-struct Counter;
-
-#[global_allocator]
-static ALLOCATOR: Counter = Counter;
-
-fn count(bytes: isize) {
-    if COUNTING.load(Relaxed) {
-        PEAK.fetch_max(HEAP.fetch_add(bytes, Relaxed) + bytes, Relaxed);
-    }
-}
-
-// SAFETY: each call is passed on to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counter {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        count(layout.size() as isize);
-        // SAFETY: as above.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        count(-(layout.size() as isize));
-        // SAFETY: as above.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-
-    unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        count(size as isize - layout.size() as isize);
-        // SAFETY: as above.
-        unsafe { System.realloc(pointer, layout, size) }
-    }
-}
 
 fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
@@ -99,11 +65,9 @@ fn listing() -> Result<()> {
             std::fs::File::create(path)?;
             names += name.len() as isize;
         }
-        [&HEAP, &PEAK].iter().for_each(|counter| counter.store(0, Relaxed));
-        COUNTING.store(true, Relaxed);
-        let (began, dataset) = (Instant::now(), ImageFolder::open(folder.path()).blocking()?);
-        COUNTING.store(false, Relaxed);
-        let [kept, peak] = [&HEAP, &PEAK].map(|bytes| (bytes.load(Relaxed) - names) / files);
+        let began = Instant::now();
+        let (dataset, bytes) = heap::measure(|| ImageFolder::open(folder.path()).blocking());
+        let (dataset, [kept, peak]) = (dataset?, bytes.map(|bytes| (bytes - names) / files));
         println!(
             "listing {} files: {:.1?}; beyond the names, {kept} bytes a file kept and {peak} at the peak",
             dataset.samples(),

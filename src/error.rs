@@ -52,7 +52,7 @@ pub enum ErrorKind {
     Io,
     /// A checkpoint is damaged, too new, or belongs to other data or settings.
     Checkpoint,
-    /// A saved listing is damaged or too new.
+    /// A saved listing or shard index is damaged, stale or too new.
     Index,
     /// The device is missing, or libtorch reported a failure.
     Device,
@@ -129,6 +129,14 @@ impl Error {
         self
     }
 
+    /// Replaces a remedy that does not apply where the error has surfaced.
+    pub(crate) fn help_instead(mut self, remedy: &str) -> Self {
+        if self.kind() == ErrorKind::Corrupt {
+            self.0.help = Some(remedy.into());
+        }
+        self
+    }
+
     /// Sets the stage, unless an earlier one has claimed the error.
     pub(crate) fn in_stage(mut self, verb: &'static str) -> Self {
         self.0.stage.get_or_insert(verb);
@@ -159,6 +167,16 @@ pub(crate) fn guarded<T>(verb: &'static str, work: impl FnOnce() -> Result<T>) -
         .map_err(|error| error.in_stage(verb))
 }
 
+/// Runs a format's decoder. One that panics has met a file that it cannot handle, and always will.
+pub(crate) fn decoding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    guarded("decode", work).map_err(|error| match error.kind() {
+        ErrorKind::Panic => {
+            Error::corrupt(format!("the decoder gave up: {error:#}")).in_stage("decode")
+        }
+        _ => error,
+    })
+}
+
 impl fmt::Display for Error {
     /// The alternate form, `{:#}`, leaves out the remedy.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -185,6 +203,11 @@ impl StdError for Error {
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
+        // One of ours may have travelled through a reader.
+        let error = match error.downcast::<Self>() {
+            Ok(ours) => return ours,
+            Err(error) => error,
+        };
         let kind = match error.kind() {
             io::ErrorKind::NotFound => ErrorKind::NotFound,
             io::ErrorKind::PermissionDenied => ErrorKind::Denied,

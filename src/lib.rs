@@ -28,6 +28,7 @@
 //! | To | See |
 //! |---|---|
 //! | read images from a folder or a bucket | [`ImageFolder`], [`Location`] |
+//! | read tar shards, Parquet, Arrow or manifests | [`Records`], [`Record`], [`BlockShuffle`] |
 //! | read anything else | [`Dataset::from_vec`], [`Dataset::from_async_fn`], [`Source`] |
 //! | transform samples | [`Dataset::par_map`], [`Dataset::par_map_async`] |
 //! | make batches | [`Dataset::batch`], [`ImageBatch`], [`Stack`], [`Collate`], [`Sampler`] |
@@ -47,6 +48,7 @@
 //! |---|---|
 //! | `s3` (default) | `s3://` URLs |
 //! | `gcs`, `azure`, `http` | the URLs of those stores |
+//! | `arrow`, `parquet` | those formats |
 //! | `tch` | zero-copy tensors and `prefetch_to`; needs libtorch |
 //! | `ndarray` | zero-copy `ndarray` views |
 //! | `cli` | the `forebay` command |
@@ -70,6 +72,8 @@ mod dataset;
 mod collate;
 mod image;
 
+mod record;
+
 mod source;
 
 mod vision;
@@ -87,9 +91,10 @@ pub use dataset::{
 #[cfg(feature = "tch")]
 pub use device::{NormalizeOnDevice, ToDevice, Unnormalized, Upload};
 pub use error::{Error, ErrorKind, Result};
-pub use plan::{Checkpoint, Cursor, Epoch, Rank, Sampler, Step, Tail};
+pub use plan::{Block, BlockShuffle, Checkpoint, Cursor, Epoch, Rank, Sampler, Step, Tail};
+pub use record::{Field, Record};
 pub use rng::SampleRng;
-pub use source::ImageFolder;
+pub use source::{ImageFolder, ImageRecords, Records, SavedIndex};
 pub use stats::{Bottleneck, StageTimes, Stats, Summary};
 pub use store::{Location, SavedListing};
 pub use vision::{Crop, IMAGENET, ImageBatch, LabeledImages, Normalize};
@@ -107,4 +112,5 @@ pub use {bytes, futures, object_store, rand};
 #[cfg(all(doctest, feature = "all-tests"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/datasets.md")]
+#[doc = include_str!("../docs/records.md")]
 struct Manual;

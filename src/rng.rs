@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+pub(crate) const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// SplitMix64's output function, a bijection with full avalanche.
 #[inline]
@@ -20,6 +20,7 @@ pub(crate) enum Purpose {
     StandIn = 3,
     Sampler = 4,
     Buffer = 5,
+    Split = 6,
 }
 
 /// A hash of a seed and a path of numbers below it.
@@ -29,6 +30,10 @@ pub(crate) struct Key(u64);
 impl Key {
     pub fn new(seed: u64, epoch: u64, purpose: Purpose) -> Self {
         Self(mix(seed.wrapping_add(GOLDEN))).with(epoch).with(purpose as u64)
+    }
+
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits)
     }
 
     #[inline]

@@ -38,6 +38,8 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--minio", help="MinIO's program: read through it, instead of from disk")
     parser.add_argument("--latency", type=float, default=30, help="ms added to each request")
+    parser.add_argument("--shards", action="store_true", help="forebay reads MinIO's tar shards")
+    parser.add_argument("--forebay", help="the command's program, instead of building it")
     parser.add_argument("--flags", default="", help="more flags for `forebay bench`")
     args = parser.parse_args()
     known = S3_PEERS if args.minio else DISK_PEERS
@@ -48,9 +50,14 @@ def arguments() -> argparse.Namespace:
 
 
 def rounds(args: argparse.Namespace, files: list[Path], endpoint: str) -> dict[str, list[Figures]]:
-    source = f"s3://{bucket.BUCKET}/photos" if endpoint else str(args.data)
+    source = (
+        f"s3://{bucket.BUCKET}/{'shards' if args.shards else 'photos'}"
+        if endpoint
+        else str(args.data)
+    )
     cargo = ["cargo", "run", "-q", "--release", f"--manifest-path={HERE}/../../Cargo.toml"]
-    ours = [*cargo, "--features=cli", "--", "bench", source, "--json", *shlex.split(args.flags)]
+    program = [args.forebay] if args.forebay else [*cargo, "--features=cli", "--"]
+    ours = [*program, "bench", source, "--json", *shlex.split(args.flags)]
     ours += [f"--{name}={getattr(args, name)}" for name in ("workload", "threads", "epochs")]
     order = {
         "data": str(args.data),

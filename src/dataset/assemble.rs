@@ -6,6 +6,7 @@ use super::par_map::{Fetch, Reader, Take};
 use super::rows::{COLLATOR, Doing, Rows};
 use crate::error::{Error, ErrorKind, Result, guarded};
 use crate::exec::{Cost, Laps, scatter};
+use crate::plan::Arrange;
 use crate::stats::Part;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::{Arc, OnceLock};
@@ -24,7 +25,7 @@ pub(super) struct Assembled<O> {
 /// Where stand-ins come from.
 pub(super) struct StandIns<T> {
     pub reader: Reader<T>,
-    pub samples: u64,
+    pub base: Arc<dyn Arrange>,
 }
 
 /// The last thing done with a batch's rows, each of which may have failed.
@@ -114,7 +115,7 @@ pub(super) async fn assemble<T: Send + 'static, C: Collate<T>, O: Send + 'static
     stand_ins: Option<StandIns<T>>,
     finish: Finish<T, C, O>,
 ) -> Result<Assembled<O>> {
-    let attempts = stand_ins.as_ref().map_or(0, |from| from.samples.min(MOST_ATTEMPTS));
+    let attempts = stand_ins.as_ref().map_or(0, |from| from.base.len().min(MOST_ATTEMPTS));
     let mut progress =
         Progress { results: vec![], indices: batch.indices().collect(), replaced: vec![] };
     let (mut rows, mut slots, mut buffer) = (batch.clone(), None, OnceLock::new());
@@ -135,7 +136,7 @@ pub(super) async fn assemble<T: Send + 'static, C: Collate<T>, O: Send + 'static
             };
 
         let from = stand_ins.as_ref().expect("without stand-ins there is no second attempt");
-        let entries = failed.iter().map(|&slot| batch.slice.stand_in(slot, attempt, from.samples));
+        let entries = failed.iter().map(|&slot| batch.slice.stand_in(slot, attempt, &*from.base));
         rows = batch.with_entries(entries.collect());
         fetch = (from.reader)(rows.clone());
         // A pass over a few rows says nothing about the cost of a step.

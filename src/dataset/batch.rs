@@ -55,7 +55,7 @@ impl<B> Batch<B> {
         self.place.ends_epoch
     }
 
-    /// The index of the sample in each row.
+    /// The source's index of the sample in each row.
     pub fn indices(&self) -> &[u64] {
         &self.indices
     }

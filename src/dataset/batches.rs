@@ -10,7 +10,9 @@ use super::recipe::{Recipe, recipe_methods};
 use super::rows::Rows;
 use crate::error::{Error, Result, guarded};
 use crate::exec::{Job, Jobs, Run};
-use crate::plan::{Checkpoint, Cursor, FixedSize, Identity, Planner, Sampler, Size, Start, Tail};
+use crate::plan::{
+    Checkpoint, Cursor, FixedSize, Identity, Planner, Sampler, Shuffle, Size, Start, Tail,
+};
 use async_stream::try_stream;
 use futures::future::BoxFuture;
 use futures::{FutureExt, Stream};
@@ -28,7 +30,7 @@ pub(super) enum Sampling {
 
 impl Sampling {
     fn sampler(&self, recipe: &Recipe) -> Arc<dyn Sampler> {
-        let usual = if recipe.order.shuffled { Tail::Drop } else { Tail::Short };
+        let usual = if recipe.order.shuffle == Shuffle::None { Tail::Short } else { Tail::Drop };
         match self {
             &Self::Fixed(size, tail) => Arc::new(FixedSize { size, tail: tail.unwrap_or(usual) }),
             Self::Custom(sampler) => sampler.clone(),
@@ -219,6 +221,7 @@ fn jobs<B: Send + 'static>(
 ) -> Jobs<Batch<B>> {
     Box::pin(try_stream! {
         let mut planner = sampling.planner(&recipe, &start)?;
+        planner.warn_of_shared_lanes();
         while let Some(planned) = planner.next()? {
             let place = Place {
                 checkpoint: planned.checkpoint,

@@ -1,7 +1,7 @@
 //! The map stages. A synchronous one only wraps the function that makes a row, so that adjacent
 //! stages run as one job, with the sample still in the cache.
 
-use super::rows::{Doing, Row, Rows};
+use super::rows::{Doing, Row, Rows, SOURCE};
 use crate::error::{Error, Result, guarded};
 use crate::exec::runtime::caught;
 use crate::exec::{Cost, Laps, scatter};
@@ -94,14 +94,16 @@ pub(super) fn on_workers<T: Send + 'static, U: Send + 'static>(
     map: impl Fn(T, &mut Row) -> Result<U> + Send + Sync + 'static,
 ) -> Stage<T, U> {
     let map = Arc::new(map);
+    let (verb, part) =
+        if stage == SOURCE { ("read", Part::Load) } else { ("transform", Part::Map) };
     Arc::new(move |fetch, rows| {
         let map = map.clone();
         async move {
             let take = fetch.await?.into_take();
             Ok(Loaded::lazy(move |slot, laps| {
                 let sample = take(slot, laps)?;
-                let mapped = guarded("transform", || map(sample, &mut rows.row(slot, stage)));
-                laps.lap(Part::Map);
+                let mapped = guarded(verb, || map(sample, &mut rows.row(slot, stage)));
+                laps.lap(part);
                 mapped
             }))
         }

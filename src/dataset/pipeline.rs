@@ -141,7 +141,7 @@ fn group<T: Send + 'static>(
             if !group.is_empty() && (size.is_none() || failure.is_none()) {
                 let places = position..position + group.len() as u64;
                 position = places.end;
-                let entries = places.map(|position| Entry { index: position, position }).collect();
+                let entries = places.map(|position| Entry { index: position, position, held: None }).collect();
                 let slice = Slice { seed, entries, real: group.len(), ..Slice::default() };
                 yield (Rows::new(run.ticket(), slice, None), async { Ok(Loaded::Ready(group)) }.boxed());
             }

@@ -11,6 +11,7 @@ use std::sync::Arc;
 pub(super) struct Recipe {
     pub order: Order,
     pub catalog: Arc<dyn Catalog>,
+    pub classes: Arc<[String]>,
     pub on_corrupt: OnCorrupt,
     pub tag: String,
 }
@@ -18,7 +19,7 @@ pub(super) struct Recipe {
 impl Recipe {
     pub fn stand_ins<T>(&self, reader: &Reader<T>) -> Option<StandIns<T>> {
         let replaces = self.on_corrupt != OnCorrupt::Fail;
-        replaces.then(|| StandIns { reader: reader.clone(), samples: self.order.samples })
+        replaces.then(|| StandIns { reader: reader.clone(), base: self.order.base.clone() })
     }
 }
 
@@ -63,14 +64,20 @@ macro_rules! recipe_methods {
             self
         }
 
-        /// The number of samples in the source.
+        /// The number of samples in an epoch, over all ranks.
         pub fn samples(&self) -> u64 {
-            self.recipe.order.samples
+            self.recipe.order.samples()
+        }
+
+        /// Where a person would find the sample with this index in the source, such as one of a
+        /// batch's [`indices`](crate::Batch::indices). It may panic if there is no such index.
+        pub fn locate(&self, index: u64) -> String {
+            self.recipe.catalog.locate(index)
         }
 
         /// The names of the source's classes, in the order of their labels; empty if it has none.
         pub fn classes(&self) -> &[String] {
-            self.recipe.catalog.classes()
+            &self.recipe.classes
         }
     };
 }

@@ -7,6 +7,7 @@ use crate::plan::{Entry, Params, Slice};
 use crate::rng::{Key, Purpose, SampleRng};
 use std::any::{Any, type_name};
 use std::fmt;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
@@ -16,7 +17,6 @@ pub(crate) trait Catalog: Send + Sync {
     fn key(&self, index: u64) -> String;
     fn locate(&self, index: u64) -> String;
     fn bytes(&self, index: u64) -> u64;
-    fn classes(&self) -> &[String];
 }
 
 /// The stage numbers that key a row's generators. Maps count up from `SOURCE`.
@@ -99,6 +99,25 @@ impl Rows {
         downcast(&self.slice.params)
     }
 
+    /// The [block](crate::Source::blocks) that holds the sample in `slot`, or `None` if the order
+    /// does not stay in blocks and the sample should be read alone.
+    ///
+    /// For the first row that needs a block, `read` is called with the indices to read: the
+    /// block's, or a part of them. The result is kept until the order has moved on.
+    pub async fn block<B: Any + Send + Sync, F: Future<Output = Result<B>>>(
+        &self,
+        slot: usize,
+        read: impl FnOnce(Range<u64>) -> F,
+    ) -> Result<Option<Arc<B>>> {
+        let Some(held) = &self.slice.entries[slot].held else { return Ok(None) };
+        let mut content = held.content.lock().await;
+        let block = match content.clone() {
+            Some(block) => block,
+            None => content.insert(Arc::new(read(held.piece.clone()).await?)).clone(),
+        };
+        block.downcast().map(Some).map_err(|_| Error::config("a block was read as two types"))
+    }
+
     /// An array with one row of `row_shape` for each of these rows.
     ///
     /// Its memory is reused from earlier batches, counts against the memory budget, and is pinned
@@ -112,10 +131,27 @@ impl Rows {
         Array::allocate(&[&[self.len()], row_shape].concat(), &*self.ticket)
     }
 
+    /// Runs the part of a fetch that decodes a block on a worker.
+    #[cfg(feature = "arrow")]
+    pub(crate) async fn decode<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        use crate::exec::{Laps, scatter};
+        let each = |work: &super::Cells<_>, _, laps: &mut Laps| {
+            let output = crate::error::decoding(work.take(0)?);
+            laps.lap(crate::stats::Part::Load);
+            output
+        };
+        let work = super::Cells::new(vec![Ok(work)]);
+        scatter(self.run(), &Arc::default(), 1, work, each, |_, mut outputs| outputs.remove(0))
+            .await?
+    }
+
     /// The row in `slot`, with the generator of stage number `stage`.
     #[inline]
     pub(crate) fn row(&self, slot: usize, stage: u64) -> Row {
-        let Entry { index, position } = self.slice.entries[slot];
+        let Entry { index, position, .. } = self.slice.entries[slot];
         let (epoch, params) = (self.slice.epoch, self.slice.params.clone());
         Row { index, position, epoch, slot, key: self.key.with(stage), rng: None, params }
     }
@@ -175,7 +211,7 @@ impl fmt::Debug for Rows {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Rows")
             .field("epoch", &self.epoch())
-            .field("rows", &self.slice.entries)
+            .field("indices", &self.indices().collect::<Vec<_>>())
             .finish()
     }
 }

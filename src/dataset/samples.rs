@@ -8,9 +8,11 @@ use super::par_map::{self, Reader, Stage};
 use super::recipe::{Recipe, recipe_methods};
 use super::rows::{Row, Rows, SOURCE};
 use super::source::{self, Source};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::exec::{Job, Jobs, Run};
-use crate::plan::{Order, Sampler, Size, Strider};
+use crate::plan::{
+    BlockLayout, BlockShuffle, Order, Sampler, Shuffle, Size, Strider, Subset, Whole,
+};
 use async_stream::try_stream;
 use futures::{FutureExt, Stream};
 use std::collections::VecDeque;
@@ -58,15 +60,27 @@ impl<T> Unpin for Dataset<T> {}
 impl<T: Send + 'static> Dataset<T> {
     /// One pass over `source`, in order.
     pub fn new(source: impl Source<Sample = T>) -> Self {
-        let source = Arc::new(source);
-        let order = Order::new(source.len());
+        Self::shared(Arc::new(source))
+    }
+
+    pub(crate) fn shared(source: Arc<impl Source<Sample = T>>) -> Self {
+        let (len, layout, mut lazy) =
+            (source.len(), BlockLayout::new(source.blocks()), Lazy::new());
+        if let Some(covered) =
+            layout.as_ref().map(|l| l.samples()).filter(|&samples| samples != len)
+        {
+            lazy.fail(Error::config(format!(
+                "the source has {len} samples, but its blocks {covered}"
+            )));
+        }
         let recipe = Recipe {
-            order,
+            order: Order::new(Arc::new(Whole { len, layout })),
             catalog: source.clone(),
+            classes: source.classes().into(),
             on_corrupt: OnCorrupt::Fail,
             tag: String::new(),
         };
-        Self::from_parts(Lazy::new(), recipe, source::reader(source), SOURCE)
+        Self::from_parts(lazy, recipe, source::reader(source), SOURCE)
     }
 
     fn from_parts(
@@ -84,8 +98,68 @@ impl<T: Send + 'static> Dataset<T> {
     /// augmentations. The order is computed, not stored, so any length costs the same.
     pub fn shuffle(mut self, seed: u64) -> Self {
         self.lazy.edit("shuffle");
-        self.recipe.order.shuffled = true;
+        self.recipe.order.shuffle = Shuffle::Full;
         self.seed(seed)
+    }
+
+    /// As [`shuffle`](Self::shuffle), but trades a little mixing for far fewer reads, by staying
+    /// within a window of the source's blocks at a time. Give it a seed or a [`BlockShuffle`].
+    ///
+    /// On a source with no blocks, such as an image folder, it is the full shuffle.
+    pub fn shuffle_blocks(mut self, settings: impl Into<BlockShuffle>) -> Self {
+        let settings = settings.into();
+        self.lazy.edit("shuffle_blocks");
+        self.recipe.order.shuffle = Shuffle::Blocks(settings);
+        self.seed(settings.seed)
+    }
+
+    /// Keeps the samples with these numbers, in this order. They are chosen before any shuffle,
+    /// and [`Row::index`] and [`Batch::indices`](crate::Batch::indices) still count in the source.
+    pub fn subset(mut self, numbers: impl IntoIterator<Item = u64>) -> Self {
+        self.lazy.edit("subset");
+        match Subset::listed(self.recipe.order.base.clone(), numbers.into_iter().collect()) {
+            Ok(subset) => self.recipe.order.base = Arc::new(subset),
+            Err(error) => self.lazy.fail(error),
+        }
+        self
+    }
+
+    /// Splits the samples at random, before any shuffle, into a training set and a validation set
+    /// that holds `share` of them. Fails if either would be empty.
+    ///
+    /// The draws are spread evenly, so data that is sorted by class is split class by class.
+    ///
+    /// ```
+    /// let (train, validation) = forebay::Dataset::from_fn(1000, Ok).holdout(0.1, 42)?;
+    /// assert_eq!((train.samples(), validation.samples()), (900, 100));
+    /// # Ok::<(), forebay::Error>(())
+    /// ```
+    pub fn holdout(mut self, share: f64, seed: u64) -> Result<(Self, Self)> {
+        self.lazy.edit("holdout");
+        let sides = Subset::split(self.recipe.order.base.clone(), share, seed)?.map(|subset| {
+            let mut side = self.clone();
+            side.recipe.order.base = Arc::new(subset);
+            side
+        });
+        Ok(sides.into())
+    }
+
+    /// Gives the key of each of the source's indices.
+    pub(crate) fn keys(&self) -> impl Fn(u64) -> String + Send + Sync + use<T> {
+        let catalog = self.recipe.catalog.clone();
+        move |index| catalog.key(index)
+    }
+
+    /// Makes `convert`, which gets each sample's index too, a part of the source, whose classes become `classes`.
+    pub(crate) fn converted<U: Send + 'static>(
+        mut self,
+        classes: Vec<String>,
+        convert: impl Fn(T, u64) -> Result<U> + Send + Sync + 'static,
+    ) -> Dataset<U> {
+        self.recipe.classes = classes.into();
+        let stage = par_map::on_workers(SOURCE, move |sample, row| convert(sample, row.index()));
+        let last_stage = self.last_stage;
+        Dataset { last_stage, ..self.then_stage("convert", stage) }
     }
 
     /// Sets the seed of all randomness, without shuffling. The default is 0.

@@ -4,6 +4,7 @@ use super::par_map::{Loaded, Reader};
 use super::rows::{Catalog, Row, Rows, SOURCE};
 use crate::error::{Result, guarded};
 use crate::exec::runtime::caught;
+use crate::plan::Block;
 use crate::stats::{Activity, Part};
 use futures::FutureExt;
 use std::sync::Arc;
@@ -85,6 +86,12 @@ pub trait Source: Send + Sync + 'static {
         0
     }
 
+    /// The runs of samples that are cheaper to read together, in order and covering them all; by
+    /// default there are none. With them, [`Rows::block`] shares one read among many rows.
+    fn blocks(&self) -> Vec<Block> {
+        vec![]
+    }
+
     /// The names of the classes, in the order of their labels, if the samples have any.
     fn classes(&self) -> &[String] {
         &[]
@@ -107,11 +114,10 @@ impl<S: Source> Catalog for S {
     fn bytes(&self, index: u64) -> u64 {
         Source::bytes(self, index)
     }
-
-    fn classes(&self) -> &[String] {
-        Source::classes(self)
-    }
 }
+
+const BEYOND_REPLACING: &str =
+    "this is not one bad sample, so nothing can stand in; mend or leave out the file";
 
 pub(super) fn reader<S: Source>(source: Arc<S>) -> Reader<S::Sample> {
     Arc::new(move |rows| {
@@ -119,8 +125,10 @@ pub(super) fn reader<S: Source>(source: Arc<S>) -> Reader<S::Sample> {
         async move {
             let fetch = caught(async { source.fetch(&rows).await });
             let fetch = fetch.instrument(tracing::debug_span!("fetch"));
-            let fetched = (rows.ticket.awaiting(Activity::Fetch, fetch).await)
-                .map_err(|error| error.in_stage("read").about(|| rows.name_all()))?;
+            let fetched =
+                (rows.ticket.awaiting(Activity::Fetch, fetch).await).map_err(|error| {
+                    error.in_stage("read").about(|| rows.name_all()).help_instead(BEYOND_REPLACING)
+                })?;
             Ok(Loaded::lazy(move |slot, laps| {
                 let sample = guarded("read", || source.load(&fetched, &mut rows.row(slot, SOURCE)));
                 laps.lap(Part::Load);

@@ -18,8 +18,6 @@ use std::task::{Context, Poll, ready};
 use std::time::Instant;
 use tracing::Instrument;
 
-/// Without a budget of the user's, steps beyond the depth are fetched while all hold less.
-const DEFAULT_BUDGET: u64 = 1 << 30;
 /// Enough rows under way to hide a second of latency at 4,000 samples a second.
 const MOST_ROWS_AHEAD: usize = 4096;
 
@@ -150,10 +148,9 @@ async fn drive<O: Send + 'static>(
         let fits = || {
             let needed = input.saturating_add(run.output_bytes.load(Relaxed));
             let total = run.held.load(Relaxed).saturating_add(needed);
-            match settings.memory_budget {
-                Some(budget) => total <= budget || in_flight() == 0,
-                None => total <= DEFAULT_BUDGET || in_flight() < run.depth(),
-            }
+            // Without a budget of the user's, the depth is always allowed.
+            let always = if settings.memory_budget.is_some() { 1 } else { run.depth() };
+            total <= settings.budget() || in_flight() < always
         };
         while !fits() {
             let _short = (in_flight() < run.depth()).then(|| run.meter().enter(Activity::Memory));

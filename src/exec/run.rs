@@ -47,6 +47,12 @@ impl Default for Settings {
     }
 }
 
+impl Settings {
+    pub fn budget(&self) -> u64 {
+        self.memory_budget.unwrap_or(1 << 30)
+    }
+}
+
 pub(crate) struct Run {
     pub settings: Settings,
     pub(super) pool: Arc<ThreadPool>,

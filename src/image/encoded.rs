@@ -31,6 +31,10 @@ impl EncodedImage {
         &self.0
     }
 
+    pub(crate) fn into_bytes(self) -> Bytes {
+        self.0
+    }
+
     /// The whole picture as 8-bit RGB, of shape `[height, width, 3]`.
     ///
     /// A file that is damaged, truncated, too large or of an unknown format gives an error of kind

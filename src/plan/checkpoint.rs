@@ -1,6 +1,6 @@
 //! The place between two steps, with what is needed to tell that it still applies.
 
-use super::planner::Order;
+use super::order::Order;
 use super::sampler::Cursor;
 use crate::error::{Error, ErrorKind, Result};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -72,10 +72,10 @@ fn bounded(text: &str) -> String {
 impl Identity {
     pub fn new(order: &Order, fingerprint: u64, sampler: &str, tag: &str) -> Self {
         Self {
-            samples: order.samples,
-            fingerprint: format!("{fingerprint:016x}"),
+            samples: order.samples(),
+            fingerprint: format!("{:016x}", order.base.fingerprint(fingerprint)),
             seed: order.seed.to_string(),
-            shuffle: if order.shuffled { "full" } else { "none" }.into(),
+            shuffle: order.shuffle_settings(),
             sampler: bounded(sampler),
             tag: bounded(tag),
         }

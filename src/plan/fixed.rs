@@ -1,6 +1,7 @@
 //! The sampler behind `batch` and `batch_per_rank`.
 
-use super::sampler::{Cursor, Epoch, Sampler, Step};
+use super::order::Epoch;
+use super::sampler::{Cursor, Sampler, Step};
 use crate::error::{Error, Result};
 
 /// What becomes of the samples that do not fill an epoch's last batch.

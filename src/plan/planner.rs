@@ -1,73 +1,12 @@
 //! Turns a sampler's global steps into one rank's rows, epoch after epoch.
 
+use super::blocks::Windows;
 use super::checkpoint::{Checkpoint, Identity};
-use super::permutation::Permutation;
-use super::rank::Rank;
-use super::sampler::{Cursor, Epoch, Params, Sampler, Step};
-use crate::error::{Error, ErrorKind, Result};
-use crate::rng::{Key, Purpose};
+use super::order::{Epoch, Order};
+use super::sampler::{Cursor, Sampler, Step};
+use super::slice::{Entry, Slice};
+use crate::error::{Error, Result};
 use std::sync::Arc;
-
-/// The settings that decide which sample comes where.
-#[derive(Clone, Debug)]
-pub(crate) struct Order {
-    pub samples: u64,
-    pub seed: u64,
-    pub shuffled: bool,
-    /// `None` repeats for ever.
-    pub epochs: Option<u64>,
-    pub rank: Rank,
-}
-
-impl Order {
-    pub fn new(samples: u64) -> Self {
-        Self { samples, seed: 0, shuffled: false, epochs: Some(1), rank: Rank::default() }
-    }
-
-    pub fn check(&self) -> Result<()> {
-        match self.samples {
-            0 => Err(Error::new(ErrorKind::NotFound, "the dataset has no samples")),
-            _ => Ok(()),
-        }
-    }
-
-    pub fn epoch(&self, number: u64) -> Epoch {
-        Epoch::new(number, self.samples, self.seed, self.shuffled, self.rank.world())
-    }
-
-    fn includes(&self, epoch: u64) -> bool {
-        epoch < self.epochs.unwrap_or(u64::MAX)
-    }
-}
-
-/// One row: which sample, and where in the epoch.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Entry {
-    pub index: u64,
-    pub position: u64,
-}
-
-/// One rank's part of a step.
-#[derive(Clone, Default)]
-pub(crate) struct Slice {
-    pub seed: u64,
-    pub epoch: u64,
-    pub entries: Vec<Entry>,
-    /// The entries from here on are padding.
-    pub real: usize,
-    pub evaluates: bool,
-    pub params: Params,
-}
-
-impl Slice {
-    /// The candidate number `attempt` to stand in for the row in `slot`. It depends on the row's
-    /// place in the epoch alone, and no candidate comes twice.
-    pub fn stand_in(&self, slot: usize, attempt: u64, samples: u64) -> Entry {
-        let position = self.entries[slot].position;
-        let key = Key::new(self.seed, self.epoch, Purpose::StandIn).with(position);
-        Entry { index: Permutation::new(samples, key).get(attempt), position }
-    }
-}
 
 /// Where a run begins.
 #[derive(Clone, Debug, Default)]
@@ -95,6 +34,7 @@ pub(crate) struct Planner {
     step: u64,
     /// The step at the cursor, which was looked at to learn whether the epoch goes on.
     upcoming: Option<Step>,
+    windows: Windows,
 }
 
 impl Planner {
@@ -115,12 +55,23 @@ impl Planner {
         };
         let epoch = order.epoch(cursor.epoch());
         let upcoming = sampler.step(&epoch, cursor)?;
-        let identity = Arc::new(identity);
-        let mut planner = Self { order, sampler, identity, epoch, cursor, step, upcoming };
+        let (identity, windows) = (Arc::new(identity), Windows::default());
+        let mut planner = Self { order, sampler, identity, epoch, cursor, step, upcoming, windows };
         if let Start::Step(step) = start {
             while planner.step < *step && planner.advance()?.is_some() {}
         }
         Ok(planner)
+    }
+
+    pub fn warn_of_shared_lanes(&self) {
+        let (world, first) = (self.order.rank.world(), self.order.rank.index() == 0);
+        if let Some(lanes) = self.epoch.lane_count().filter(|&lanes| first && lanes < world as u64)
+        {
+            tracing::warn!(
+                "{world} ranks share {lanes} lanes, so each block is read by several of them; \
+                 `BlockShuffle::lanes` sets more"
+            );
+        }
     }
 
     /// The steps from here to the end of the run, or `None` if it has no end.
@@ -160,7 +111,7 @@ impl Planner {
 
     /// Checks the whole step, not one slice, so that all ranks fail together.
     fn check(&self, step: &Step) -> Result<()> {
-        let (rows, world, samples) = (step.rows(), self.order.rank.world(), self.order.samples);
+        let (rows, world, samples) = (step.rows(), self.order.rank.world(), self.epoch.samples());
         if rows < world as u64 {
             return Err(
                 self.blame_sampler(format!("{rows} rows for {world} ranks in step {}", self.step))
@@ -178,15 +129,30 @@ impl Planner {
         Error::config(format!("the sampler \"{}\" gave {what}", self.sampler.settings()))
     }
 
+    /// The positions of a block shuffle's step, sorted by lane so that a rank's slice touches few
+    /// lanes. Under any other order it is empty.
+    fn by_lane(&self, step: &Step, offset: u64) -> Vec<u64> {
+        let Some(lanes) = self.epoch.lane_count().filter(|_| step.listed(0).is_none()) else {
+            return vec![];
+        };
+        let mut positions: Vec<_> = (offset..offset.saturating_add(step.real_rows())).collect();
+        positions.sort_by_key(|position| position % lanes);
+        positions
+    }
+
     pub fn next(&mut self) -> Result<Option<Planned>> {
         let Some((step, offset)) = self.advance()? else { return Ok(None) };
         let rows = self.order.rank.slice(step.rows());
-        let entry = |row| {
-            let position = offset.wrapping_add(row);
-            Entry {
-                index: step.listed(row).unwrap_or_else(|| self.epoch.index(position)),
-                position,
-            }
+        let by_lane = self.by_lane(&step, offset);
+        let entry = |row: u64| {
+            let position = by_lane.get(row as usize).copied().unwrap_or(offset.wrapping_add(row));
+            let pick = match step.listed(row) {
+                Some(number) => self.epoch.source_index(number).into(),
+                // Padding has wrapped around, and must not take its lane back to the first window.
+                None if row >= step.real_rows() => self.epoch.pick(position).index.into(),
+                None => self.epoch.pick(position),
+            };
+            Entry::new(pick, position, &mut self.windows)
         };
         let slice = Slice {
             seed: self.order.seed,
@@ -198,48 +164,5 @@ impl Planner {
         };
         let checkpoint = Checkpoint::new(self.identity.clone(), self.cursor, self.step);
         Ok(Some(Planned { slice, ends_epoch: self.upcoming.is_none(), checkpoint }))
-    }
-}
-
-/// Plans a stream of single samples. Rank `r` takes every `world`-th position from `r`, so the
-/// size of the groups that it is asked for changes nothing.
-pub(crate) struct Strider {
-    order: Order,
-    epoch: Epoch,
-    position: u64,
-}
-
-impl Strider {
-    pub fn new(order: Order) -> Result<Self> {
-        order.check()?;
-        let (samples, world) = (order.samples, order.rank.world());
-        if samples < world as u64 {
-            return Err(Error::config(format!("{samples} samples are too few for {world} ranks")));
-        }
-        Ok(Self { epoch: order.epoch(0), position: order.rank.index() as u64, order })
-    }
-
-    /// Up to `rows` more rows, all of one epoch.
-    pub fn next(&mut self, rows: usize) -> Option<Slice> {
-        let Order { samples, seed, rank, .. } = self.order;
-        if self.position >= samples {
-            self.epoch = self.order.epoch(self.epoch.number() + 1);
-            self.position = rank.index() as u64;
-        }
-        if !self.order.includes(self.epoch.number()) {
-            return None;
-        }
-        let positions = (self.position..samples).step_by(rank.world()).take(rows);
-        let entries: Vec<_> = positions
-            .map(|position| Entry { index: self.epoch.index(position), position })
-            .collect();
-        self.position = entries.last()?.position.saturating_add(rank.world() as u64);
-        Some(Slice {
-            seed,
-            epoch: self.epoch.number(),
-            real: entries.len(),
-            entries,
-            ..Slice::default()
-        })
     }
 }

@@ -1,8 +1,8 @@
 //! The `Sampler` trait and the values that it works with.
 
-use super::permutation::Permutation;
+use super::order::Epoch;
 use crate::error::Result;
-use crate::rng::{Key, Purpose, SampleRng};
+
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
@@ -96,52 +96,6 @@ impl Cursor {
     }
 }
 
-/// One pass over a dataset, as a sampler sees it.
-#[derive(Clone, Debug)]
-pub struct Epoch {
-    number: u64,
-    samples: u64,
-    seed: u64,
-    world: usize,
-    shuffle: Option<Permutation>,
-}
-
-impl Epoch {
-    pub(crate) fn new(number: u64, samples: u64, seed: u64, shuffled: bool, world: usize) -> Self {
-        let key = Key::new(seed, number, Purpose::Order);
-        let shuffle = shuffled.then(|| Permutation::new(samples, key));
-        Self { number, samples, seed, world, shuffle }
-    }
-
-    /// The epoch's number, from 0.
-    pub fn number(&self) -> u64 {
-        self.number
-    }
-
-    /// The length of the dataset.
-    pub fn samples(&self) -> u64 {
-        self.samples
-    }
-
-    /// The number of ranks. Steps that depend on it differ after a resume on another number.
-    pub fn world(&self) -> usize {
-        self.world
-    }
-
-    /// The index of the sample at `position` of this epoch's order, which is shuffled if the
-    /// dataset is. Positions past the end wrap around.
-    #[inline]
-    pub fn index(&self, position: u64) -> u64 {
-        let position = if position < self.samples { position } else { position % self.samples };
-        self.shuffle.as_ref().map_or(position, |shuffle| shuffle.get(position))
-    }
-
-    /// A generator keyed by the seed, this epoch and `key`, such as the step's number.
-    pub fn rng(&self, key: u64) -> SampleRng {
-        Key::new(self.seed, self.number, Purpose::Sampler).with(key).rng()
-    }
-}
-
 #[derive(Clone, Debug)]
 enum Samples {
     Next(u64),
@@ -162,7 +116,7 @@ impl Step {
         Self { samples: Samples::Next(rows), padding: None, params: None }
     }
 
-    /// The samples with these indices.
+    /// The samples with these numbers, which are below [`Epoch::samples`].
     pub fn of(indices: Vec<u64>) -> Self {
         Self { samples: Samples::Listed(indices), padding: None, params: None }
     }

@@ -4,7 +4,7 @@ use crate::dataset::{Dataset, Doing, Row, Rows, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
 use crate::image::{EncodedImage, LabeledImage};
-use crate::store::{Listing, Location, Object, Store};
+use crate::store::{Listing, Location, Object, Selection, Store};
 use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::{BoxFuture, try_join_all};
@@ -66,14 +66,15 @@ impl IntoFuture for ImageFolder {
 
     fn into_future(self) -> Self::IntoFuture {
         let open = async move {
-            let (store, listing) = self.location.open().await?;
+            let Selection { store, listing, .. } =
+                self.location.select(|name| is_image(name.as_bytes())).await?;
             runtime::blocking(move || Files::new(store, listing, self.labeled)).await
         };
         async { runtime::spawn(open)?.await.map(Dataset::new) }.boxed()
     }
 }
 
-struct Files {
+pub(super) struct Files {
     store: Store,
     listing: Listing,
     /// The class folders, sorted, and the same as text.
@@ -82,17 +83,22 @@ struct Files {
     fingerprint: u64,
 }
 
-fn has_extension(object: Object, extensions: &[&str]) -> bool {
-    let extension = memchr::memrchr(b'.', object.name).map(|dot| &object.name[dot + 1..]);
+pub(super) fn is_image(name: &[u8]) -> bool {
+    has_extension(name, &EXTENSIONS)
+}
+
+fn has_extension(name: &[u8], extensions: &[&str]) -> bool {
+    let extension = memchr::memrchr(b'.', name).map(|dot| &name[dot + 1..]);
     extension.is_some_and(|given| {
         extensions.iter().any(|known| given.eq_ignore_ascii_case(known.as_bytes()))
     })
 }
 
 impl Files {
-    fn new(store: Store, mut listing: Listing, labeled: bool) -> Result<Self> {
-        let root = store.locate("");
-        let others = || listing.iter().filter(|&object| has_extension(object, &OTHER_PICTURES));
+    pub(super) fn new(store: Store, listing: Listing, labeled: bool) -> Result<Self> {
+        let (root, mut listing) = (store.locate(""), listing.sorted());
+        let others =
+            || listing.iter().filter(|&object| has_extension(object.name, &OTHER_PICTURES));
         if let Some(first) = others().next() {
             let (first, count) = (first.key(), others().count());
             tracing::warn!(
@@ -100,7 +106,7 @@ impl Files {
             );
         }
         let (files, mut folders) = (listing.len(), listing.top_folders());
-        listing.retain(|object| has_extension(object, &EXTENSIONS));
+        listing.retain(|object| is_image(object.name));
         if listing.len() == 0 {
             let why = match files {
                 0 => "it is empty or does not exist".to_owned(),
@@ -174,7 +180,8 @@ impl Source for Files {
         let Store::Remote(remote) = &self.store else { return Ok(vec![]) };
         let read = |(slot, index): (usize, u64)| async move {
             let _mark = rows.mark(slot, Doing::Reading);
-            let read = remote.read(self.listing.get(index as usize), rows.run().meter());
+            let object = self.listing.get(index as usize);
+            let read = remote.read(object, 0..object.size, rows.run().meter());
             read.await.map_err(|error| rows.blame(slot, "read", error))
         };
         try_join_all(rows.indices().enumerate().map(read)).await
@@ -183,7 +190,7 @@ impl Source for Files {
     fn load(&self, fetched: &Vec<Bytes>, row: &mut Row) -> Result<LabeledImage> {
         let object = self.listing.get(row.index() as usize);
         let bytes = match &self.store {
-            Store::Local(local) => local.read(object)?,
+            Store::Local(local) => local.read(object, 0..object.size)?,
             Store::Remote(_) => fetched[row.slot()].clone(),
         };
         Ok(LabeledImage { image: EncodedImage::new(bytes), label: self.label(object) as i64 })

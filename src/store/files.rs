@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 /// `FOREBAY_CACHE_DIR`, or else the platform's cache folder.
-pub(super) fn cache_folder() -> Option<PathBuf> {
+pub(crate) fn cache_folder() -> Option<PathBuf> {
     let chosen = std::env::var_os("FOREBAY_CACHE_DIR").filter(|folder| !folder.is_empty());
     chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("forebay")))
 }
@@ -18,7 +18,7 @@ pub(super) fn entropy() -> u64 {
 
 /// Writes `path`, and its folder if need be. Whatever interrupts it, and however many processes
 /// do it at once, a reader finds either the old content or all of one writer's.
-pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder =
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
     fs::create_dir_all(folder)?;

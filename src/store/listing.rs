@@ -1,13 +1,12 @@
 //! A compact list of a store's files, and its stored form.
 
-use crate::error::{Error, ErrorKind, Result};
+use super::envelope::Envelope;
+use crate::error::Result;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::time::SystemTime;
-use xxhash_rust::xxh3::xxh3_64;
 
-const MAGIC: &[u8; 8] = b"FBAYLIST";
-const VERSION: u32 = 1;
+const ENVELOPE: Envelope = Envelope { magic: b"FBAYLIST", version: 1, name: "listing" };
 /// A record is a size, a version and the length of the name that follows.
 const RECORD_HEAD: usize = 8 + 8 + 4;
 
@@ -39,7 +38,7 @@ impl<'a> Object<'a> {
 }
 
 /// Whether a file or folder is one that systems and editors leave beside the data.
-pub(super) fn is_hidden(part: &[u8]) -> bool {
+pub(crate) fn is_hidden(part: &[u8]) -> bool {
     part.starts_with(b".") || part == b"__MACOSX" || part == b"@eaDir"
 }
 
@@ -87,13 +86,13 @@ impl Listing {
         Self { header, ..Self::default() }
     }
 
-    pub(super) fn push(&mut self, object: Object) {
+    pub fn push(&mut self, object: Object) {
         self.starts.push(self.records.len());
         append(&mut self.records, object);
     }
 
     /// Stores list in any order, and a retried page may come twice.
-    pub(super) fn sorted(mut self) -> Self {
+    pub fn sorted(mut self) -> Self {
         let records = &self.records;
         self.starts.sort_unstable_by_key(|&start| object_at(records, start).sort_key());
         self.starts.dedup_by_key(|start| object_at(records, *start).name);
@@ -144,36 +143,21 @@ impl Listing {
     pub(super) fn encode(&self) -> Vec<u8> {
         let header = serde_json::to_vec(&self.header).expect("the header is plain data");
         let mut bytes =
-            [MAGIC, &VERSION.to_le_bytes()[..], &(header.len() as u64).to_le_bytes(), &header]
-                .concat();
+            [ENVELOPE.begin(), (header.len() as u64).to_le_bytes().into(), header].concat();
         self.iter().for_each(|object| append(&mut bytes, object));
-        bytes.extend(xxh3_64(&bytes).to_le_bytes());
-        bytes
+        Envelope::seal(bytes)
     }
 
     /// Keeps `bytes` as the listing's memory.
     pub(super) fn decode(bytes: Vec<u8>) -> Result<Self> {
-        let refuse = |why: String| Error::new(ErrorKind::Index, why);
-        let (version, _) = (bytes.strip_prefix(MAGIC).and_then(|rest| rest.split_first_chunk()))
-            .ok_or_else(|| refuse("it is not a forebay listing".into()))?;
-        let version = u32::from_le_bytes(*version);
-        if version > VERSION {
-            let why =
-                format!("it has format version {version}, and this forebay reads up to {VERSION}");
-            return Err(refuse(why).help("upgrade forebay"));
-        }
-        let (header, starts) = Self::parse(&bytes).ok_or_else(|| {
-            refuse("it is truncated or damaged".into()).help("run `forebay index` again")
-        })?;
+        let content = ENVELOPE.open(&bytes)?;
+        let parsed = Self::parse(&bytes[..content.end], content.start);
+        let (header, starts) = parsed.ok_or_else(Envelope::damaged)?;
         Ok(Self { header, records: bytes, starts })
     }
 
-    fn parse(bytes: &[u8]) -> Option<(Header, Vec<usize>)> {
-        let (body, checksum) = bytes.split_last_chunk()?;
-        if xxh3_64(body) != u64::from_le_bytes(*checksum) {
-            return None;
-        }
-        let (len, rest) = body.get(MAGIC.len() + 4..)?.split_first_chunk()?;
+    fn parse(body: &[u8], start: usize) -> Option<(Header, Vec<usize>)> {
+        let (len, rest) = body[start..].split_first_chunk()?;
         let (header, mut rest) =
             rest.split_at_checked(u64::from_le_bytes(*len).try_into().ok()?)?;
         let mut starts = Vec::new();
@@ -194,6 +178,7 @@ impl Listing {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::error::ErrorKind;
 
     fn listing(names: &[&str]) -> Listing {
         let mut listing = Listing::begin(Some("s3://photos"));

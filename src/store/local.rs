@@ -3,13 +3,15 @@
 
 use super::fault::changed;
 use super::listing::{Listing, Object, is_hidden};
-use crate::error::{Error, Result};
+use super::pattern::Scope;
+use crate::error::{Error, ErrorKind, Result};
 use bytes::Bytes;
 use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 pub(crate) struct Local {
     /// As the user wrote it.
@@ -56,12 +58,17 @@ impl Local {
     }
 
     /// Follows symbolic links, as torchvision does.
-    pub(super) fn list(&self) -> Result<Listing> {
+    pub(super) fn list(&self, scope: &Scope) -> Result<Listing> {
         let mut listing = Listing::begin(Some(&self.origin));
         let visible =
             |path: &Path| !path.file_name().is_some_and(|n| is_hidden(n.as_encoded_bytes()));
-        let walk = WalkDir::new(&self.absolute).follow_links(true).into_iter();
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || visible(entry.path())) {
+        let walk =
+            WalkDir::new(&self.absolute).follow_links(true).max_depth(scope.depth).into_iter();
+        let in_scope = |entry: &DirEntry| {
+            entry.depth() > 1
+                || entry.file_name().as_encoded_bytes().starts_with(scope.prefix.as_bytes())
+        };
+        for entry in walk.filter_entry(|e| e.depth() == 0 || visible(e.path()) && in_scope(e)) {
             match entry.and_then(|entry| Ok((entry.metadata()?, self.name_of(entry.path())))) {
                 Ok((metadata, name)) if metadata.is_dir() => {
                     let name = String::from_utf8_lossy(&name).into_owned();
@@ -107,18 +114,37 @@ impl Local {
             && listing.header.folders.iter().all(unchanged)
     }
 
-    /// Reads a whole file, on the calling thread.
-    pub fn read(&self, object: Object) -> Result<Bytes> {
+    pub fn stat<'a>(&self, name: &'a str) -> Result<Object<'a>> {
+        let about = fs::metadata(self.path_of(name.as_bytes()))?;
+        match about.is_file() {
+            true => {
+                Ok(Object { name: name.as_bytes(), size: about.len(), version: version(&about) })
+            }
+            false => Err(Error::new(ErrorKind::NotFound, "it is not a file")),
+        }
+    }
+
+    /// Opens a file, which must be as it was listed.
+    pub fn open_file(&self, object: Object) -> Result<File> {
         let file = File::open(self.path_of(object.name))?;
         let now = file.metadata()?;
-        if now.len() != object.size || ![0, version(&now)].contains(&object.version) {
-            return Err(changed(object.size, now.len()));
+        match now.len() == object.size && [0, version(&now)].contains(&object.version) {
+            true => Ok(file),
+            false => Err(changed(object.size, now.len())),
         }
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(object.size as usize).map_err(io::Error::from)?;
-        match file.take(object.size).read_to_end(&mut bytes)? as u64 {
-            read if read == object.size => Ok(bytes.into()),
-            read => Err(changed(object.size, read)),
+    }
+
+    /// Reads a part of a file, on the calling thread.
+    pub fn read(&self, object: Object, range: Range<u64>) -> Result<Bytes> {
+        let (mut file, len, mut bytes) =
+            (self.open_file(object)?, range.end - range.start, Vec::new());
+        bytes.try_reserve_exact(len as usize).map_err(io::Error::from)?;
+        if range.start > 0 {
+            file.seek(SeekFrom::Start(range.start))?;
+        }
+        match file.take(len).read_to_end(&mut bytes)? as u64 {
+            read if read == len => Ok(bytes.into()),
+            read => Err(changed(object.size, range.start + read)),
         }
     }
 }

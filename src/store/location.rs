@@ -1,6 +1,7 @@
 //! Where a dataset is, and how to reach it.
 
 use super::Store;
+use super::cache::{CacheSettings, DiskCache};
 use super::local::Local;
 use super::remote::{Client, Remote};
 use super::retry::Patience;
@@ -8,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::exec::runtime;
 use object_store::ObjectStore;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -23,6 +24,8 @@ use std::time::Duration;
 /// | `gs://bucket/train` | `gcs` |
 /// | `az://container/train`, `abfss://container@account.dfs.core.windows.net/train` | `azure` |
 /// | `https://host/train` | `http` |
+///
+/// It names a folder, one file, or a pattern such as `train-{0000..1023}.tar` or `**/*.parquet`.
 ///
 /// A bucket's prefix is taken literally, as the clouds' own tools take it; `file` and `http` URLs
 /// are percent-decoded.
@@ -44,6 +47,7 @@ pub struct Location {
     pub(super) access: Access,
     pub(super) patience: Patience,
     pub(super) listing: ListingChoice,
+    cache: Option<CacheSettings>,
 }
 
 #[derive(Clone)]
@@ -91,7 +95,7 @@ impl Location {
 
     fn at(target: Target) -> Self {
         let (access, patience) = Default::default();
-        Self { target, access, patience, listing: ListingChoice::SavedIfAny }
+        Self { target, access, patience, listing: ListingChoice::SavedIfAny, cache: None }
     }
 
     /// Sends a bucket's requests to this server, such as MinIO's, instead of the cloud's own.
@@ -152,6 +156,66 @@ impl Location {
         self
     }
 
+    /// Keeps up to `bytes` of remote data in the cache folder, which is `FOREBAY_CACHE_DIR` or else
+    /// the platform's. The processes of a host share it. Local data is never cached.
+    pub fn cache(self, bytes: u64) -> Self {
+        Self { cache: Some(CacheSettings { folder: None, limit: bytes }), ..self }
+    }
+
+    /// As [`cache`](Self::cache), in a folder of your choice.
+    pub fn cache_in(self, folder: impl Into<PathBuf>, bytes: u64) -> Self {
+        Self { cache: Some(CacheSettings { folder: Some(folder.into()), limit: bytes }), ..self }
+    }
+
+    /// The folder above the file or the pattern that this may name, the rest of the name, and
+    /// whether that is a pattern.
+    pub(super) fn split(&self, is_file: fn(&str) -> bool) -> Option<(Self, String, bool)> {
+        let cut = |text: &str, is_file: bool| {
+            let special = super::pattern::first_special(text);
+            let before = &text[..special.or(is_file.then_some(text.len()))?];
+            let (root, name) = text.split_at(before.rfind(is_separator).map_or(0, |end| end + 1));
+            Some((root.to_owned(), name.replace(is_separator, "/"), special.is_some()))
+        };
+        let on_disk = |path: &Path| {
+            let (root, name, is_pattern) = match path.exists() {
+                true if path.is_dir() => return None,
+                true => (path.parent()?.into(), path.file_name()?.to_str()?.into(), false),
+                false => {
+                    // A folder that exists is no pattern, whatever its name holds.
+                    let known =
+                        path.ancestors().find(|above| above.is_dir()).unwrap_or("".as_ref());
+                    let (root, name, is_pattern) =
+                        cut(path.strip_prefix(known).ok()?.to_str()?, false)?;
+                    (known.join(root), name, is_pattern)
+                }
+            };
+            let root = if root.as_os_str().is_empty() { ".".into() } else { root };
+            Some((Target::Path(root), name, is_pattern))
+        };
+        let (target, name, is_pattern) = match &self.target {
+            Target::Path(path) => on_disk(path)?,
+            Target::Url { scheme, rest } if scheme == "file" => on_disk(&file_path(rest).ok()?)?,
+            Target::Url { scheme, rest } if without_secrets(scheme, rest) != *rest => return None,
+            Target::Url { scheme, rest } => {
+                let (host, path) = rest.split_once('/')?;
+                let (root, mut name, is_pattern) = cut(path, is_file(path))?;
+                if scheme.starts_with("http") {
+                    name = percent_encoding::percent_decode_str(&name).decode_utf8_lossy().into();
+                }
+                (
+                    Target::Url { scheme: scheme.clone(), rest: format!("{host}/{root}") },
+                    name,
+                    is_pattern,
+                )
+            }
+            Target::Store(store, prefix) => {
+                let (root, name, is_pattern) = cut(prefix, is_file(prefix))?;
+                (Target::Store(store.clone(), root), name, is_pattern)
+            }
+        };
+        Some((Self { target, ..self.clone() }, name, is_pattern))
+    }
+
     /// Needs the I/O runtime.
     pub(crate) async fn connect(&self) -> Result<Store> {
         self.try_connect().await.map_err(|error| error.context(format!("cannot open {self}")))
@@ -161,7 +225,7 @@ impl Location {
         if self.patience.max_requests == Some(0) || self.patience.idle_timeout.is_zero() {
             return Err(Error::config("`max_requests` and `idle_timeout` must be above 0"));
         }
-        let remote = match &self.target {
+        let mut remote = match &self.target {
             Target::Path(path) => return local(path.clone()).await,
             Target::Url { scheme, rest } if scheme == "file" => {
                 return local(file_path(rest)?).await;
@@ -172,6 +236,11 @@ impl Location {
                 Remote::new(client, parse_prefix(prefix)?, self.to_string(), None, self.patience)
             }
         };
+        if let Some(settings) = self.cache.clone() {
+            let origin = remote.origin().unwrap_or(remote.root()).to_owned();
+            remote.cache =
+                Some(runtime::blocking(|| DiskCache::open(settings, origin)).await?.into());
+        }
         Ok(Store::Remote(Arc::new(remote)))
     }
 

@@ -1,9 +1,11 @@
 //! Reads and listings of an object store that ride out trouble.
 
+use super::cache::DiskCache;
 use super::fault::{Fault, changed};
 use super::hedge::Hedger;
 use super::limiter::Limiter;
 use super::listing::{Listing, Object, is_hidden};
+use super::pattern::Scope;
 use super::retry::{Backoff, Patience};
 use crate::error::{Error, ErrorKind, Result};
 use crate::stats::{Counter, Meter};
@@ -13,6 +15,7 @@ use futures::TryStreamExt;
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path;
 use object_store::{GetOptions, GetRange, ObjectMeta, ObjectStore, ObjectStoreExt};
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -43,6 +46,7 @@ pub(crate) struct Remote {
     hedger: Hedger,
     has_answered: AtomicBool,
     last_warning: Mutex<Option<Instant>>,
+    pub(super) cache: Option<Arc<DiskCache>>,
 }
 
 /// The odd hash of an object's ETag, or else twice its time in seconds.
@@ -69,6 +73,8 @@ struct Download {
     bytes: Vec<u8>,
     /// The size and version that every reply must have.
     expected: Option<(u64, u64)>,
+    /// The part that is wanted, unless that is all of it.
+    part: Option<Range<u64>>,
 }
 
 impl Remote {
@@ -89,6 +95,7 @@ impl Remote {
             hedger: Hedger::new(),
             has_answered: AtomicBool::new(false),
             last_warning: Mutex::new(None),
+            cache: None,
         }
     }
 
@@ -110,8 +117,11 @@ impl Remote {
 
     /// `Path::from` would percent-encode the name, and so miss the object.
     fn path(&self, name: &str) -> Result<Path> {
-        Path::parse(format!("{}/{name}", self.prefix))
-            .map_err(|error| Error::config(error.to_string()))
+        let (mut prefix, mut name) = (self.prefix.as_ref(), name);
+        while let Some(above) = name.strip_prefix("../").filter(|_| !prefix.is_empty()) {
+            (prefix, name) = (prefix.rsplit_once('/').map_or("", |split| split.0), above);
+        }
+        Path::parse(format!("{prefix}/{name}")).map_err(|error| Error::config(error.to_string()))
     }
 
     /// Awaits the next thing from the server, for no longer than the idle timeout.
@@ -175,10 +185,40 @@ impl Remote {
         }
     }
 
-    /// Reads a whole object, which must be as it was listed.
-    pub async fn read(&self, object: Object<'_>, meter: &Meter) -> Result<Bytes> {
-        let download = Download { bytes: vec![], expected: Some((object.size, object.version)) };
+    /// Reads a part of an object, which must be as it was listed.
+    pub async fn read(
+        &self,
+        object: Object<'_>,
+        range: Range<u64>,
+        meter: &Meter,
+    ) -> Result<Bytes> {
+        match &self.cache {
+            Some(cache) => super::cached::read(self, cache, object, range, meter).await,
+            None => self.fetch(object, range, meter).await,
+        }
+    }
+
+    /// As `read`, from the server itself.
+    pub(super) async fn fetch(
+        &self,
+        object: Object<'_>,
+        range: Range<u64>,
+        meter: &Meter,
+    ) -> Result<Bytes> {
+        let part = Some(range).filter(|range| *range != (0..object.size));
+        if part.as_ref().is_some_and(Range::is_empty) {
+            return Ok(Bytes::new());
+        }
+        let download =
+            Download { bytes: vec![], expected: Some((object.size, object.version)), part };
         self.download(&self.path(&object.key())?, download, meter).await
+    }
+
+    /// An object's size and version.
+    pub(super) async fn stat(&self, name: &str) -> Result<(u64, u64)> {
+        let (path, _permit) = (&self.path(name)?, self.limiter.acquire().await);
+        let head = |client: Client| async move { self.hear(client.store.head(path)).await };
+        self.persist(head).await.map(|meta| (meta.size, version(&meta)))
     }
 
     pub(super) async fn read_unlisted(&self, name: &str) -> Result<Bytes> {
@@ -211,14 +251,14 @@ impl Remote {
         download: &mut Download,
         meter: &Meter,
     ) -> Result<(), Fault> {
-        let expected = download.expected;
+        let (expected, part) = (download.expected, download.part.clone());
         let twin = async {
-            let (size, _) = expected?;
+            let size = part.as_ref().map_or(expected?.0, |part| part.end - part.start);
             loop {
                 sleep(self.hedger.patience(size)).await;
                 if self.hedger.spend() {
                     meter.count(Counter::Hedges, 1);
-                    let mut twin = Download { bytes: vec![], expected };
+                    let mut twin = Download { bytes: vec![], expected, part };
                     return self.attempt(path, &mut twin, meter).await.ok().map(|()| twin);
                 }
             }
@@ -239,15 +279,18 @@ impl Remote {
         download: &mut Download,
         meter: &Meter,
     ) -> Result<(), Fault> {
-        let Download { bytes, expected } = download;
+        let Download { bytes, expected, part } = download;
+        let part = &*part;
+        let wanted = |size| part.as_ref().map_or(size, |part| part.end - part.start);
         let have = bytes.len() as u64;
-        if have > 0 && expected.is_some_and(|(size, _)| size == have) {
+        if have > 0 && expected.is_some_and(|(size, _)| wanted(size) == have) {
             return Ok(()); // The connection broke after the last byte.
         }
-        let options = GetOptions {
-            range: (have > 0).then_some(GetRange::Offset(have)),
-            ..Default::default()
+        let range = match part {
+            Some(part) => Some(GetRange::Bounded(part.start + have..part.end)),
+            None => (have > 0).then_some(GetRange::Offset(have)),
         };
+        let options = GetOptions { range, ..Default::default() };
         meter.count(Counter::Requests, 1);
         let reply = self.hear(self.client().store.get_opts(path, options)).await?;
 
@@ -258,6 +301,7 @@ impl Remote {
             }
             _ => *expected = Some((size, version(&reply.meta))),
         }
+        let size = wanted(size);
         (bytes.try_reserve_exact((size - have) as usize))
             .map_err(|error| Fault::Final(std::io::Error::from(error).into()))?;
         let mut body = reply.into_stream();
@@ -303,7 +347,8 @@ impl Remote {
         }
     }
 
-    pub(super) async fn list(&self) -> Result<Listing> {
+    /// It may list more than `scope`.
+    pub(super) async fn list(&self, scope: &Scope) -> Result<Listing> {
         if self.client().pages.is_none() {
             let whole = |client: Client| async move {
                 let mut listing = Listing::begin(self.origin());
@@ -315,7 +360,8 @@ impl Remote {
             };
             return self.persist(whole).await;
         }
-        let prefix = Some(format!("{}/", self.prefix)).filter(|prefix| prefix != "/");
+        let prefix = format!("{}/{}", self.prefix, scope.prefix);
+        let prefix = Some(prefix.trim_start_matches('/').to_owned()).filter(|p| !p.is_empty());
         let (mut listing, mut page_token) = (Listing::begin(self.origin()), None);
         loop {
             let (prefix, token) = (prefix.as_deref(), &page_token);

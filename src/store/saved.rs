@@ -2,6 +2,7 @@
 
 use super::listing::Listing;
 use super::location::{ListingChoice, Location};
+use super::pattern::Scope;
 use super::{Store, files};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
@@ -51,19 +52,18 @@ impl Location {
         runtime::spawn(save(self.clone(), Destination::File(path.into())))?.await
     }
 
-    /// Connects, and gets the list of files in the cheapest way allowed. Needs the I/O runtime.
-    pub(crate) async fn open(&self) -> Result<(Store, Listing)> {
-        let store = self.connect().await?;
+    /// Gets the list of files, or at least of those in `scope`, in the cheapest way allowed.
+    pub(super) async fn list(&self, store: &Store, scope: Scope) -> Result<Listing> {
         let saved = match &self.listing {
             ListingChoice::Fresh => None,
             ListingChoice::File(path) => Some(read_file(path.clone()).await?),
-            ListingChoice::SavedIfAny => find(&store).await?,
+            ListingChoice::SavedIfAny => find(store).await?,
         };
-        let Some(mut listing) = saved else { return Ok((store.clone(), store.list().await?)) };
+        let Some(mut listing) = saved else { return store.list(scope).await };
         if listing.header.origin.is_none() || listing.header.origin.as_deref() != store.origin() {
             listing.forget_versions();
         }
-        Ok((store, listing))
+        Ok(listing)
     }
 }
 
@@ -126,7 +126,7 @@ async fn save(location: Location, destination: Destination) -> Result<SavedListi
         // cannot be made, the write below says why.
         let _ = std::fs::create_dir(local.root().join(PUBLISHED_FOLDER));
     }
-    let listing = store.list().await?;
+    let listing = store.list(Scope::ALL).await?;
     if listing.len() == 0 {
         return Err(Error::new(ErrorKind::NotFound, format!("{location} holds no files")));
     }

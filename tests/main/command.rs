@@ -4,6 +4,7 @@ use crate::support::bucket::{Bucket, URL};
 use crate::support::command::{Shell, join, parse_lines};
 use crate::support::pictures::{awkward_files, folder_of, jpeg};
 use crate::support::proxy::proxy;
+use crate::support::shards::{samples, sharded, tar, webdataset};
 use crate::support::{all, assert_mentions, write};
 use forebay::{IMAGENET, ImageBatch, ImageFolder};
 use std::collections::HashSet;
@@ -131,6 +132,33 @@ fn index_caches_the_listing() {
     assert!(server.take_requests().iter().all(|request| request.method() == "GET"));
     assert_eq!(shell.trace("--batch 2", URL), before);
     assert!(server.take_requests().iter().all(|request| !request.target().contains("list-type")));
+}
+
+#[test]
+fn shards_are_shown_indexed_scanned_and_shuffled() {
+    let mut files = sharded(&samples(30, 200_000), 10, "tar", webdataset);
+    let (folder, shell) = (folder_of(&files), Shell::new());
+    let expected =
+        format!("{{\"cls\":{{\"bytes\":1}},\"jpg\":{{\"bytes\":{}}}}}\n", jpeg(0).len() + 200_000);
+    assert_eq!(shell.run("head -n 1", folder.path()).succeeds(), expected);
+    assert_eq!(shell.run("head", folder.path().join("*.tar")).succeeds().lines().count(), 10);
+    assert_mentions(
+        shell.run("index", folder.path()).succeeds(),
+        &["listed 3 files", "30 samples in 3 shards"],
+    );
+
+    let trace = |flags: &str| shell.trace(&format!("--batch 6 {flags}"), folder.path());
+    let blocks = trace("--shuffle blocks");
+    assert_ne!(blocks, trace("--shuffle full"));
+    assert_eq!(
+        join(&[0, 1].map(|rank| trace(&format!("--shuffle blocks --rank {rank} --world 2")))),
+        blocks
+    );
+
+    files.push(("train-03.tar".into(), tar([("a.cls", "1"), ("b.jpg", "torn")])));
+    let outcome = shell.run("scan", folder_of(&files).path());
+    outcome.fails(1, &["2 of 32 samples are bad"]);
+    assert_mentions(outcome.out, &["a in ", "no image", "b in ", "train-03.tar", "torn"]);
 }
 
 #[test]

@@ -4,7 +4,10 @@
 use crate::support::{Rng, all, rng};
 use forebay::rand::RngExt;
 use forebay::rand::seq::IndexedRandom;
-use forebay::{Batch, Batches, Checkpoint, Cursor, Dataset, Epoch, Rank, Result, Sampler, Step};
+use forebay::{
+    Batch, Batches, BlockShuffle, Checkpoint, Cursor, Dataset, Epoch, Rank, Result, Sampler, Step,
+    Tail,
+};
 use std::fmt::Debug;
 
 /// A global step, without its padding.
@@ -89,7 +92,7 @@ pub fn conform<T: PartialEq + Debug + Send + 'static>(
     (0..6).for_each(|seed| conform_once(make, expected, most_ranks, &mut rng(seed)));
 }
 
-/// Checks a source that should hold `samples`, shuffled and in order.
+/// Checks a source that should hold `samples`, in order and under both shuffles.
 pub fn conform_source<T: Clone + PartialEq + Debug + Send + 'static>(
     dataset: &Dataset<T>,
     samples: &[T],
@@ -110,6 +113,19 @@ pub fn conform_source<T: Clone + PartialEq + Debug + Send + 'static>(
         }
     }
     conform(&|| dataset.clone().shuffle(5).epochs(2).batch(size), &expected, size.min(4));
+
+    let make = || {
+        dataset.clone().shuffle_blocks(BlockShuffle::new(5).lanes(2)).batch(size).tail(Tail::Short)
+    };
+    let (mut seen, mut expected) = (Vec::new(), Vec::new());
+    for batch in all(make().blocking()) {
+        seen.extend_from_slice(batch.indices());
+        let rows = batch.indices().iter().map(|&index| samples[index as usize].clone()).collect();
+        expected.push(Joined { epoch: 0, rows });
+    }
+    seen.sort_unstable();
+    assert!(seen.into_iter().eq(0..samples.len() as u64));
+    conform(&make, &expected, size.min(4));
 }
 
 #[test]

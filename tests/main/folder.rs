@@ -108,7 +108,7 @@ fn a_missing_or_empty_source_is_named() {
         ("missing", ErrorKind::NotFound, "cannot open"),
         ("empty", ErrorKind::NotFound, "it is empty"),
         ("docs", ErrorKind::NotFound, "none of its 1 files"),
-        ("docs/a.txt", ErrorKind::Config, "not a folder"),
+        ("docs/*.jpg", ErrorKind::NotFound, "no file matches"),
     ] {
         let error = ImageFolder::open(folder.path().join(name)).blocking().unwrap_err();
         assert_error(&error, kind, &[name, cause]);

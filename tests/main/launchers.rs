@@ -13,10 +13,12 @@ fn kill_and_resume(shell: &Shell, rank: &str, launch: impl Fn(usize) -> Command)
     let (folder, home) = (folder_of(&awkward_files(30)), shell.home.path());
     let expected = shell.trace(FLAGS, folder.path());
     let start = |ranks, run: &str| {
-        let trace = format!("\"$0\" trace \"$1\" {FLAGS} --checkpoint {run}.${rank}.ckpt");
+        let trace = format!("\"$1\" trace \"$2\" {FLAGS} --checkpoint {run}.${rank}.ckpt");
         let script = format!("echo $$ > {run}.${rank}.pid; exec {trace} > {run}.${rank}.out");
         let mut command = launch(ranks);
-        command.args(["sh", "-c", &script, PROGRAM]).arg(folder.path());
+        // In a file, because torchrun would expand the dollars of an argument.
+        crate::support::write(home, "job.sh", script);
+        command.args(["sh", "job.sh", PROGRAM]).arg(folder.path());
         command
             .stdout(Stdio::null())
             .stderr(Stdio::piped())

@@ -3,16 +3,23 @@
 mod support;
 
 mod bad_input;
+mod block_shuffle;
 mod checkpoints;
 mod conformance;
 mod diagnostics;
 mod folder;
 mod images;
+mod manifests;
 mod pipeline;
 mod property;
 mod real_data;
 mod streams;
+mod tars;
 
+#[cfg(all(feature = "s3", feature = "parquet"))]
+mod columnar;
+#[cfg(feature = "s3")]
+mod remote_shards;
 #[cfg(all(feature = "s3", target_os = "linux"))]
 mod resources;
 #[cfg(feature = "s3")]

@@ -13,7 +13,12 @@ pub enum Failure {
 pub type Outcome<T = ()> = Result<T, Failure>;
 
 /// The library's remedies name its methods; here the flags that call them are more use.
-const FLAGS: [(&str, &str); 7] = [
+const FLAGS: &[(&str, &str)] = &[
+    ("`Records::split`", "--split"),
+    ("`Records::path_column`", "--path-column"),
+    ("`Records::root`", "--root"),
+    ("`Records::allow_outside_root`", "--allow-outside-root"),
+    ("`ImageRecords::image_field`", "--image-field"),
     ("`.on_corrupt(OnCorrupt::ReplaceUpTo(100))` trains", "`trace --on-corrupt replace` goes"),
     ("`DecodeOptions::max_pixels`", "--max-pixels"),
     ("`Location::anonymous`", "--anonymous"),

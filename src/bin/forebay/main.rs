@@ -2,6 +2,7 @@
 
 mod bench;
 mod failure;
+mod head;
 mod index;
 mod output;
 mod preview;
@@ -27,7 +28,9 @@ enum Command {
     Trace(trace::Trace),
     /// Decodes everything, and prints a line for each bad sample
     Scan(scan::Scan),
-    /// Saves the list of files, so that opening the source needs no listing
+    /// Prints the first records as lines of JSON
+    Head(head::Head),
+    /// Saves what opening the source needs: the list of files, and the shards' indexes
     Index(index::Index),
     /// Draws a labelled contact sheet of one augmented batch
     Preview(preview::Preview),
@@ -40,6 +43,7 @@ fn main() -> ExitCode {
         Command::Bench(command) => command.run(),
         Command::Trace(command) => command.run(),
         Command::Scan(command) => command.run(),
+        Command::Head(command) => command.run(),
         Command::Index(command) => command.run(),
         Command::Preview(command) => command.run(),
     };

@@ -29,16 +29,21 @@ pub fn show_warnings() {
 
 /// A bar, or a spinner if the total is unknown. It shows only on a terminal.
 pub fn progress(doing: &'static str, total: Option<u64>) -> ProgressBar {
-    let (bar, template) = match total {
-        Some(total) => {
-            (ProgressBar::new(total), "{msg} {wide_bar} {human_pos}/{human_len}, {eta} left")
-        }
-        None => (ProgressBar::new_spinner(), "{spinner} {msg} ({elapsed})"),
-    };
-    let style = ProgressStyle::with_template(template).expect("the template is valid");
-    let bar = bar.with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear);
+    let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
+    restart(&bar, doing, total);
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(200));
     }
     bar
+}
+
+pub fn restart(bar: &ProgressBar, doing: &'static str, total: Option<u64>) {
+    let template = match total {
+        Some(_) => "{msg} {wide_bar} {human_pos}/{human_len}, {eta} left",
+        None => "{spinner} {msg} ({elapsed})",
+    };
+    bar.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
+    bar.set_length(total.unwrap_or(0));
+    bar.set_message(doing);
+    bar.reset();
 }

@@ -4,7 +4,7 @@ use crate::failure::{Failure, Outcome};
 use crate::output;
 use crate::source::Images;
 use clap::Args;
-use forebay::ErrorKind::{Changed, Denied, NotFound};
+use forebay::ErrorKind::{Changed, Corrupt, Denied, NotFound};
 
 #[derive(Args)]
 pub struct Scan {
@@ -32,9 +32,8 @@ impl Scan {
                 let report = match batch {
                     Ok(batch) => batch[0]
                         .as_ref()
-                        .zip(batch.keys().next())
-                        .map(|(fault, key)| format!("{key}: {fault:#}")),
-                    Err(error) if matches!(error.kind(), NotFound | Denied | Changed) => {
+                        .map(|fault| format!("{}: {fault:#}", faults.locate(batch.indices()[0]))),
+                    Err(error) if matches!(error.kind(), NotFound | Denied | Changed | Corrupt) => {
                         Some(format!("{error:#}"))
                     }
                     Err(error) => return Err(error.into()),

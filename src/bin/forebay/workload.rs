@@ -14,11 +14,22 @@ enum Kind {
     Eval,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Shuffle {
+    /// Any sample can come anywhere
+    Full,
+    /// Within windows of blocks: far fewer reads of shards
+    Blocks,
+}
+
 #[derive(Args)]
 pub struct Workload {
     /// What to do with the images
     #[arg(long, value_enum, default_value = "train")]
     workload: Kind,
+    /// How `train` shuffles
+    #[arg(long, value_enum, default_value = "full")]
+    shuffle: Shuffle,
     /// The seed of the order and the augmentations
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -31,9 +42,12 @@ impl Workload {
         dataset: Dataset<LabeledImage>,
         images: &Images,
     ) -> (Dataset<LabeledImage>, ImageBatch) {
-        let (dataset, collator) = match self.workload {
-            Kind::Train => (dataset.shuffle(self.seed), ImageBatch::train(SIDE)),
-            Kind::Eval => (dataset, ImageBatch::eval(SIDE)),
+        let (dataset, collator) = match (self.workload, self.shuffle) {
+            (Kind::Train, Shuffle::Full) => (dataset.shuffle(self.seed), ImageBatch::train(SIDE)),
+            (Kind::Train, Shuffle::Blocks) => {
+                (dataset.shuffle_blocks(self.seed), ImageBatch::train(SIDE))
+            }
+            (Kind::Eval, _) => (dataset, ImageBatch::eval(SIDE)),
         };
         (dataset, collator.decode_options(images.decode_options()))
     }

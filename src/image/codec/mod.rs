@@ -7,7 +7,7 @@ mod other;
 use super::encoded::DecodeOptions;
 use super::geometry::{Rect, Rgbx, Size, View, room};
 use super::orientation::Orientation;
-use crate::error::{Error, ErrorKind, Result, guarded};
+use crate::error::{Error, ErrorKind, Result, decoding};
 
 /// A thread's reusable memory.
 #[derive(Default)]
@@ -41,14 +41,6 @@ pub(crate) struct Picture<'a> {
 
 fn corrupt(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Corrupt, message)
-}
-
-/// A decoder that panics has met a file that it cannot handle, and always will.
-fn decoding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    guarded("decode", work).map_err(|error| match error.kind() {
-        ErrorKind::Panic => corrupt(format!("the decoder gave up: {error:#}")).in_stage("decode"),
-        _ => error,
-    })
 }
 
 impl<'a> Picture<'a> {

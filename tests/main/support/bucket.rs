@@ -108,6 +108,11 @@ impl Bucket {
         format!("http://{}", self.address)
     }
 
+    /// A file or pattern among the files that were put.
+    pub fn at(&self, name: &str) -> Location {
+        location(&self.endpoint(), &format!("{URL}/{name}"))
+    }
+
     pub fn location(&self) -> Location {
         location(&self.endpoint(), URL)
     }

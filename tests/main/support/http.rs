@@ -13,6 +13,7 @@ pub struct Request {
 }
 
 impl Request {
+    #[cfg(feature = "cli")]
     pub fn method(&self) -> &str {
         self.head.split(' ').next().unwrap()
     }

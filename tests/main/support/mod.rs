@@ -10,6 +10,7 @@ pub mod pictures;
 #[cfg(feature = "s3")]
 pub mod proxy;
 pub mod reference;
+pub mod shards;
 pub mod warnings;
 
 use forebay::rand::SeedableRng;
@@ -17,6 +18,18 @@ use forebay::{Error, ErrorKind, Result};
 use std::fmt::Debug;
 use std::path::Path;
 use std::time::{Duration, Instant};
+
+/// Keeps the indexes of the tests' shards out of the user's cache.
+#[cfg(target_os = "linux")]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static OWN_CACHE: extern "C" fn() = {
+    extern "C" fn set() {
+        // SAFETY: this runs before `main`, when there is one thread.
+        unsafe { std::env::set_var("FOREBAY_CACHE_DIR", env!("CARGO_TARGET_TMPDIR")) }
+    }
+    set
+};
 
 pub type Rng = forebay::rand::rngs::Xoshiro256PlusPlus;
 

@@ -1,25 +1,12 @@
-//! Real files against Pillow and torchvision. `FOREBAY_TEST_DATA` names the files, and
-//! `FOREBAY_TEST_PYTHON` a Python with Pillow if `python3` has none.
+//! Pixels against Pillow and torchvision.
 
+use super::{data, python};
 use crate::support::all;
 use forebay::{
     Crop, Dataset, EncodedImage, ErrorKind, ImageBatch, ImageFolder, LabeledImage, Layout, Rect,
 };
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use tempfile::TempDir;
-
-pub fn data(name: &str) -> PathBuf {
-    Path::new(&std::env::var_os("FOREBAY_TEST_DATA").expect("FOREBAY_TEST_DATA is set")).join(name)
-}
-
-/// Runs a script of tests/python, and returns the folder that it has filled.
-pub fn python(script: &str, job: &str, source: &Path) -> TempDir {
-    let python = std::env::var_os("FOREBAY_TEST_PYTHON").unwrap_or("python3".into());
-    let (mut command, out) = (std::process::Command::new(python), tempfile::tempdir().unwrap());
-    command.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/python").join(script));
-    assert!(command.arg(job).args([source, out.path()]).status().unwrap().success());
-    out
-}
 
 fn open(folder: &Path) -> Dataset<LabeledImage> {
     ImageFolder::open(folder).blocking().unwrap()

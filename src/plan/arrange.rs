@@ -1,0 +1,56 @@
+//! Which of a source's samples a dataset has, before its own shuffle.
+
+use super::blocks::{BlockLayout, Stay};
+use std::sync::Arc;
+
+/// A sample of the source.
+#[derive(Clone, Debug)]
+pub(crate) struct Pick {
+    pub index: u64,
+    pub stay: Option<Stay>,
+}
+
+impl From<u64> for Pick {
+    fn from(index: u64) -> Self {
+        Self { index, stay: None }
+    }
+}
+
+/// Maps a dataset's sample numbers to the indices of its source.
+pub(crate) trait Arrange: Send + Sync {
+    fn len(&self) -> u64;
+
+    fn pick(&self, epoch: u64, number: u64) -> Pick;
+
+    /// The runs of numbers that are stored together. Within one, the indices rise.
+    fn layout(&self) -> Option<&Arc<BlockLayout>> {
+        None
+    }
+
+    /// Folds the mapping into the source's fingerprint. Stored checkpoints hold the result.
+    fn fingerprint(&self, source: u64) -> u64;
+}
+
+/// Every sample of the source.
+pub(crate) struct Whole {
+    pub len: u64,
+    pub layout: Option<Arc<BlockLayout>>,
+}
+
+impl Arrange for Whole {
+    fn len(&self) -> u64 {
+        self.len
+    }
+
+    fn pick(&self, _: u64, number: u64) -> Pick {
+        number.into()
+    }
+
+    fn layout(&self) -> Option<&Arc<BlockLayout>> {
+        self.layout.as_ref()
+    }
+
+    fn fingerprint(&self, source: u64) -> u64 {
+        source
+    }
+}

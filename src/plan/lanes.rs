@@ -1,0 +1,152 @@
+//! The block shuffle. Stored checkpoints depend on every choice made here.
+
+use super::blocks::BlockLayout;
+use super::permutation::Permutation;
+use crate::error::{Error, Result};
+use crate::rng::{GOLDEN, Key};
+use std::ops::Range;
+
+/// The settings of [`Dataset::shuffle_blocks`](crate::Dataset::shuffle_blocks). A seed converts
+/// into the defaults.
+///
+/// The blocks are shuffled and dealt into lanes. Each lane holds a window of its blocks in memory
+/// and gives their samples in random order, and the lanes take turns. Both settings decide the
+/// order, so a checkpoint is refused under others.
+///
+/// ```
+/// let for_512_ranks = forebay::BlockShuffle::new(42).lanes(512).window_bytes(16 << 30);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct BlockShuffle {
+    pub(crate) seed: u64,
+    lanes: Option<usize>,
+    window_bytes: u64,
+}
+
+impl From<u64> for BlockShuffle {
+    fn from(seed: u64) -> Self {
+        Self::new(seed)
+    }
+}
+
+impl BlockShuffle {
+    /// The default settings, with this seed.
+    pub fn new(seed: u64) -> Self {
+        Self { seed, lanes: None, window_bytes: 1 << 30 }
+    }
+
+    /// Sets the number of lanes. The ranks read different blocks if their number divides this and
+    /// this divides the batch size; any other count is correct, and repeats some reads.
+    ///
+    /// The default is 64, or the largest power of two that leaves each window two blocks.
+    pub fn lanes(self, lanes: usize) -> Self {
+        Self { lanes: Some(lanes), ..self }
+    }
+
+    /// Sets the memory of all windows together, summed over the ranks. More of it mixes better.
+    /// The default is 1 GiB. A window always holds at least one block.
+    pub fn window_bytes(self, window_bytes: u64) -> Self {
+        Self { window_bytes, ..self }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        match self.lanes {
+            Some(0) => Err(Error::config("a block shuffle needs at least 1 lane")),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn lane_count(&self, layout: &BlockLayout) -> u64 {
+        let automatic = || {
+            let (blocks, bytes) = (layout.len() as u64, layout.iter().map(|b| u128::from(b.1)));
+            let mean = (bytes.sum::<u128>() / u128::from(blocks)) as u64;
+            1 << (blocks.min(self.window_bytes / mean.max(1)) / 2).clamp(1, 64).ilog2()
+        };
+        self.lanes.map_or_else(automatic, |lanes| lanes as u64).clamp(1, layout.samples())
+    }
+
+    pub(super) fn settings(&self, layout: &BlockLayout) -> String {
+        let (lanes, bytes, hash) = (self.lane_count(layout), self.window_bytes, layout.hash());
+        format!("blocks {hash:016x} in {lanes} lanes, windows of {bytes} bytes")
+    }
+}
+
+/// One epoch's shuffled blocks, laid end to end and cut into lanes of equal length. A place is an
+/// offset in that sequence. A block that lies across a cut becomes a piece on either side.
+pub(super) struct Lanes {
+    pub count: u64,
+    samples: u64,
+    key: Key,
+    /// Each piece's first place, and its first sample number.
+    pieces: Vec<(u64, u64)>,
+    /// Each window's first place.
+    windows: Vec<u64>,
+}
+
+/// Where a position of the epoch leads.
+pub(super) struct Found {
+    pub number: u64,
+    pub window: u64,
+    /// The sample numbers of its piece.
+    pub piece: Range<u64>,
+}
+
+impl Lanes {
+    pub fn new(layout: &BlockLayout, settings: &BlockShuffle, key: Key) -> Self {
+        let (count, samples) = (settings.lane_count(layout), layout.samples());
+        let mut lanes = Self { count, samples, key, pieces: vec![], windows: vec![] };
+        let (order, window_bytes) =
+            (Permutation::new(layout.len() as u64, key), settings.window_bytes / count);
+        let share = |bytes: u64, part: u64, whole: u64| {
+            (u128::from(bytes) * u128::from(part) / u128::from(whole)) as u64
+        };
+        let fits =
+            layout.iter().map(|b| u128::from(b.1)).sum::<u128>() <= settings.window_bytes.into();
+
+        let (mut place, mut next_lane, mut room) = (0, 0, 0u64);
+        for block in 0..layout.len() as u64 {
+            let (mut numbers, block_bytes) = layout.get(order.get(block) as usize);
+            let block_samples = numbers.end - numbers.start;
+            while !numbers.is_empty() {
+                let begins_lane = place == lanes.start(next_lane);
+                next_lane += u64::from(begins_lane);
+                let len = (numbers.end - numbers.start).min(lanes.start(next_lane) - place);
+                let bytes = share(block_bytes, len, block_samples);
+                if begins_lane || (bytes > room && !fits) {
+                    lanes.windows.push(place);
+                    // First windows of all lengths keep the lanes from all refilling at once.
+                    let stagger =
+                        if begins_lane { (next_lane - 1).wrapping_mul(GOLDEN) } else { 0 };
+                    room = window_bytes - share(window_bytes, stagger, u64::MAX);
+                }
+                room = room.saturating_sub(bytes);
+                lanes.pieces.push((place, numbers.start));
+                (place, numbers.start) = (place + len, numbers.start + len);
+            }
+        }
+        lanes
+    }
+
+    fn start(&self, lane: u64) -> u64 {
+        lane * (self.samples / self.count) + lane.min(self.samples % self.count)
+    }
+
+    pub fn find(&self, position: u64) -> Found {
+        let place = self.start(position % self.count) + position / self.count;
+        let window = self.windows.partition_point(|&start| start <= place) - 1;
+        let (start, end) =
+            (self.windows[window], self.windows.get(window + 1).unwrap_or(&self.samples));
+        let order = Permutation::new(end - start, self.key.with(!(window as u64)));
+        let place = start + order.get(place - start);
+
+        let piece = self.pieces.partition_point(|piece| piece.0 <= place) - 1;
+        let (start, first) = self.pieces[piece];
+        let end = self.pieces.get(piece + 1).map_or(self.samples, |next| next.0);
+        Found {
+            number: first + (place - start),
+            window: window as u64,
+            piece: first..first + (end - start),
+        }
+    }
+}

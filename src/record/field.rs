@@ -1,0 +1,110 @@
+//! The types that a field can be read as.
+
+use super::value::Value;
+use crate::image::EncodedImage;
+use bytes::Bytes;
+use sealed::Sealed;
+
+pub(crate) mod sealed {
+    pub trait Sealed: Sized {
+        /// A phrase such as `an integer`.
+        fn describe() -> String;
+
+        fn from_value(value: &super::Value) -> Option<Self>;
+
+        /// What a missing field gives, if that is no error.
+        fn absent() -> Option<Self> {
+            None
+        }
+    }
+}
+
+/// A type that [`Record::get`](crate::Record::get) can give.
+///
+/// | Type | Takes |
+/// |---|---|
+/// | integers | an integer that fits, or a whole float; a date or time, in its column's unit |
+/// | `f32`, `f64` | any number |
+/// | `bool` | a boolean |
+/// | `String` | text, UTF-8 bytes, a decimal |
+/// | `Bytes`, [`EncodedImage`] | a binary value, or Hugging Face's `{bytes, path}` |
+/// | `Vec<T>` | a list |
+/// | `Option<T>` | also a null or missing field |
+///
+/// Numbers, booleans and JSON lists are parsed from text too, as in a CSV cell or a tar member.
+pub trait Field: Sealed {}
+
+impl<T: Sealed> Field for T {}
+
+fn float(value: &Value) -> Option<f64> {
+    match *value {
+        Value::Float(number) => Some(number),
+        Value::Integer(number) => Some(number as f64),
+        _ => value.text()?.trim().parse().ok(),
+    }
+}
+
+fn integer(value: &Value) -> Option<i128> {
+    match *value {
+        Value::Integer(number) => Some(number),
+        _ => value.text().and_then(|text| text.trim().parse().ok()).or_else(|| {
+            // Spreadsheets and pandas turn a column of integers into floats.
+            let exact = |number: &f64| number.fract() == 0.0 && number.abs() <= (1u64 << 53) as f64;
+            float(value).filter(exact).map(|number| number as i128)
+        }),
+    }
+}
+
+macro_rules! fields {
+    ($($($type:ty),+: $what:expr, $convert:expr;)*) => {$($(
+        impl Sealed for $type {
+            fn describe() -> String {
+                $what.replace("TYPE", stringify!($type))
+            }
+
+            fn from_value(value: &Value) -> Option<Self> {
+                let convert: fn(&Value) -> Option<Self> = $convert;
+                convert(value)
+            }
+        }
+    )+)*};
+}
+
+fields! {
+    u8, u16, u32, u64, usize, i8, i16, i32, i64: "an integer that fits TYPE", |v| integer(v)?.try_into().ok();
+    f32: "a number", |v| float(v).map(|number| number as f32);
+    f64: "a number", float;
+    bool: "a boolean", |v| match v {
+        Value::Bool(truth) => Some(*truth),
+        _ => v.text()?.trim().to_ascii_lowercase().parse().ok(),
+    };
+    String: "text", |v| v.text().map(str::to_owned);
+    Bytes: "binary", |v| v.file().cloned();
+    EncodedImage: "an image's bytes", |v| v.file().cloned().map(EncodedImage::new);
+}
+
+impl<T: Sealed> Sealed for Vec<T> {
+    fn describe() -> String {
+        format!("a list whose every item is {}", T::describe())
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        value.items()?.iter().map(T::from_value).collect()
+    }
+}
+
+impl<T: Sealed> Sealed for Option<T> {
+    fn describe() -> String {
+        format!("null or {}", T::describe())
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        let is_blank =
+            || matches!(value, Value::Null) || value.text().is_some_and(|t| t.trim().is_empty());
+        T::from_value(value).map(Some).or_else(|| is_blank().then_some(None))
+    }
+
+    fn absent() -> Option<Self> {
+        Some(None)
+    }
+}

@@ -1,0 +1,180 @@
+//! Rows whose fields are known only when their file is read.
+
+#[cfg(feature = "arrow")]
+pub(crate) mod arrow;
+mod field;
+mod value;
+
+pub use field::Field;
+pub(crate) use value::Value;
+
+use crate::error::{Error, Result};
+use std::borrow::Cow;
+use std::fmt;
+#[cfg(feature = "arrow")]
+use {arrow_array::RecordBatch, std::sync::Arc};
+
+/// One sample of a shard, a table or a manifest. Turn it into a type of your own in a `par_map`.
+///
+/// ```no_run
+/// use forebay::{EncodedImage, Records};
+///
+/// let pairs = Records::open("shards/train-{0000..1023}.tar").blocking()?.par_map(|record, _| {
+///     let image: EncodedImage = record.get("jpg")?;
+///     Ok((image, record.get::<String>("json.caption")?))
+/// });
+/// # Ok::<(), forebay::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Record(Content);
+
+#[derive(Clone)]
+enum Content {
+    Fields {
+        key: String,
+        fields: Vec<(String, Value)>,
+    },
+    #[cfg(feature = "arrow")]
+    Row {
+        shard: Arc<str>,
+        number: u64,
+        batch: Arc<RecordBatch>,
+        row: usize,
+    },
+}
+
+pub(crate) fn missing<S: AsRef<str>>(name: &str, fields: impl Iterator<Item = S>) -> String {
+    let fields: Vec<_> = fields.map(|field| format!("`{}`", field.as_ref())).collect();
+    match fields.is_empty() {
+        true => format!("there is no field `{name}`, nor any other"),
+        false => format!("there is no field `{name}`; the fields are {}", fields.join(", ")),
+    }
+}
+
+impl Record {
+    pub(crate) fn new(key: String, fields: Vec<(String, Value)>) -> Self {
+        Self(Content::Fields { key, fields })
+    }
+
+    /// Row `row` of `batch`, which is row `number` of its shard.
+    #[cfg(feature = "arrow")]
+    pub(crate) fn of_row(
+        shard: Arc<str>,
+        number: u64,
+        batch: Arc<RecordBatch>,
+        row: usize,
+    ) -> Self {
+        Self(Content::Row { shard, number, batch, row })
+    }
+
+    /// A tar sample's name without its extensions, a listed file's path, or else `shard#row`.
+    pub fn key(&self) -> String {
+        match &self.0 {
+            Content::Fields { key, .. } => key.clone(),
+            #[cfg(feature = "arrow")]
+            Content::Row { shard, number, .. } => format!("{shard}#{number}"),
+        }
+    }
+
+    /// The names of the fields, in their file's order.
+    pub fn fields(&self) -> impl ExactSizeIterator<Item = &str> {
+        let count = match &self.0 {
+            Content::Fields { fields, .. } => fields.len(),
+            #[cfg(feature = "arrow")]
+            Content::Row { batch, .. } => batch.num_columns(),
+        };
+        (0..count).map(|place| match &self.0 {
+            Content::Fields { fields, .. } => fields[place].0.as_str(),
+            #[cfg(feature = "arrow")]
+            Content::Row { batch, .. } => batch.schema_ref().field(place).name(),
+        })
+    }
+
+    /// The field `name`, as any [`Field`] type. Dots lead into a struct or into JSON, as in
+    /// `image.bytes` or `json.width`.
+    ///
+    /// A field that is missing, null or of another type is an error of kind
+    /// [`Corrupt`](crate::ErrorKind::Corrupt), which lists the fields that exist. An `Option` takes
+    /// a missing or null field as `None`.
+    pub fn get<T: Field>(&self, name: &str) -> Result<T> {
+        let value = match self.find(name)? {
+            Ok(value) => value,
+            Err(absent) => return T::absent().ok_or_else(|| Error::corrupt(absent)),
+        };
+        T::from_value(&value).ok_or_else(|| {
+            Error::corrupt(format!(
+                "the field `{name}` is {}, not {}",
+                value.describe(),
+                T::describe()
+            ))
+        })
+    }
+
+    /// The fields as one line of JSON, with `{"bytes":LENGTH}` for each binary value.
+    pub fn to_json(&self) -> Result<String> {
+        let field =
+            |(place, name): (usize, &str)| Ok((name.to_owned(), self.value(place)?.into_owned()));
+        let fields = self.fields().enumerate().map(field).collect::<Result<_>>()?;
+        serde_json::to_string(&Value::Struct(fields)).map_err(Error::other)
+    }
+
+    pub(crate) fn value(&self, place: usize) -> Result<Cow<'_, Value>> {
+        match &self.0 {
+            Content::Fields { fields, .. } => Ok(Cow::Borrowed(&fields[place].1)),
+            #[cfg(feature = "arrow")]
+            Content::Row { batch, row, .. } => {
+                (arrow::value(batch.column(place), *row).map(Cow::Owned)).map_err(|error| {
+                    error.context(format!("the field `{}`", batch.schema_ref().field(place).name()))
+                })
+            }
+        }
+    }
+
+    /// The value, or else a message that says what there is instead.
+    fn find(&self, path: &str) -> Result<Result<Cow<'_, Value>, String>> {
+        let Some((place, mut rest)) = first_step(path, self.fields()) else {
+            return Ok(Err(missing(path, self.fields())));
+        };
+        let mut value = self.value(place)?;
+        while let Some(inner) = rest {
+            let outer = &path[..path.len() - inner.len() - 1];
+            let mut fields = match value.into_owned().into_struct() {
+                Ok(fields) => fields,
+                Err(Value::Null) => return Ok(Ok(Cow::Owned(Value::Null))),
+                Err(other) => {
+                    let what = other.describe();
+                    return Err(Error::corrupt(format!(
+                        "the field `{outer}` is {what}, not a struct or a JSON object"
+                    )));
+                }
+            };
+            let names = || fields.iter().map(|field| field.0.as_str());
+            let Some((place, deeper)) = first_step(inner, names()) else {
+                return Ok(Err(missing(path, names().map(|name| format!("{outer}.{name}")))));
+            };
+            (value, rest) = (Cow::Owned(fields.swap_remove(place).1), deeper);
+        }
+        Ok(Ok(value))
+    }
+}
+
+/// The field that `path` begins with, and the rest of the path. A name may hold dots itself, so
+/// the longest counts; letter case counts only between names that differ in nothing else.
+pub(crate) fn first_step<'p, 'n>(
+    path: &'p str,
+    names: impl Iterator<Item = &'n str>,
+) -> Option<(usize, Option<&'p str>)> {
+    let step = |(place, name): (usize, &str)| {
+        let (head, rest) = path.split_at_checked(name.len())?;
+        let rest = if rest.is_empty() { None } else { Some(rest.strip_prefix('.')?) };
+        head.eq_ignore_ascii_case(name).then_some(((name.len(), head == name), (place, rest)))
+    };
+    names.enumerate().filter_map(step).max_by_key(|found| found.0).map(|found| found.1)
+}
+
+impl fmt::Debug for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fields = self.to_json().unwrap_or_else(|error| error.to_string());
+        write!(f, "Record({} {fields})", self.key())
+    }
+}

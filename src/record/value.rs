@@ -1,0 +1,122 @@
+//! The value of a field.
+
+use bytes::Bytes;
+use serde::ser::{Serialize, Serializer};
+use std::borrow::Cow;
+
+/// It is `pub` only because the sealed half of [`Field`](crate::Field) names it.
+#[derive(Clone, Debug)]
+pub enum Value {
+    Null,
+    Bool(bool),
+    Integer(i128),
+    Float(f64),
+    Text(String),
+    Bytes(Bytes),
+    List(Vec<Value>),
+    Struct(Vec<(String, Value)>),
+    /// A list that is still in its column's memory.
+    #[cfg(feature = "arrow")]
+    Column(arrow_array::ArrayRef),
+}
+
+impl Value {
+    /// The text of a string, or of bytes that are UTF-8: a tar member or a CSV cell has no type.
+    pub(crate) fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::Bytes(bytes) => std::str::from_utf8(bytes).ok(),
+            _ => None,
+        }
+    }
+
+    fn parsed(&self) -> Option<Self> {
+        let text = self.text()?.trim_start_matches('\u{feff}');
+        serde_json::from_str::<serde_json::Value>(text).ok().map(Self::from)
+    }
+
+    pub(super) fn into_struct(self) -> Result<Vec<(String, Self)>, Self> {
+        match (self.parsed(), self) {
+            (Some(Self::Struct(fields)), _) | (_, Self::Struct(fields)) => Ok(fields),
+            (_, other) => Err(other),
+        }
+    }
+
+    pub(super) fn items(&self) -> Option<Cow<'_, [Self]>> {
+        match (self.parsed(), self) {
+            (Some(Self::List(items)), _) => Some(items.into()),
+            (_, Self::List(items)) => Some(items.into()),
+            #[cfg(feature = "arrow")]
+            (_, Self::Column(column)) => {
+                (0..column.len()).map(|i| super::arrow::value(column, i).ok()).collect()
+            }
+            _ => None,
+        }
+    }
+
+    /// The bytes of a binary value, or of Hugging Face's `{bytes, path}`.
+    pub(crate) fn file(&self) -> Option<&Bytes> {
+        match self {
+            Self::Bytes(bytes) => Some(bytes),
+            Self::Struct(fields) => fields.iter().find(|field| field.0 == "bytes")?.1.file(),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        let json = || serde_json::to_string(self).unwrap_or_default();
+        let shown = match self {
+            Self::Bytes(bytes) => match self.text().filter(|text| text.len() <= 40) {
+                Some(text) => format!("{text:?}"),
+                None => format!("{} bytes", bytes.len()),
+            },
+            _ => json(),
+        };
+        match shown.char_indices().nth(80) {
+            Some((end, _)) => format!("{}…", &shown[..end]),
+            None => shown,
+        }
+    }
+}
+
+impl From<serde_json::Value> for Value {
+    fn from(json: serde_json::Value) -> Self {
+        use serde_json::Value::*;
+        match json {
+            Null => Self::Null,
+            Bool(truth) => Self::Bool(truth),
+            Number(n) => {
+                n.as_i128().map_or(Self::Float(n.as_f64().unwrap_or(f64::NAN)), Self::Integer)
+            }
+            String(text) => Self::Text(text),
+            Array(items) => Self::List(items.into_iter().map(Self::from).collect()),
+            Object(fields) => {
+                Self::Struct(fields.into_iter().map(|(k, v)| (k, v.into())).collect())
+            }
+        }
+    }
+}
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Null => out.serialize_none(),
+            Self::Bool(truth) => out.serialize_bool(*truth),
+            Self::Integer(number) => out.serialize_i128(*number),
+            Self::Float(number) if number.is_finite() => out.serialize_f64(*number),
+            Self::Float(number) => out.collect_str(number), // JSON has no NaN or infinity.
+            Self::Text(text) => out.serialize_str(text),
+            Self::Bytes(bytes) => out.collect_map([("bytes", bytes.len())]),
+            Self::List(items) => out.collect_seq(items),
+            Self::Struct(fields) => {
+                out.collect_map(fields.iter().map(|(name, value)| (name, value)))
+            }
+            #[cfg(feature = "arrow")]
+            Self::Column(column) => {
+                let items: Result<Vec<_>, _> =
+                    (0..column.len()).map(|i| super::arrow::value(column, i)).collect();
+                out.collect_seq(items.map_err(serde::ser::Error::custom)?)
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! The members of a tar archive, and the samples that their names put them in.
+
+use crate::error::{Error, Result};
+use crate::source::records::index::ShardIndex;
+use crate::store::is_hidden;
+use std::collections::HashSet;
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
+use tar::{Archive, EntryType};
+
+const BLOCK: u64 = 512;
+
+pub(super) struct Member<'a> {
+    /// The path up to the first dot of its last part, and what follows that dot.
+    pub key: &'a [u8],
+    pub field: &'a [u8],
+    pub content: Range<u64>,
+    /// With its headers and padding.
+    whole: Range<u64>,
+}
+
+/// `None` for what WebDataset passes over: names with no extension, and `__meta__` entries.
+fn key_and_field(mut path: &[u8]) -> Option<(&[u8], &[u8])> {
+    while let Some(rest) = path.strip_prefix(b"./").or_else(|| path.strip_prefix(b"/")) {
+        path = rest;
+    }
+    let is_meta = |part: &[u8]| part.len() > 4 && part.starts_with(b"__") && part.ends_with(b"__");
+    let mut parts = path.split(|&byte| byte == b'/');
+    if parts.any(|part| is_meta(part) || is_hidden(part) && !matches!(part, b"." | b"..")) {
+        return None;
+    }
+    let base = memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1);
+    let dot = base + memchr::memchr(b'.', &path[base..])?;
+    (!path[base..].eq_ignore_ascii_case(b"Thumbs.db")).then_some((&path[..dot], &path[dot + 1..]))
+}
+
+/// Calls `visit` for each member of a sample. Returns the end of the last entry, and its name.
+pub(super) fn walk(
+    archive: impl Read + Seek,
+    mut visit: impl FnMut(Member) -> Result<()>,
+) -> Result<(u64, String)> {
+    let (mut archive, mut end, mut path) = (Archive::new(archive), 0, Vec::new());
+    archive.set_ignore_zeros(true); // Archives that were joined with `cat` have them in between.
+    for entry in archive.entries_with_seek()? {
+        let entry = entry.map_err(|error| match error.downcast::<Error>() {
+            Ok(ours) => ours,
+            Err(error) => {
+                let cause: String =
+                    error.to_string().chars().take(60).flat_map(char::escape_default).collect();
+                Error::corrupt(format!(
+                    "it is truncated, damaged or not a tar after byte {end}: {cause}"
+                ))
+            }
+        })?;
+        let content =
+            entry.raw_file_position()..entry.raw_file_position().saturating_add(entry.size());
+        let whole = end..content.end.div_ceil(BLOCK).saturating_mul(BLOCK);
+        (end, path) = (whole.end, entry.path_bytes().into_owned());
+        let Some((key, field)) = key_and_field(&path) else { continue };
+        let unsupported = |what, remedy| {
+            let name = String::from_utf8_lossy(&path);
+            Err(Error::corrupt(format!(
+                "{name}, at byte {}, is {what}, which is not supported",
+                whole.start
+            ))
+            .help(remedy))
+        };
+        match entry.header().entry_type() {
+            EntryType::Link | EntryType::Symlink => {
+                return unsupported(
+                    "a link",
+                    "make the shard with `tar --dereference --hard-dereference`",
+                );
+            }
+            kind if kind.is_gnu_sparse()
+                || memchr::memmem::find(key, b"GNUSparseFile.").is_some() =>
+            {
+                return unsupported("a sparse file", "make the shard without `--sparse`");
+            }
+            EntryType::Regular | EntryType::Continuous if !path.ends_with(b"/") => {
+                visit(Member { key, field, content, whole })?;
+            }
+            _ => {}
+        }
+    }
+    Ok((end, String::from_utf8_lossy(&path).into_owned()))
+}
+
+/// One part for each sample.
+pub(super) fn index(mut archive: impl Read + Seek) -> Result<ShardIndex> {
+    let (mut index, mut sample) = (ShardIndex::default(), None::<(Vec<u8>, Range<u64>)>);
+    let (mut keys, mut names, mut fields) = (HashSet::new(), HashSet::new(), HashSet::new());
+    let (end, last) = walk(&mut archive, |Member { key, field, whole, .. }| {
+        let problem = |what| {
+            let (key, field) = (String::from_utf8_lossy(key), String::from_utf8_lossy(field));
+            Error::corrupt(format!("{key}.{field}, at byte {}, {what}", whole.start))
+        };
+        let is_new_name = names.insert([key, field].join(&b'.'));
+        match &mut sample {
+            Some((current, range)) if current == key => range.end = whole.end,
+            _ if !keys.insert(key.to_vec()) && is_new_name => {
+                return Err(problem("lies apart from the rest of its sample")
+                    .help("make the shard with `tar --sort=name`"));
+            }
+            _ => {
+                fields.clear();
+                if let Some((key, range)) = sample.replace((key.to_vec(), whole.clone())) {
+                    index.push(range, 1, &key)?;
+                }
+            }
+        }
+        if fields.insert(field.to_ascii_lowercase()) {
+            Ok(())
+        } else {
+            Err(problem("comes twice in its sample"))
+        }
+    })?;
+    if let Some((key, range)) = sample {
+        index.push(range, 1, &key)?;
+    }
+    // Without the end marker, a cut between two members would lose samples in silence.
+    match archive.seek(SeekFrom::End(0))? {
+        0 => Err(Error::corrupt("it is empty")),
+        size if size < end => {
+            Err(Error::corrupt(format!("it is truncated: it ends at byte {size}, within {last}")))
+        }
+        size if size == end => Err(Error::corrupt(format!(
+            "it is truncated: it ends at byte {size}, after {last}, with no end marker"
+        ))),
+        _ => Ok(index),
+    }
+}

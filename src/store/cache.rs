@@ -1,0 +1,163 @@
+//! The disk cache of remote data, which the processes of a host share.
+//!
+//! An entry is one chunk of one version of an object. It is published by a rename and carries a
+//! checksum, so no kill, power cut or full disk can make a reader take half of one. Readers need no
+//! lock. Writers take turns on the file `usage`, whose lock ends with its process.
+
+use super::listing::Object;
+use crate::error::{Error, Result};
+use bytes::Bytes;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read, Seek, Write};
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::{Duration, Instant, SystemTime};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
+
+/// Entries do not follow the ranges that are read, which differ from epoch to epoch.
+pub(super) const CHUNK: u64 = 256 << 10;
+/// It names the format's version.
+const FOLDER: &str = "data-v1";
+
+#[derive(Clone, Debug)]
+pub(super) struct CacheSettings {
+    pub folder: Option<PathBuf>,
+    pub limit: u64,
+}
+
+pub(super) struct DiskCache {
+    folder: PathBuf,
+    limit: u64,
+    origin: String,
+    opened: SystemTime,
+    /// When this process may next try to store, if it could not the last time.
+    paused_until: Mutex<Option<Instant>>,
+}
+
+/// What a file takes on disk.
+fn footprint(len: u64) -> u64 {
+    len.next_multiple_of(4096)
+}
+
+impl DiskCache {
+    /// Blocks.
+    pub fn open(settings: CacheSettings, origin: String) -> Result<Self> {
+        let folder = settings.folder.or_else(super::files::cache_folder);
+        let folder = folder
+            .ok_or_else(|| Error::config("there is no cache folder; set FOREBAY_CACHE_DIR"))?;
+        let folder = std::path::absolute(folder.join(FOLDER))?;
+        fs::create_dir_all(&folder).map_err(|error| {
+            Error::from(error).context(format!("cannot make the cache {}", folder.display()))
+        })?;
+        // Files are stamped by a coarser clock.
+        let opened = SystemTime::now() - Duration::from_millis(20);
+        Ok(Self { folder, limit: settings.limit, origin, opened, paused_until: Mutex::new(None) })
+    }
+
+    pub fn key(&self, object: Object, chunk: u64) -> u128 {
+        let mut hash = Xxh3::new();
+        let numbers = [object.size, object.version, chunk, self.origin.len() as u64];
+        hash.update(numbers.map(u64::to_le_bytes).as_flattened());
+        hash.update(self.origin.as_bytes());
+        hash.update(object.name);
+        hash.digest128()
+    }
+
+    fn path(&self, key: u128) -> PathBuf {
+        self.folder.join(format!("{:02x}/{key:032x}", key >> 120))
+    }
+
+    /// Blocks. A damaged entry is a miss.
+    pub fn get(&self, key: u128) -> Option<Bytes> {
+        let (mut file, mut bytes) = (File::open(self.path(key)).ok()?, Vec::new());
+        file.read_to_end(&mut bytes).ok()?;
+        let (content, checksum) = bytes.split_last_chunk()?;
+        if xxh3_64_with_seed(content, key as u64) != u64::from_le_bytes(*checksum) {
+            return None;
+        }
+        let _ = file.set_modified(SystemTime::now());
+        bytes.truncate(content.len());
+        Some(bytes.into())
+    }
+
+    /// Blocks. A failure only means that the chunk will be fetched again.
+    pub fn put(&self, key: u128, content: &[u8]) {
+        let mut paused_until = crate::sync::lock(&self.paused_until);
+        if paused_until.is_some_and(|until| Instant::now() < until) {
+            return;
+        }
+        let (why, pause) = match self.store(key, content) {
+            Ok(true) => return,
+            Ok(false) => ("it is full of data in use".to_owned(), Duration::from_secs(3600)),
+            Err(error) => (error.to_string(), Duration::from_secs(30)),
+        };
+        if paused_until.replace(Instant::now() + pause).is_none() {
+            tracing::warn!("the cache {} takes no more for now: {why}", self.folder.display());
+        }
+    }
+
+    /// Whether there was room.
+    fn store(&self, key: u128, content: &[u8]) -> io::Result<bool> {
+        let (path, draft) = (self.path(key), self.folder.join("draft"));
+        fs::create_dir_all(path.parent().expect("an entry is in a folder"))?;
+        let mut usage = self.lock()?;
+        let (needed, mut counted) = (footprint(content.len() as u64 + 8), [0; 8]);
+        let replaced = fs::metadata(&path).map_or(0, |old| footprint(old.len()));
+        let counted = usage.read_exact(&mut counted).map(|()| u64::from_le_bytes(counted));
+        let used = match counted.map(|used| used.saturating_sub(replaced)) {
+            Ok(used) if used.saturating_add(needed) <= self.limit => used,
+            _ => self.evict(needed)?,
+        };
+        let fits = used + needed <= self.limit;
+
+        // Counted before it is written, so that a kill can only make the count too high.
+        usage.rewind()?;
+        usage.write_all(&(used + if fits { needed } else { 0 }).to_le_bytes())?;
+        if !fits {
+            return Ok(false);
+        }
+        let written = File::create(&draft).and_then(|mut file| {
+            file.write_all(content)?;
+            file.write_all(&xxh3_64_with_seed(content, key as u64).to_le_bytes())?;
+            fs::rename(&draft, &path)
+        });
+        written.map(|()| true).inspect_err(|_| _ = fs::remove_file(&draft))
+    }
+
+    /// A process that has been suspended with the lock must not hold up the others for long.
+    fn lock(&self) -> io::Result<File> {
+        let mut options = File::options();
+        let usage = options.read(true).write(true).create(true).open(self.folder.join("usage"))?;
+        for _ in 0..5000 {
+            match usage.try_lock() {
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_micros(400)),
+                locked => return locked.map(|()| usage).map_err(io::Error::from),
+            }
+        }
+        Err(io::Error::other("another process holds its lock"))
+    }
+
+    /// Makes room, the longest unused first, and returns the bytes left. What has been used since
+    /// this process began stays: each epoch reads everything once, so swapping a part of the
+    /// dataset for another part would only turn hits into misses.
+    fn evict(&self, needed: u64) -> io::Result<u64> {
+        let mut entries = Vec::new();
+        for entry in walkdir::WalkDir::new(&self.folder).min_depth(2).into_iter().flatten() {
+            let key = u128::from_str_radix(&entry.file_name().to_string_lossy(), 16);
+            if let (Ok(key), Ok(about)) = (key, entry.metadata()) {
+                entries.push((about.modified()?, footprint(about.len()), key));
+            }
+        }
+        entries.sort_unstable();
+        let mut used: u64 = entries.iter().map(|entry| entry.1).sum();
+        // A tenth is freed at a time, because this walk is slow.
+        let goal = (self.limit - self.limit / 10).saturating_sub(needed);
+        for (last_use, bytes, key) in entries {
+            let goes = used > if last_use < self.opened { goal } else { self.limit };
+            if goes && fs::remove_file(self.path(key)).is_ok() {
+                used -= bytes;
+            }
+        }
+        Ok(used)
+    }
+}

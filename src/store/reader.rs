@@ -1,0 +1,85 @@
+//! A file or object as a blocking reader, for the passes that walk through it once.
+
+use super::Store;
+use super::listing::Object;
+use super::remote::Remote;
+use crate::error::Result;
+use crate::exec::runtime;
+use crate::stats::Meter;
+use bytes::Bytes;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::Arc;
+
+pub(crate) trait Reader: Read + Seek + Send {}
+
+impl<R: Read + Seek + Send> Reader for R {}
+
+struct Ranges {
+    remote: Arc<Remote>,
+    meter: Arc<Meter>,
+    name: Vec<u8>,
+    size: u64,
+    version: u64,
+    read_ahead: u64,
+    position: u64,
+    /// The bytes from `position` on that have been fetched.
+    ahead: Bytes,
+}
+
+impl Store {
+    /// Each request to a server asks for `read_ahead` bytes. Use it off the I/O threads.
+    pub fn reader(
+        &self,
+        object: Object,
+        read_ahead: u64,
+        meter: Arc<Meter>,
+    ) -> Result<Box<dyn Reader>> {
+        let Object { name, size, version } = object;
+        Ok(match self.clone() {
+            Self::Local(local) => Box::new(local.open_file(object)?),
+            Self::Remote(remote) => {
+                let (name, ahead) = (name.to_vec(), Bytes::new());
+                Box::new(Ranges {
+                    remote,
+                    meter,
+                    name,
+                    size,
+                    version,
+                    read_ahead,
+                    position: 0,
+                    ahead,
+                })
+            }
+        })
+    }
+}
+
+impl Read for Ranges {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        if self.ahead.is_empty() && self.position < self.size {
+            let object = Object { name: &self.name, size: self.size, version: self.version };
+            let end = self.size.min(self.position + self.read_ahead.max(out.len() as u64));
+            let read = self.remote.read(object, self.position..end, &self.meter);
+            self.ahead =
+                runtime::handle().and_then(|io| io.block_on(read)).map_err(io::Error::other)?;
+        }
+        let taken = self.ahead.split_to(out.len().min(self.ahead.len()));
+        out[..taken.len()].copy_from_slice(&taken);
+        self.position += taken.len() as u64;
+        Ok(taken.len())
+    }
+}
+
+impl Seek for Ranges {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let target = match to {
+            SeekFrom::Start(target) => Some(target),
+            SeekFrom::Current(by) => self.position.checked_add_signed(by),
+            SeekFrom::End(by) => self.size.checked_add_signed(by),
+        };
+        let target = target.ok_or(io::ErrorKind::InvalidInput)?;
+        let skipped = target.wrapping_sub(self.position).min(self.ahead.len() as u64);
+        (self.ahead, self.position) = (self.ahead.slice(skipped as usize..), target);
+        Ok(target)
+    }
+}

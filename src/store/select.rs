@@ -1,0 +1,89 @@
+//! The files that a location names: a folder's, a pattern's, or one.
+
+use super::Store;
+use super::listing::{Listing, Object};
+use super::location::Location;
+use super::pattern::{self, Scope, Wanted};
+use crate::error::{Error, ErrorKind, Result};
+use futures::{StreamExt, TryStreamExt, stream};
+use std::collections::{HashMap, HashSet};
+
+pub(crate) struct Selection {
+    /// For a pattern or a file, the folder above it.
+    pub store: Store,
+    pub listing: Listing,
+    pub is_folder: bool,
+}
+
+impl Location {
+    /// `is_file` says whether a URL that ends in this name is worth asking for as one object.
+    /// Needs the I/O runtime.
+    pub(crate) async fn select(&self, is_file: fn(&str) -> bool) -> Result<Selection> {
+        let mut unmatched = None;
+        if let Some((root, name, is_pattern)) = self.split(is_file) {
+            let wanted = if is_pattern {
+                pattern::parse(&name)
+            } else {
+                Ok(vec![Wanted::Name(name.clone())])
+            };
+            let store = root.connect().await?;
+            let found = async { root.matching(&store, &wanted?, Scope::of(&name)).await }.await;
+            match found.map_err(|error| error.context(format!("cannot open {self}"))) {
+                Ok(listing) => return Ok(Selection { store, listing, is_folder: false }),
+                // A bucket's prefix may only look like a file or a pattern.
+                Err(error)
+                    if matches!(store, Store::Remote(_)) && error.kind() != ErrorKind::Io =>
+                {
+                    unmatched = Some(error);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        let folder = async {
+            let store = self.connect().await?;
+            Ok(Selection { listing: self.list(&store, Scope::ALL).await?, store, is_folder: true })
+        };
+        match (folder.await, unmatched) {
+            (Ok(folder), _) if folder.listing.len() > 0 => Ok(folder),
+            (folder, unmatched) => unmatched.map_or(folder, Err),
+        }
+    }
+
+    /// At least the files of `store`, where this location led, whose names begin with `prefix`.
+    pub(crate) async fn list_below(&self, store: &Store, prefix: String) -> Result<Listing> {
+        self.list(store, Scope { prefix, ..Scope::ALL }).await
+    }
+
+    /// The files in the order of `wanted`, and sorted within each glob.
+    async fn matching(&self, store: &Store, wanted: &[Wanted], scope: Scope) -> Result<Listing> {
+        let has_glob = wanted.iter().any(|wanted| matches!(wanted, Wanted::Glob(_)));
+        let listed = match store {
+            _ if has_glob => self.list(store, scope).await?,
+            // One listing answers for a thousand names, where it is allowed.
+            Store::Remote(_) if wanted.len() > 8 => {
+                self.list(store, scope).await.unwrap_or_default()
+            }
+            _ => Listing::default(),
+        };
+        let by_name: HashMap<_, _> = listed.iter().map(|object| (object.name, object)).collect();
+        let lookups = (0..wanted.len()).map(async |place| match &wanted[place] {
+            Wanted::Glob(glob) => {
+                Ok(listed.iter().filter(|o| pattern::matches(glob, &o.key())).collect())
+            }
+            Wanted::Name(name) => match by_name.get(name.as_bytes()) {
+                Some(&object) => Ok(vec![object]),
+                None => {
+                    store.stat(name).await.map(|object| vec![object]).map_err(|e| e.context(name))
+                }
+            },
+        });
+        let found: Vec<Vec<Object>> = stream::iter(lookups).buffered(32).try_collect().await?;
+
+        let (mut listing, mut seen) = (Listing::begin(store.origin()), HashSet::new());
+        found.into_iter().flatten().filter(|o| seen.insert(o.name)).for_each(|o| listing.push(o));
+        match listing.len() {
+            0 => Err(Error::new(ErrorKind::NotFound, "no file matches it")),
+            _ => Ok(listing),
+        }
+    }
+}
