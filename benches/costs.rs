@@ -1,8 +1,11 @@
-//! What the machinery itself costs: `cargo bench --bench costs [overhead|scale|listing]`.
+//! What the machinery itself costs: `cargo bench --bench costs [overhead|scale|planning|listing]`.
 
 mod heap;
 
-use forebay::{Batches, Checkpoint, Dataset, ImageFolder, Result, Stack};
+use forebay::{
+    Batches, Checkpoint, Cursor, Dataset, DynamicBatches, DynamicSampler, Epoch, ImageFolder,
+    Result, Sampler, Stack, Step,
+};
 
 use std::hint::black_box;
 
@@ -55,6 +58,78 @@ fn scale() -> Result<()> {
     Ok(())
 }
 
+/// Each figure is a whole stream's, whose samples cost nothing: an upper bound on its planning.
+fn planning() -> Result<()> {
+    for samples in [1_000_000, 1_000_000_000] {
+        let data = |seed| Dataset::from_fn(samples, Ok).shuffle(seed);
+        let dynamic = DynamicBatches::new()
+            .pool([0u8, 1, 2, 3])
+            .pool([0u16, 1])
+            .size_by_table(0, [4, 2, 1, 1]);
+        let report = |name: &str, make: &dyn Fn() -> Batches<Vec<u64>>| {
+            let run = || {
+                let (began, batches) = (Instant::now(), make().repeat().threads(1).blocking());
+                let rows: usize = batches.take(2000).map(|batch| batch.unwrap().len()).sum();
+                began.elapsed().as_secs_f64() * 1e9 / rows as f64
+            };
+            let (nanos, (_, [_, peak])) =
+                (median((0..5).map(|_| run()).collect()), heap::measure(run));
+            println!("{samples} samples, {name}: {nanos:.0} ns a sample, {} kB", peak / 1000);
+        };
+        let large = DynamicBatches::new()
+            .pool([0u8, 1, 2, 3])
+            .size_by_table(0, [512, 256, 128, 128])
+            .build()?;
+        report("dynamic batches of 128 to 512", &|| data(1).sample(large.clone()));
+        report("nested algebra", &|| {
+            data(1).resize(samples / 2).append(data(2).repeat_each(2)).shuffle(3).batch(256)
+        });
+        report("a mixture of 10", &|| {
+            Dataset::mix((1..=10).map(|n| (data(n), n as f64))).batch(256)
+        });
+        report("a mixture of 1,000", &|| {
+            Dataset::mix((1..=1000).map(|n| (data(n), n as f64))).batch(256)
+        });
+        if samples == 1_000_000 {
+            let weighted = data(1).weighted((0..samples).map(|n| (n % 9) as f64), 1);
+            report("weighted", &|| weighted.clone().batch(256));
+        }
+        data(1).sample(Walked(dynamic.build()?)).steps_per_epoch()?;
+    }
+    Ok(())
+}
+
+/// Times a sampler alone, where a stream's cost for each step would hide it.
+struct Walked(DynamicSampler);
+
+impl Sampler for Walked {
+    fn settings(&self) -> String {
+        self.0.settings()
+    }
+
+    fn step(&self, epoch: &Epoch, cursor: Cursor) -> Result<Option<Step>> {
+        self.0.step(epoch, cursor)
+    }
+
+    fn steps(&self, epoch: &Epoch, cursor: Cursor) -> Result<u64> {
+        // Two samples is the mean size of a step.
+        let (began, steps) = (Instant::now(), 400_000);
+        for step in 0..steps {
+            black_box((
+                self.step(epoch, Cursor::new(0, step, 2 * step))?,
+                epoch.index(2 * step),
+                epoch.index(2 * step + 1),
+            ));
+        }
+        let nanos = began.elapsed().as_nanos() / u128::from(2 * steps);
+        println!(
+            "{} samples, the sampler alone at sizes 4, 2, 1, 1: {nanos} ns a sample",
+            epoch.samples()
+        );
+        self.0.steps(epoch, cursor)
+    }
+}
+
 fn listing() -> Result<()> {
     let (folder, mut made, mut names) = (tempfile::tempdir()?, 0, 0);
     for files in [100_000, 1_000_000] {
@@ -85,6 +160,9 @@ fn main() -> Result<()> {
     }
     if wanted("scale") {
         scale()?;
+    }
+    if wanted("planning") {
+        planning()?;
     }
     if wanted("listing") {
         listing()?;

@@ -10,6 +10,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+type Failure = Box<dyn std::error::Error>;
+
 const SAMPLES: u64 = 1000 * 1280;
 const SAMPLE_BYTES: u64 = 110_000;
 
@@ -105,7 +107,7 @@ fn mixing() -> Result<()> {
 }
 
 /// Shards of 100 samples of 10 kB, and their extensions.
-fn shards() -> Result<[(&'static str, Vec<u8>); 3], Box<dyn std::error::Error>> {
+fn shards() -> Result<[(&'static str, Vec<u8>); 3], Failure> {
     let (content, mut tar) = ([0; 10_000], tar::Builder::new(Vec::new()));
     for sample in 0..100 {
         let mut header = tar::Header::new_ustar();
@@ -128,7 +130,7 @@ fn shards() -> Result<[(&'static str, Vec<u8>); 3], Box<dyn std::error::Error>> 
     ])
 }
 
-fn memory() -> Result<(), Box<dyn std::error::Error>> {
+fn memory() -> Result<(), Failure> {
     for (extension, shard) in shards()? {
         for count in [1200, 12_000] {
             let folder = tempfile::tempdir()?;
@@ -152,7 +154,7 @@ fn memory() -> Result<(), Box<dyn std::error::Error>> {
     Ok(())
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> Result<(), Failure> {
     let cache = tempfile::tempdir()?;
     // SAFETY: no other thread has been started.
     unsafe { std::env::set_var("FOREBAY_CACHE_DIR", cache.path()) };

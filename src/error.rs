@@ -117,6 +117,17 @@ impl Error {
         Self::new(ErrorKind::Panic, format!("the code panicked: {text}"))
     }
 
+    /// The same message and kind, without the chain of causes.
+    pub(crate) fn duplicate(&self) -> Self {
+        Self(Box::new(Inner {
+            message: self.0.message.clone(),
+            sample: self.0.sample.clone(),
+            help: self.0.help.clone(),
+            source: None,
+            ..*self.0
+        }))
+    }
+
     /// Puts `what` before the cause.
     pub(crate) fn context(mut self, what: impl fmt::Display) -> Self {
         self.0.message = format!("{what}: {}", self.0.message);

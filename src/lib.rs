@@ -32,6 +32,9 @@
 //! | read anything else | [`Dataset::from_vec`], [`Dataset::from_async_fn`], [`Source`] |
 //! | transform samples | [`Dataset::par_map`], [`Dataset::par_map_async`] |
 //! | make batches | [`Dataset::batch`], [`ImageBatch`], [`Stack`], [`Collate`], [`Sampler`] |
+//! | join, mix and weight datasets | [`Dataset::append`], [`Dataset::mix`], [`Dataset::weighted`] |
+//! | vary the shape from step to step | [`DynamicBatches`], [`AspectBuckets`] |
+//! | load multi-view scenes | [`Scenes`], [`SceneBatch`] |
 //! | put them on a GPU | `Batches::prefetch_to`, with the feature `tch` |
 //! | train on many GPUs, and resume | [`Rank`], [`Checkpoint`] |
 //! | evaluate each sample once | [`Tail`], [`Batch::padding`] |
@@ -81,7 +84,9 @@ mod vision;
 #[cfg(feature = "tch")]
 mod device;
 
-pub use crate::image::{DecodeOptions, EncodedImage, LabeledImage, Layout, Pixel, Rect};
+pub use crate::image::{
+    DecodeOptions, EncodedImage, LabeledImage, Layout, Pixel, Rect, Resolution,
+};
 pub use array::{Array, Element, Slots};
 pub use collate::Stack;
 pub use dataset::{
@@ -91,13 +96,19 @@ pub use dataset::{
 #[cfg(feature = "tch")]
 pub use device::{NormalizeOnDevice, ToDevice, Unnormalized, Upload};
 pub use error::{Error, ErrorKind, Result};
-pub use plan::{Block, BlockShuffle, Checkpoint, Cursor, Epoch, Rank, Sampler, Step, Tail};
+pub use plan::{
+    Block, BlockShuffle, Checkpoint, Cursor, DynamicBatches, DynamicSampler, Epoch, Pool, Rank,
+    Sampler, Step, Tail,
+};
 pub use record::{Field, Record};
 pub use rng::SampleRng;
 pub use source::{ImageFolder, ImageRecords, Records, SavedIndex};
 pub use stats::{Bottleneck, StageTimes, Stats, Summary};
 pub use store::{Location, SavedListing};
-pub use vision::{Crop, IMAGENET, ImageBatch, LabeledImages, Normalize};
+pub use vision::{
+    AspectBuckets, Crop, Frame, IMAGENET, ImageBatch, LabeledImages, Normalize, PixelCenters,
+    Scene, SceneBatch, SceneViews, Scenes, Spacing, ViewArrays, ViewSelection, Views,
+};
 
 // The crates whose types appear in this one's signatures.
 #[doc(no_inline)]
@@ -113,4 +124,6 @@ pub use {bytes, futures, object_store, rand};
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/datasets.md")]
 #[doc = include_str!("../docs/records.md")]
+#[doc = include_str!("../docs/sampling.md")]
+#[doc = include_str!("../docs/scenes.md")]
 struct Manual;

@@ -21,6 +21,7 @@ pub(crate) enum Purpose {
     Sampler = 4,
     Buffer = 5,
     Split = 6,
+    Weighted = 7,
 }
 
 /// A hash of a seed and a path of numbers below it.

@@ -3,7 +3,8 @@
 use super::assemble::Assembled;
 use super::corrupt::Replacement;
 use super::rows::Catalog;
-use crate::plan::Checkpoint;
+use crate::error::Result;
+use crate::plan::{Checkpoint, Params, find_params};
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -25,6 +26,7 @@ pub(super) struct Place {
     /// The rows from here on are padding.
     pub real: usize,
     pub evaluates: bool,
+    pub params: Params,
     pub catalog: Arc<dyn Catalog>,
 }
 
@@ -75,6 +77,12 @@ impl<B> Batch<B> {
     /// The corrupt samples that this batch holds stand-ins for.
     pub fn replaced(&self) -> &[Replacement] {
         &self.replaced
+    }
+
+    /// The value that the sampler [attached](crate::Step::with_params) to this step. Fails if it
+    /// attached none of this type.
+    pub fn params<P: std::any::Any>(&self) -> Result<&P> {
+        find_params(&self.place.params)
     }
 
     /// The collator's output alone.

@@ -10,9 +10,7 @@ use super::recipe::{Recipe, recipe_methods};
 use super::rows::Rows;
 use crate::error::{Error, Result, guarded};
 use crate::exec::{Job, Jobs, Run};
-use crate::plan::{
-    Checkpoint, Cursor, FixedSize, Identity, Planner, Sampler, Shuffle, Size, Start, Tail,
-};
+use crate::plan::{Checkpoint, Cursor, FixedSize, Identity, Planner, Sampler, Size, Start, Tail};
 use async_stream::try_stream;
 use futures::future::BoxFuture;
 use futures::{FutureExt, Stream};
@@ -30,7 +28,7 @@ pub(super) enum Sampling {
 
 impl Sampling {
     fn sampler(&self, recipe: &Recipe) -> Arc<dyn Sampler> {
-        let usual = if recipe.order.shuffle == Shuffle::None { Tail::Short } else { Tail::Drop };
+        let usual = Tail::usual(&recipe.order.epoch(0));
         match self {
             &Self::Fixed(size, tail) => Arc::new(FixedSize { size, tail: tail.unwrap_or(usual) }),
             Self::Custom(sampler) => sampler.clone(),
@@ -187,7 +185,7 @@ impl<B: Send + 'static> Batches<B> {
     /// The number of steps in the first epoch, which is the same on all ranks. With a fixed batch
     /// size, every epoch has as many. Fails if the stream could not start.
     pub fn steps_per_epoch(&self) -> Result<u64> {
-        self.recipe.order.check()?;
+        self.lazy.check().and(self.recipe.order.check())?;
         let epoch = self.recipe.order.epoch(0);
         guarded("plan", || self.sampling.sampler(&self.recipe).steps(&epoch, Cursor::default()))
     }
@@ -195,6 +193,7 @@ impl<B: Send + 'static> Batches<B> {
     /// The number of steps still to come, or `None` if the stream repeats for ever. Fails if the
     /// stream could not start.
     pub fn steps_left(&self) -> Result<Option<u64>> {
+        self.lazy.check()?;
         guarded("plan", || self.sampling.planner(&self.recipe, &self.start)?.steps_left())
     }
 
@@ -228,6 +227,7 @@ fn jobs<B: Send + 'static>(
                 ends_epoch: planned.ends_epoch,
                 real: planned.slice.real,
                 evaluates: planned.slice.evaluates,
+                params: planned.slice.params.clone(),
                 catalog: recipe.catalog.clone(),
             };
             let ticket = run.ticket();

@@ -1,6 +1,7 @@
 //! The `Collate` trait, and its implementations for closures and tuples.
 
-use super::rows::{Row, Rows};
+use super::row::Row;
+use super::rows::Rows;
 use crate::error::Result;
 
 /// Turns a rank's samples into a batch.

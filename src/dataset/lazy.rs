@@ -37,10 +37,18 @@ impl<O: Send + 'static> Lazy<O> {
     /// The same settings, with statistics of their own and nothing started.
     pub fn fresh_copy(&self) -> Self {
         let state = match &self.state {
-            State::Failed(error) => State::Failed(Error::new(error.kind(), error.to_string())),
+            State::Failed(error) => State::Failed(error.duplicate()),
             _ => State::Recipe,
         };
         Self { settings: Settings { meter: Arc::default(), ..self.settings.clone() }, state }
+    }
+
+    /// The error that the stream would yield at once, if there is one.
+    pub fn check(&self) -> Result<()> {
+        match &self.state {
+            State::Failed(error) => Err(error.duplicate()),
+            _ => Ok(()),
+        }
     }
 
     pub fn is_failed(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The stream types, their combinators, and the traits that feed them.
 
+mod algebra;
 mod assemble;
 mod batch;
 mod batches;
@@ -7,10 +8,12 @@ mod blocking;
 mod buffer_shuffle;
 mod collate;
 mod corrupt;
+mod joined;
 mod lazy;
 mod par_map;
 mod pipeline;
 mod recipe;
+mod row;
 mod rows;
 mod samples;
 mod source;
@@ -24,8 +27,9 @@ pub use corrupt::{OnCorrupt, Replacement};
 pub(crate) use lazy::Last;
 pub(crate) use par_map::{Cells, Limit};
 pub use pipeline::{Pipeline, PipelineExt};
-pub(crate) use rows::Doing;
-pub use rows::{Row, Rows};
+pub use row::Row;
+pub use rows::Rows;
+pub(crate) use rows::{Allocate, Doing, SOURCE};
 pub use samples::Dataset;
 pub use source::Source;
 

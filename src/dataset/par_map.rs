@@ -1,7 +1,8 @@
 //! The map stages. A synchronous one only wraps the function that makes a row, so that adjacent
 //! stages run as one job, with the sample still in the cache.
 
-use super::rows::{Doing, Row, Rows, SOURCE};
+use super::row::Row;
+use super::rows::{Doing, Rows, SOURCE};
 use crate::error::{Error, Result, guarded};
 use crate::exec::runtime::caught;
 use crate::exec::{Cost, Laps, scatter};

@@ -4,7 +4,7 @@ use super::assemble::StandIns;
 use super::corrupt::OnCorrupt;
 use super::par_map::Reader;
 use super::rows::Catalog;
-use crate::plan::Order;
+use crate::plan::{Arrange, Order};
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -17,6 +17,11 @@ pub(super) struct Recipe {
 }
 
 impl Recipe {
+    /// The recipe of a dataset that has this one as its first part.
+    pub fn joined(&self, base: Arc<dyn Arrange>, catalog: Arc<dyn Catalog>) -> Self {
+        Self { order: Order { seed: self.order.seed, ..Order::new(base) }, catalog, ..self.clone() }
+    }
+
     pub fn stand_ins<T>(&self, reader: &Reader<T>) -> Option<StandIns<T>> {
         let replaces = self.on_corrupt != OnCorrupt::Fail;
         replaces.then(|| StandIns { reader: reader.clone(), base: self.order.base.clone() })
@@ -64,7 +69,7 @@ macro_rules! recipe_methods {
             self
         }
 
-        /// The number of samples in an epoch, over all ranks.
+        /// The number of samples in an epoch, over all ranks; `u64::MAX` for an endless mixture.
         pub fn samples(&self) -> u64 {
             self.recipe.order.samples()
         }

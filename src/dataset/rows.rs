@@ -1,11 +1,12 @@
 //! What sources, closures and collators are told about the rows that they work on.
 
+use super::row::Row;
 use crate::array::{Array, Element, Slots};
 use crate::error::{Error, Result};
 use crate::exec::{Outstanding, Run, Ticket};
-use crate::plan::{Entry, Params, Slice};
-use crate::rng::{Key, Purpose, SampleRng};
-use std::any::{Any, type_name};
+use crate::plan::{Entry, Slice, find_params};
+use crate::rng::{Key, Purpose};
+use std::any::Any;
 use std::fmt;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
@@ -13,10 +14,12 @@ use std::sync::{Arc, Weak};
 
 /// What is known about a dataset's samples without reading them, whatever their type.
 pub(crate) trait Catalog: Send + Sync {
+    fn len(&self) -> u64;
     fn fingerprint(&self) -> u64;
     fn key(&self, index: u64) -> String;
     fn locate(&self, index: u64) -> String;
     fn bytes(&self, index: u64) -> u64;
+    fn label(&self, index: u64) -> Option<i64>;
 }
 
 /// The stage numbers that key a row's generators. Maps count up from `SOURCE`.
@@ -46,16 +49,9 @@ pub struct Rows {
     /// A foreign stream has none.
     catalog: Option<Arc<dyn Catalog>>,
     key: Key,
+    /// What has been taken off the plan's indices, in a dataset that is a part of another.
+    offset: u64,
     doing: Vec<AtomicU8>,
-}
-
-fn downcast<P: Any>(params: &Params) -> Result<&P> {
-    params.as_deref().and_then(|params| params.downcast_ref()).ok_or_else(|| {
-        Error::config(format!(
-            "the sampler gave this step no parameters of type {}",
-            type_name::<P>()
-        ))
-    })
 }
 
 impl Rows {
@@ -65,16 +61,66 @@ impl Rows {
         catalog: Option<Arc<dyn Catalog>>,
     ) -> Arc<Self> {
         let key = Key::new(slice.seed, slice.epoch, Purpose::Sample);
-        let doing = slice.entries.iter().map(|_| AtomicU8::new(0)).collect();
-        let rows = Arc::new(Self { ticket, slice, catalog, key, doing });
+        Self::watched(Self { ticket, slice, catalog, key, offset: 0, doing: vec![] })
+    }
+
+    fn watched(mut self) -> Arc<Self> {
+        self.doing = self.slice.entries.iter().map(|_| AtomicU8::new(0)).collect();
+        let rows = Arc::new(self);
         rows.ticket.watch(Arc::downgrade(&rows) as Weak<dyn Outstanding>);
         rows
     }
 
+    fn sibling(&self, entries: Vec<Entry>) -> Self {
+        let Slice { seed, epoch, evaluates, ref params, .. } = self.slice;
+        let slice =
+            Slice { seed, epoch, real: entries.len(), entries, evaluates, params: params.clone() };
+        Self {
+            ticket: self.ticket.clone(),
+            slice,
+            catalog: self.catalog.clone(),
+            doing: vec![],
+            ..*self
+        }
+    }
+
     /// Other rows of the same step.
     pub(crate) fn with_entries(&self, entries: Vec<Entry>) -> Arc<Self> {
-        let slice = Slice { real: entries.len(), entries, ..self.slice.clone() };
-        Self::new(self.ticket.clone(), slice, self.catalog.clone())
+        self.sibling(entries).watched()
+    }
+
+    /// The rows in `slots`, as the source whose indices begin at `offset` sees them.
+    pub(super) fn part(
+        &self,
+        slots: impl Iterator<Item = usize>,
+        offset: u64,
+        catalog: Arc<dyn Catalog>,
+    ) -> Arc<Self> {
+        let entries = slots
+            .map(|slot| self.slice.entries[slot].clone())
+            .map(|e| Entry { index: e.index - offset, ..e });
+        Self {
+            catalog: Some(catalog),
+            offset: self.offset + offset,
+            ..self.sibling(entries.collect())
+        }
+        .watched()
+    }
+
+    /// The rows as one side of a pair sees them, with generators of its own.
+    pub(super) fn side(
+        &self,
+        side: u64,
+        index: impl Fn(u64) -> u64,
+        catalog: Arc<dyn Catalog>,
+    ) -> Arc<Self> {
+        let entries = self.slice.entries.iter().map(|e| Entry {
+            index: index(e.index),
+            position: e.position,
+            held: None,
+        });
+        let key = self.key.with(COLLATOR - 1).with(side);
+        Self { catalog: Some(catalog), key, ..self.sibling(entries.collect()) }.watched()
     }
 
     /// How many rows there are. It is never 0.
@@ -96,7 +142,7 @@ impl Rows {
     /// The value that the sampler [attached](crate::Step::with_params) to this step. Fails if it
     /// attached none of this type.
     pub fn params<P: Any>(&self) -> Result<&P> {
-        downcast(&self.slice.params)
+        find_params(&self.slice.params)
     }
 
     /// The [block](crate::Source::blocks) that holds the sample in `slot`, or `None` if the order
@@ -113,7 +159,10 @@ impl Rows {
         let mut content = held.content.lock().await;
         let block = match content.clone() {
             Some(block) => block,
-            None => content.insert(Arc::new(read(held.piece.clone()).await?)).clone(),
+            None => {
+                let piece = held.piece.start - self.offset..held.piece.end - self.offset;
+                content.insert(Arc::new(read(piece).await?)).clone()
+            }
         };
         block.downcast().map(Some).map_err(|_| Error::config("a block was read as two types"))
     }
@@ -128,11 +177,15 @@ impl Rows {
 
     /// As `slots`, for one thread that will set every value.
     pub(crate) fn unwritten<E: Element>(&self, row_shape: &[usize]) -> Result<Array<E>> {
-        Array::allocate(&[&[self.len()], row_shape].concat(), &*self.ticket)
+        self.allocate().unwritten(row_shape)
     }
 
-    /// Runs the part of a fetch that decodes a block on a worker.
-    #[cfg(feature = "arrow")]
+    /// For a collator that learns its shapes only from the first sample.
+    pub(crate) fn allocate(&self) -> Allocate {
+        Allocate { ticket: self.ticket.clone(), rows: self.len() }
+    }
+
+    /// Runs the part of a fetch that decodes on a worker.
     pub(crate) async fn decode<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
@@ -151,9 +204,7 @@ impl Rows {
     /// The row in `slot`, with the generator of stage number `stage`.
     #[inline]
     pub(crate) fn row(&self, slot: usize, stage: u64) -> Row {
-        let Entry { index, position, .. } = self.slice.entries[slot];
-        let (epoch, params) = (self.slice.epoch, self.slice.params.clone());
-        Row { index, position, epoch, slot, key: self.key.with(stage), rng: None, params }
+        Row::new(&self.slice, slot, self.key.with(stage))
     }
 
     pub(crate) fn run(&self) -> &Arc<Run> {
@@ -192,6 +243,28 @@ impl Rows {
     }
 }
 
+/// Makes a batch's arrays.
+pub(crate) struct Allocate {
+    ticket: Arc<Ticket>,
+    rows: usize,
+}
+
+impl Allocate {
+    fn unwritten<E: Element>(&self, row_shape: &[usize]) -> Result<Array<E>> {
+        Array::allocate(&[&[self.rows], row_shape].concat(), &*self.ticket)
+    }
+
+    pub fn slots<E: Element>(&self, row_shape: &[usize]) -> Result<Slots<E>> {
+        self.unwritten(row_shape).map(Slots::new)
+    }
+}
+
+impl fmt::Debug for Allocate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Allocate({} rows)", self.rows)
+    }
+}
+
 impl Outstanding for Rows {
     fn describe(&self) -> String {
         for (doing, verb) in [(Doing::Reading, "reading"), (Doing::Processing, "processing")] {
@@ -213,63 +286,5 @@ impl fmt::Debug for Rows {
             .field("epoch", &self.epoch())
             .field("indices", &self.indices().collect::<Vec<_>>())
             .finish()
-    }
-}
-
-/// One sample's place in the run, and its random generator.
-#[derive(Clone)]
-pub struct Row {
-    index: u64,
-    position: u64,
-    epoch: u64,
-    pub(crate) slot: usize,
-    key: Key,
-    rng: Option<SampleRng>,
-    params: Params,
-}
-
-impl Row {
-    /// The sample's index in its source. For a foreign stream, the item's number.
-    pub fn index(&self) -> u64 {
-        self.index
-    }
-
-    /// The row's place in its epoch, counted over all ranks.
-    pub fn position(&self) -> u64 {
-        self.position
-    }
-
-    /// The epoch, from 0.
-    pub fn epoch(&self) -> u64 {
-        self.epoch
-    }
-
-    /// The row's place among its [`Rows`]. It depends on the rank, so use it only to find memory.
-    pub fn slot(&self) -> usize {
-        self.slot
-    }
-
-    /// A generator of this row's own, which gives the same numbers on any thread, rank and
-    /// restart, and other numbers in each epoch and stage.
-    pub fn rng(&mut self) -> &mut SampleRng {
-        self.rng.get_or_insert_with(|| self.key.with(self.position).rng())
-    }
-
-    /// The value that the sampler [attached](crate::Step::with_params) to this step. Fails if it
-    /// attached none of this type.
-    pub fn params<P: Any>(&self) -> Result<&P> {
-        downcast(&self.params)
-    }
-
-    /// The same row with an independent generator, for one part of a composed collator.
-    pub(crate) fn fork(&self, part: u64) -> Self {
-        Self { key: self.key.with(!part), rng: None, ..self.clone() }
-    }
-}
-
-impl fmt::Debug for Row {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { index, position, epoch, slot, .. } = self;
-        write!(f, "Row {{ index: {index}, position: {position}, epoch: {epoch}, slot: {slot} }}")
     }
 }

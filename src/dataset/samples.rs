@@ -6,13 +6,12 @@ use super::corrupt::{OnCorrupt, Replacement, Tally, advise};
 use super::lazy::{Lazy, tuning_methods};
 use super::par_map::{self, Reader, Stage};
 use super::recipe::{Recipe, recipe_methods};
-use super::rows::{Row, Rows, SOURCE};
+use super::row::Row;
+use super::rows::{Rows, SOURCE};
 use super::source::{self, Source};
 use crate::error::{Error, Result};
 use crate::exec::{Job, Jobs, Run};
-use crate::plan::{
-    BlockLayout, BlockShuffle, Order, Sampler, Shuffle, Size, Strider, Subset, Whole,
-};
+use crate::plan::{BlockLayout, BlockShuffle, Order, Sampler, Shuffle, Size, Strider, Whole};
 use async_stream::try_stream;
 use futures::{FutureExt, Stream};
 use std::collections::VecDeque;
@@ -23,7 +22,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 /// Samples that were made together, with their epoch.
-type Group<T> = (u64, Assembled<Vec<Result<T>>>);
+pub(super) type Group<T> = (u64, Assembled<Vec<Result<T>>>);
 
 /// A stream of samples, and the recipe for it.
 ///
@@ -44,10 +43,10 @@ type Group<T> = (u64, Assembled<Vec<Result<T>>>);
 /// ```
 #[must_use = "a dataset does nothing until it is polled"]
 pub struct Dataset<T> {
-    lazy: Lazy<Group<T>>,
-    recipe: Recipe,
-    reader: Reader<T>,
-    last_stage: u64,
+    pub(super) lazy: Lazy<Group<T>>,
+    pub(super) recipe: Recipe,
+    pub(super) reader: Reader<T>,
+    pub(super) last_stage: u64,
     /// What is left of the group being delivered.
     ready: Enumerate<std::vec::IntoIter<Result<T>>>,
     replaced: VecDeque<Replacement>,
@@ -83,7 +82,14 @@ impl<T: Send + 'static> Dataset<T> {
         Self::from_parts(lazy, recipe, source::reader(source), SOURCE)
     }
 
-    fn from_parts(
+    /// A dataset whose only item is `error`.
+    pub(super) fn failed(error: Error) -> Self {
+        let mut dataset = Self::new(source::Empty(std::marker::PhantomData));
+        dataset.lazy.fail(error);
+        dataset
+    }
+
+    pub(super) fn from_parts(
         lazy: Lazy<Group<T>>,
         recipe: Recipe,
         reader: Reader<T>,
@@ -111,37 +117,6 @@ impl<T: Send + 'static> Dataset<T> {
         self.lazy.edit("shuffle_blocks");
         self.recipe.order.shuffle = Shuffle::Blocks(settings);
         self.seed(settings.seed)
-    }
-
-    /// Keeps the samples with these numbers, in this order. They are chosen before any shuffle,
-    /// and [`Row::index`] and [`Batch::indices`](crate::Batch::indices) still count in the source.
-    pub fn subset(mut self, numbers: impl IntoIterator<Item = u64>) -> Self {
-        self.lazy.edit("subset");
-        match Subset::listed(self.recipe.order.base.clone(), numbers.into_iter().collect()) {
-            Ok(subset) => self.recipe.order.base = Arc::new(subset),
-            Err(error) => self.lazy.fail(error),
-        }
-        self
-    }
-
-    /// Splits the samples at random, before any shuffle, into a training set and a validation set
-    /// that holds `share` of them. Fails if either would be empty.
-    ///
-    /// The draws are spread evenly, so data that is sorted by class is split class by class.
-    ///
-    /// ```
-    /// let (train, validation) = forebay::Dataset::from_fn(1000, Ok).holdout(0.1, 42)?;
-    /// assert_eq!((train.samples(), validation.samples()), (900, 100));
-    /// # Ok::<(), forebay::Error>(())
-    /// ```
-    pub fn holdout(mut self, share: f64, seed: u64) -> Result<(Self, Self)> {
-        self.lazy.edit("holdout");
-        let sides = Subset::split(self.recipe.order.base.clone(), share, seed)?.map(|subset| {
-            let mut side = self.clone();
-            side.recipe.order.base = Arc::new(subset);
-            side
-        });
-        Ok(sides.into())
     }
 
     /// Gives the key of each of the source's indices.

@@ -1,7 +1,8 @@
 //! The `Source` trait, and the first stage of every dataset.
 
 use super::par_map::{Loaded, Reader};
-use super::rows::{Catalog, Row, Rows, SOURCE};
+use super::row::Row;
+use super::rows::{Catalog, Rows, SOURCE};
 use crate::error::{Result, guarded};
 use crate::exec::runtime::caught;
 use crate::plan::Block;
@@ -92,6 +93,12 @@ pub trait Source: Send + Sync + 'static {
         vec![]
     }
 
+    /// A sample's class, if that is known without reading it.
+    fn label(&self, index: u64) -> Option<i64> {
+        let _ = index;
+        None
+    }
+
     /// The names of the classes, in the order of their labels, if the samples have any.
     fn classes(&self) -> &[String] {
         &[]
@@ -99,6 +106,12 @@ pub trait Source: Send + Sync + 'static {
 }
 
 impl<S: Source> Catalog for S {
+    fn len(&self) -> u64 {
+        Source::len(self)
+    }
+    fn label(&self, index: u64) -> Option<i64> {
+        Source::label(self, index)
+    }
     fn fingerprint(&self) -> u64 {
         Source::fingerprint(self)
     }
@@ -113,6 +126,26 @@ impl<S: Source> Catalog for S {
 
     fn bytes(&self, index: u64) -> u64 {
         Source::bytes(self, index)
+    }
+}
+
+/// Stands behind a dataset that could not be made.
+pub(super) struct Empty<T>(pub std::marker::PhantomData<fn() -> T>);
+
+impl<T: Send + 'static> Source for Empty<T> {
+    type Sample = T;
+    type Fetched = ();
+
+    fn len(&self) -> u64 {
+        0
+    }
+
+    async fn fetch(&self, _: &Rows) -> Result<()> {
+        Ok(())
+    }
+
+    fn load(&self, _: &(), _: &mut Row) -> Result<T> {
+        unreachable!("it has no rows")
     }
 }
 

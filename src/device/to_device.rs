@@ -3,7 +3,7 @@
 use super::upload::Upload;
 use crate::array::{Array, Element};
 use crate::error::Result;
-use crate::vision::LabeledImages;
+use crate::vision::{LabeledImages, SceneViews, ViewArrays};
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
 use tch::Tensor;
@@ -62,6 +62,25 @@ impl<I: ToDevice, L: ToDevice> ToDevice for LabeledImages<I, L> {
     fn to_device(self, upload: &mut Upload) -> Result<Self::Output> {
         let (images, labels) = (self.images, self.labels).to_device(upload)?;
         Ok(LabeledImages { images, labels })
+    }
+}
+
+impl<F: ToDevice, I: ToDevice> ToDevice for ViewArrays<F, I> {
+    type Output = ViewArrays<F::Output, I::Output>;
+
+    fn to_device(self, upload: &mut Upload) -> Result<Self::Output> {
+        let (images, intrinsics, poses, indices) =
+            (self.images, self.intrinsics, self.poses, self.indices).to_device(upload)?;
+        Ok(ViewArrays { images, intrinsics, poses, indices })
+    }
+}
+
+impl<F: ToDevice, I: ToDevice> ToDevice for SceneViews<F, I> {
+    type Output = SceneViews<F::Output, I::Output>;
+
+    fn to_device(self, upload: &mut Upload) -> Result<Self::Output> {
+        let (inputs, targets) = (self.inputs, self.targets).to_device(upload)?;
+        Ok(SceneViews { names: self.names, inputs, targets })
     }
 }
 

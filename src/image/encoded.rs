@@ -1,6 +1,7 @@
 //! Image files in memory.
 
 use super::codec::{Picture, Scratch};
+use super::resolution::Resolution;
 use crate::array::Array;
 use crate::error::Result;
 use bytes::Bytes;
@@ -33,6 +34,12 @@ impl EncodedImage {
 
     pub(crate) fn into_bytes(self) -> Bytes {
         self.0
+    }
+
+    /// The upright picture's size, from its header alone. Fails as [`decode`](Self::decode) does.
+    pub fn size(&self) -> Result<Resolution> {
+        let size = Picture::open(&self.0, DecodeOptions::default())?.size();
+        Ok(Resolution::new(size.height, size.width))
     }
 
     /// The whole picture as 8-bit RGB, of shape `[height, width, 3]`.

@@ -15,6 +15,15 @@ impl Size {
         Rect { left: 0, top: 0, width: self.width, height: self.height }
     }
 
+    /// The same proportions, rounded, just large enough to cover `other`.
+    pub fn covering(self, other: Self) -> Self {
+        let scale =
+            (other.width as f64 / self.width as f64).max(other.height as f64 / self.height as f64);
+        let side =
+            |side: usize, least| ((side as f64 * scale).round_ties_even() as usize).max(least);
+        Self { width: side(self.width, other.width), height: side(self.height, other.height) }
+    }
+
     pub fn pixels(self) -> usize {
         self.width.saturating_mul(self.height)
     }
@@ -44,6 +53,12 @@ impl Rect {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Filter {
+    Bilinear,
+    Lanczos,
+}
+
 /// The part of a picture that becomes the output.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Window {
@@ -51,20 +66,29 @@ pub(crate) struct Window {
     pub region: Rect,
     /// The left, top, width and height of what is shown, within the region.
     pub shown: [f64; 4],
+    pub filter: Filter,
 }
 
 impl Window {
     /// Crops and then resizes: nothing outside `region` has any weight.
     pub fn cropped(region: Rect) -> Self {
-        Self { region, shown: [0.0, 0.0, region.width as f64, region.height as f64] }
+        Self {
+            region,
+            shown: [0.0, 0.0, region.width as f64, region.height as f64],
+            filter: Filter::Bilinear,
+        }
     }
 
     /// Gives the pixels that resizing all of `picture` to `resized`, and then cropping, would.
-    pub fn of_resized(picture: Size, resized: Size, crop: Rect) -> Self {
+    pub fn of_resized(picture: Size, resized: Size, crop: Rect, filter: Filter) -> Self {
+        let support = match filter {
+            Filter::Bilinear => 1.0,
+            Filter::Lanczos => 3.0,
+        };
         let axis = |side: usize, resized: usize, start: usize, len: usize| {
             let scale = side as f64 / resized as f64;
             let (from, to) = (start as f64 * scale, (start + len) as f64 * scale);
-            let reach = scale.max(1.0) / 2.0 + 1.0;
+            let reach = scale.max(1.0) * (support - 0.5) + 1.0;
             let (first, end) =
                 ((from - reach).max(0.0) as usize, ((to + reach).ceil() as usize).min(side));
             let (from, available) = (from - first as f64, (end - first) as f64);
@@ -81,7 +105,11 @@ impl Window {
             axis(picture.width, resized.width, crop.left, crop.width);
         let (top, height, y, shown_height) =
             axis(picture.height, resized.height, crop.top, crop.height);
-        Self { region: Rect { left, top, width, height }, shown: [x, y, shown_width, shown_height] }
+        Self {
+            region: Rect { left, top, width, height },
+            shown: [x, y, shown_width, shown_height],
+            filter,
+        }
     }
 }
 

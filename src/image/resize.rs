@@ -1,6 +1,6 @@
-//! Antialiased bilinear resizing, as Pillow and torchvision do it.
+//! Antialiased resizing, as Pillow and torchvision do it.
 
-use super::geometry::{Rect, Rgbx, Size, View, room};
+use super::geometry::{Filter, Rect, Rgbx, Size, View, Window, room};
 use crate::error::{Error, Result};
 use fast_image_resize::images::{TypedCroppedImage, TypedImage, TypedImageRef};
 use fast_image_resize::pixels::U8x4;
@@ -14,8 +14,13 @@ pub(crate) struct Resizer {
 }
 
 impl Resizer {
-    /// Resizes the part `shown` of `view` to `size`.
-    pub fn resize(&mut self, view: View, shown: [f64; 4], size: Size) -> Result<&[Rgbx]> {
+    /// Resizes the part of `view` that `window` shows to `size`.
+    pub fn resize(
+        &mut self,
+        view: View,
+        Window { shown, filter, .. }: Window,
+        size: Size,
+    ) -> Result<&[Rgbx]> {
         let output = room(&mut self.output, size.pixels())?;
         let (stride, rows) = (view.stride as u32, (view.pixels.len() / view.stride) as u32);
         let Rect { left, top, width, height } = view.rect;
@@ -34,7 +39,10 @@ impl Resizer {
             output.as_flattened_mut(),
         );
         let options = ResizeOptions::new()
-            .resize_alg(ResizeAlg::Convolution(FilterType::Bilinear))
+            .resize_alg(ResizeAlg::Convolution(match filter {
+                Filter::Bilinear => FilterType::Bilinear,
+                Filter::Lanczos => FilterType::Lanczos3,
+            }))
             .use_alpha(false)
             .crop(shown[0], shown[1], shown[2], shown[3]);
         (self.resizer)

@@ -16,6 +16,15 @@ impl From<u64> for Pick {
     }
 }
 
+/// Whether samples come in another order in each epoch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Mixed {
+    No,
+    Fully,
+    /// At least some of them under a block shuffle.
+    InLanes,
+}
+
 /// Maps a dataset's sample numbers to the indices of its source.
 pub(crate) trait Arrange: Send + Sync {
     fn len(&self) -> u64;
@@ -25,6 +34,18 @@ pub(crate) trait Arrange: Send + Sync {
     /// The runs of numbers that are stored together. Within one, the indices rise.
     fn layout(&self) -> Option<&Arc<BlockLayout>> {
         None
+    }
+
+    /// Whether `pick` takes any number, and gives new samples for each.
+    fn is_unbounded(&self) -> bool {
+        false
+    }
+
+    fn mixing(&self) -> Mixed;
+
+    /// Whether there is an end, and each number means one sample in all epochs.
+    fn is_fixed(&self) -> bool {
+        self.mixing() == Mixed::No && !self.is_unbounded()
     }
 
     /// Folds the mapping into the source's fingerprint. Stored checkpoints hold the result.
@@ -48,6 +69,10 @@ impl Arrange for Whole {
 
     fn layout(&self) -> Option<&Arc<BlockLayout>> {
         self.layout.as_ref()
+    }
+
+    fn mixing(&self) -> Mixed {
+        Mixed::No
     }
 
     fn fingerprint(&self, source: u64) -> u64 {

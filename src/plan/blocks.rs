@@ -77,6 +77,8 @@ impl BlockLayout {
 #[derive(Clone, Debug)]
 pub(crate) struct Stay {
     pub lane: u64,
+    /// The lane's place among its shuffle's lanes, as a fraction of 2³².
+    pub turn: u32,
     /// The epoch, and a number within it.
     pub window: (u64, u64),
     /// The source's indices that are read together.
@@ -101,7 +103,7 @@ struct Window {
 pub(crate) struct Windows(HashMap<u64, Window>);
 
 impl Windows {
-    pub fn enter(&mut self, Stay { lane, window: id, piece }: Stay) -> Arc<Held> {
+    pub fn enter(&mut self, Stay { lane, window: id, piece, .. }: Stay) -> Arc<Held> {
         let window = self.0.entry(lane).or_default();
         if window.id != id {
             *window = Window { id, pieces: HashMap::new() };

@@ -26,18 +26,41 @@ pub(crate) enum Size {
     PerRank(usize),
 }
 
-pub(crate) struct FixedSize {
-    pub size: Size,
-    pub tail: Tail,
+impl Tail {
+    pub(crate) fn usual(epoch: &Epoch) -> Self {
+        if epoch.is_shuffled() { Self::Drop } else { Self::Short }
+    }
+
+    /// Stored checkpoints hold this text.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Drop => "dropped",
+            Self::Short => "short",
+            Self::Pad => "padded",
+        }
+    }
+
+    /// The step of `rows` rows, or what is left of one, that begins at `offset`.
+    pub(super) fn step(self, rows: u64, epoch: &Epoch, offset: u64) -> Option<Step> {
+        let real = epoch.samples().saturating_sub(offset).min(rows);
+        let step = Step::next(real);
+        match self {
+            _ if real == 0 => None,
+            Self::Drop => (real == rows).then_some(step),
+            Self::Short => Some(step.padded((epoch.world() as u64).saturating_sub(real))),
+            Self::Pad => Some(step.padded(rows - real)),
+        }
+    }
 }
 
-impl FixedSize {
+impl Size {
     /// Far above any real batch, and low enough that planning one cannot exhaust memory.
     const MOST_PER_RANK: u64 = 1 << 28;
 
-    fn rows(&self, epoch: &Epoch) -> Result<u64> {
+    /// The rows over all ranks, if the size can be used.
+    pub fn rows(self, epoch: &Epoch, tail: Tail) -> Result<u64> {
         let (samples, world) = (epoch.samples(), epoch.world() as u64);
-        let rows = match self.size {
+        let rows = match self {
             Size::Global(rows) => rows as u64,
             Size::PerRank(rows) => (rows as u64).saturating_mul(world),
         };
@@ -46,7 +69,7 @@ impl FixedSize {
         } else if rows < world {
             Err(Error::config(format!("a batch of {rows} is too small for {world} ranks"))
                 .help("the size counts the rows of all ranks; `batch_per_rank` counts each rank's"))
-        } else if rows > samples && self.tail == Tail::Drop {
+        } else if rows > samples && tail == Tail::Drop {
             let problem =
                 format!("the dataset's {samples} samples do not fill one batch of {rows}");
             Err(Error::config(problem).help("use a smaller batch, or `.tail(Tail::Short)`"))
@@ -58,14 +81,21 @@ impl FixedSize {
     }
 }
 
+pub(crate) struct FixedSize {
+    pub size: Size,
+    pub tail: Tail,
+}
+
+impl FixedSize {
+    fn rows(&self, epoch: &Epoch) -> Result<u64> {
+        self.size.rows(epoch, self.tail)
+    }
+}
+
 impl Sampler for FixedSize {
     // Stored checkpoints hold this text.
     fn settings(&self) -> String {
-        let tail = match self.tail {
-            Tail::Drop => "dropped",
-            Tail::Short => "short",
-            Tail::Pad => "padded",
-        };
+        let tail = self.tail.name();
         match self.size {
             Size::Global(rows) => format!("batch size {rows}, tail {tail}"),
             Size::PerRank(rows) => format!("batch size {rows} per rank, tail {tail}"),
@@ -73,15 +103,7 @@ impl Sampler for FixedSize {
     }
 
     fn step(&self, epoch: &Epoch, cursor: Cursor) -> Result<Option<Step>> {
-        let rows = self.rows(epoch)?;
-        let real = epoch.samples().saturating_sub(cursor.offset()).min(rows);
-        let step = Step::next(real);
-        Ok(match self.tail {
-            _ if real == 0 => None,
-            Tail::Drop => (real == rows).then_some(step),
-            Tail::Short => Some(step.padded((epoch.world() as u64).saturating_sub(real))),
-            Tail::Pad => Some(step.padded(rows - real)),
-        })
+        Ok(self.tail.step(self.rows(epoch)?, epoch, cursor.offset()))
     }
 
     fn steps(&self, epoch: &Epoch, cursor: Cursor) -> Result<u64> {

@@ -1,7 +1,8 @@
 //! The order of a dataset's samples in each epoch.
 
-use super::arrange::{Arrange, Pick};
+use super::arrange::{Arrange, Mixed, Pick};
 use super::blocks::Stay;
+use super::compose::ENDLESS;
 use super::lanes::{BlockShuffle, Found, Lanes};
 use super::permutation::Permutation;
 use super::rank::Rank;
@@ -44,8 +45,20 @@ impl Order {
             _ if self.samples() == 0 => {
                 Err(Error::new(ErrorKind::NotFound, "the dataset has no samples"))
             }
+            Shuffle::Full | Shuffle::Blocks(_) if self.samples() == ENDLESS => {
+                Err(Error::config("an endless mixture cannot be shuffled")
+                    .help("shuffle the datasets that go into it"))
+            }
             Shuffle::Blocks(settings) => settings.check(),
             _ => Ok(()),
+        }
+    }
+
+    pub fn mixing(&self) -> Mixed {
+        match self.shuffle {
+            Shuffle::None => self.base.mixing(),
+            Shuffle::Blocks(_) if self.base.layout().is_some() => Mixed::InLanes,
+            _ => Mixed::Fully,
         }
     }
 
@@ -67,8 +80,7 @@ impl Order {
             }
             _ => Mixing::Full(Permutation::new(self.samples(), key)),
         };
-        let (base, seed, world) = (self.base.clone(), self.seed, self.rank.world());
-        Epoch { number, samples: base.len(), base, seed, world, mixing }
+        Epoch { number, samples: self.samples(), order: self.clone(), mixed: self.mixing(), mixing }
     }
 
     pub(super) fn includes(&self, epoch: u64) -> bool {
@@ -98,9 +110,8 @@ enum Mixing {
 pub struct Epoch {
     number: u64,
     samples: u64,
-    base: Arc<dyn Arrange>,
-    seed: u64,
-    world: usize,
+    order: Order,
+    pub(super) mixed: Mixed,
     mixing: Mixing,
 }
 
@@ -117,7 +128,7 @@ impl Epoch {
 
     /// The number of ranks. Steps that depend on it differ after a resume on another number.
     pub fn world(&self) -> usize {
-        self.world
+        self.order.rank.world()
     }
 
     /// The number, below [`samples`](Self::samples), of the sample at `position` of this epoch's
@@ -133,7 +144,29 @@ impl Epoch {
 
     /// A generator keyed by the seed, this epoch and `key`, such as the step's number.
     pub fn rng(&self, key: u64) -> SampleRng {
-        Key::new(self.seed, self.number, Purpose::Sampler).with(key).rng()
+        self.key(key).rng()
+    }
+
+    /// Whether the order is another in each epoch.
+    pub fn is_shuffled(&self) -> bool {
+        self.mixed != Mixed::No
+    }
+
+    /// The next epoch, unless this is the run's last.
+    pub fn following(&self) -> Option<Self> {
+        self.order.includes(self.number + 1).then(|| self.order.epoch(self.number + 1))
+    }
+
+    pub(crate) fn key(&self, key: u64) -> Key {
+        Key::new(self.order.seed, self.number, Purpose::Sampler).with(key)
+    }
+
+    /// Sorting a step's positions by this puts those of one lane together.
+    pub(super) fn turn(&self, position: u64) -> u32 {
+        match self.lanes() {
+            Some(lanes) => fraction(position % lanes.count, lanes.count),
+            None => self.pick(position).stay.map_or(fraction(position % 64, 64), |stay| stay.turn),
+        }
     }
 
     #[inline]
@@ -143,7 +176,7 @@ impl Epoch {
 
     fn lanes(&self) -> Option<&Lanes> {
         let Mixing::Blocks(settings, key, lanes) = &self.mixing else { return None };
-        let layout = self.base.layout()?;
+        let layout = self.order.base.layout()?;
         Some(lanes.get_or_init(|| Lanes::new(layout, settings, *key)))
     }
 
@@ -155,30 +188,35 @@ impl Epoch {
     /// The source's index of sample number `number`.
     #[inline]
     pub(super) fn source_index(&self, number: u64) -> u64 {
-        self.base.pick(self.number, number).index
+        self.order.base.pick(self.number, number).index
     }
 
     /// The sample at `position`, with its block if the order stays in blocks.
     #[inline]
     pub(super) fn pick(&self, position: u64) -> Pick {
         let position = self.wrapped(position);
-        let staying = |number, lane, window, piece: Range<u64>| {
+        let staying = |number, (lane, lanes), window, piece: Range<u64>| {
             let piece = self.source_index(piece.start)..self.source_index(piece.end - 1) + 1;
-            let stay = Stay { lane, window: (self.number, window), piece };
+            let stay =
+                Stay { lane, turn: fraction(lane, lanes), window: (self.number, window), piece };
             Pick { index: self.source_index(number), stay: Some(stay) }
         };
         if let Mixing::Full(order) = &self.mixing {
             self.source_index(order.get(position)).into()
         } else if let Some(lanes) = self.lanes() {
             let Found { number, window, piece } = lanes.find(position);
-            staying(number, position % lanes.count, window, piece)
-        } else if let Some(layout) = self.base.layout() {
+            staying(number, (position % lanes.count, lanes.count), window, piece)
+        } else if let Some(layout) = self.order.base.layout() {
             let block = layout.around(position);
-            staying(position, 0, block.start, block)
+            staying(position, (0, 1), block.start, block)
         } else {
-            self.base.pick(self.number, position)
+            self.order.base.pick(self.number, position)
         }
     }
+}
+
+fn fraction(part: u64, whole: u64) -> u32 {
+    ((u128::from(part) << 32) / u128::from(whole)) as u32
 }
 
 impl fmt::Debug for Epoch {

@@ -1,7 +1,9 @@
 //! Turns a sampler's global steps into one rank's rows, epoch after epoch.
 
+use super::arrange::Mixed;
 use super::blocks::Windows;
 use super::checkpoint::{Checkpoint, Identity};
+use super::compose::ENDLESS;
 use super::order::{Epoch, Order};
 use super::sampler::{Cursor, Sampler, Step};
 use super::slice::{Entry, Slice};
@@ -76,7 +78,9 @@ impl Planner {
 
     /// The steps from here to the end of the run, or `None` if it has no end.
     pub fn steps_left(&self) -> Result<Option<u64>> {
-        let Some(epochs) = self.order.epochs else { return Ok(None) };
+        let Some(epochs) = self.order.epochs.filter(|_| self.epoch.samples() != ENDLESS) else {
+            return Ok(None);
+        };
         let mut steps = 0u64;
         for number in self.cursor.epoch()..epochs {
             let current = number == self.cursor.epoch();
@@ -132,11 +136,11 @@ impl Planner {
     /// The positions of a block shuffle's step, sorted by lane so that a rank's slice touches few
     /// lanes. Under any other order it is empty.
     fn by_lane(&self, step: &Step, offset: u64) -> Vec<u64> {
-        let Some(lanes) = self.epoch.lane_count().filter(|_| step.listed(0).is_none()) else {
+        if self.epoch.mixed != Mixed::InLanes || step.listed(0).is_some() {
             return vec![];
-        };
+        }
         let mut positions: Vec<_> = (offset..offset.saturating_add(step.real_rows())).collect();
-        positions.sort_by_key(|position| position % lanes);
+        positions.sort_by_cached_key(|&position| self.epoch.turn(position));
         positions
     }
 

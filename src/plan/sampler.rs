@@ -1,13 +1,25 @@
 //! The `Sampler` trait and the values that it works with.
 
 use super::order::Epoch;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
-use std::any::Any;
+use std::any::{Any, type_name};
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) type Params = Option<Arc<dyn Any + Send + Sync>>;
+pub(crate) type Params = Option<Arc<[Arc<dyn Any + Send + Sync>]>>;
+
+/// The last of `params` that is a `P`.
+pub(crate) fn find_params<P: Any>(params: &Params) -> Result<&P> {
+    let found =
+        params.iter().flat_map(|params| params.iter().rev()).find_map(|value| value.downcast_ref());
+    found.ok_or_else(|| {
+        Error::config(format!(
+            "the sampler gave this step no parameters of type {}",
+            type_name::<P>()
+        ))
+    })
+}
 
 /// Decides what each global step holds.
 ///
@@ -131,10 +143,16 @@ impl Step {
     }
 
     /// Attaches a value, such as a resolution, that the source, the closures and the collator
-    /// can read with [`Row::params`](crate::Row::params).
+    /// can read with [`Row::params`](crate::Row::params). A step can have one of each type.
     #[must_use]
     pub fn with_params(self, params: impl Any + Send + Sync) -> Self {
-        Self { params: Some(Arc::new(params)), ..self }
+        let earlier = self.params.iter().flat_map(|params| params.iter().cloned());
+        let all = earlier.chain([Arc::new(params) as _]).collect();
+        self.with_all_params(all)
+    }
+
+    pub(super) fn with_all_params(self, params: Vec<Arc<dyn Any + Send + Sync>>) -> Self {
+        Self { params: Some(params.into()), ..self }
     }
 
     pub(crate) fn real_rows(&self) -> u64 {

@@ -1,6 +1,6 @@
 //! Some of a dataset's samples: a list of them, or one side of a seeded split.
 
-use super::arrange::{Arrange, Pick};
+use super::arrange::{Arrange, Mixed, Pick};
 use super::blocks::BlockLayout;
 use crate::error::{Error, Result};
 use crate::rng::{Key, Purpose};
@@ -68,6 +68,10 @@ impl Subset {
 
     /// All but `share` of the samples, and the rest.
     pub fn split(inner: Arc<dyn Arrange>, share: f64, seed: u64) -> Result<[Self; 2]> {
+        if !inner.is_fixed() {
+            return Err(Error::config("this dataset's samples change places from epoch to epoch, so the sides would share them")
+                .help("call `holdout` on each source, before joining or resizing them"));
+        }
         let (samples, key) = (inner.len(), Key::new(seed, 0, Purpose::Split));
         let held = (samples as f64 * share).round() as u64;
         if held == 0 || held >= samples {
@@ -125,6 +129,10 @@ impl Arrange for Subset {
 
     fn layout(&self) -> Option<&Arc<BlockLayout>> {
         self.layout.as_ref()
+    }
+
+    fn mixing(&self) -> Mixed {
+        self.inner.mixing()
     }
 
     fn fingerprint(&self, source: u64) -> u64 {

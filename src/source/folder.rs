@@ -137,7 +137,7 @@ impl Files {
         Ok(files)
     }
 
-    fn label(&self, object: Object) -> usize {
+    fn class_of(&self, object: Object) -> usize {
         let search =
             |name: &[u8]| self.folders.binary_search_by(|folder| folder[..].cmp(name)).ok();
         object.top_folder().and_then(search).unwrap_or(0)
@@ -148,7 +148,7 @@ impl Files {
     fn hash(&self) -> u64 {
         let mut hash = Xxh3::new();
         for object in self.listing.iter() {
-            let numbers = [object.name.len() as u64, object.size, self.label(object) as u64];
+            let numbers = [object.name.len() as u64, object.size, self.class_of(object) as u64];
             hash.update(numbers.map(u64::to_le_bytes).as_flattened());
             hash.update(object.name);
         }
@@ -157,7 +157,7 @@ impl Files {
 
     fn warn_of_empty_classes(&self) {
         let mut used = vec![self.classes.is_empty(); self.classes.len().max(1)];
-        self.listing.iter().for_each(|object| used[self.label(object)] = true);
+        self.listing.iter().for_each(|object| used[self.class_of(object)] = true);
         if let Some(label) = used.iter().position(|used| !used) {
             let folder = self.store.locate(&self.classes[label]);
             tracing::warn!(
@@ -193,7 +193,7 @@ impl Source for Files {
             Store::Local(local) => local.read(object, 0..object.size)?,
             Store::Remote(_) => fetched[row.slot()].clone(),
         };
-        Ok(LabeledImage { image: EncodedImage::new(bytes), label: self.label(object) as i64 })
+        Ok(LabeledImage { image: EncodedImage::new(bytes), label: self.class_of(object) as i64 })
     }
 
     fn fingerprint(&self) -> u64 {
@@ -210,6 +210,10 @@ impl Source for Files {
 
     fn bytes(&self, index: u64) -> u64 {
         self.listing.get(index as usize).size
+    }
+
+    fn label(&self, index: u64) -> Option<i64> {
+        Some(self.class_of(self.listing.get(index as usize)) as i64)
     }
 
     fn classes(&self) -> &[String] {

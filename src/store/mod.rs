@@ -13,6 +13,7 @@ mod limiter;
 mod listing;
 mod local;
 mod location;
+mod paths;
 mod pattern;
 mod reader;
 mod remote;
@@ -24,6 +25,7 @@ pub(crate) use envelope::Envelope;
 pub(crate) use files::{cache_folder, replace as replace_file};
 pub(crate) use listing::{Listing, Object, is_hidden};
 pub use location::Location;
+pub(crate) use paths::resolve_path;
 pub(crate) use reader::Reader;
 pub use saved::SavedListing;
 pub(crate) use select::Selection;
@@ -141,13 +143,26 @@ impl Store {
         Ok(Object { name: name.as_bytes(), size, version })
     }
 
-    /// Reads an object that is not in the listing.
+    /// Reads data that no listing has shown, through any cache.
+    pub async fn read_named(&self, name: &str, meter: &Meter) -> Result<Bytes> {
+        match self {
+            Self::Remote(remote) if remote.cache.is_none() => {
+                remote.read_unlisted(name, meter).await
+            }
+            _ => {
+                let object = self.stat(name).await?;
+                self.read(object, 0..object.size, meter).await
+            }
+        }
+    }
+
+    /// Reads one of forebay's own files.
     pub async fn read_unlisted(&self, name: &'static str) -> Result<Bytes> {
         match self.clone() {
             Self::Local(local) => {
                 runtime::blocking(move || Ok(std::fs::read(local.root().join(name))?.into())).await
             }
-            Self::Remote(remote) => remote.read_unlisted(name).await,
+            Self::Remote(remote) => remote.read_unlisted(name, &Meter::default()).await,
         }
     }
 

@@ -221,8 +221,8 @@ impl Remote {
         self.persist(head).await.map(|meta| (meta.size, version(&meta)))
     }
 
-    pub(super) async fn read_unlisted(&self, name: &str) -> Result<Bytes> {
-        self.download(&self.path(name)?, Download::default(), &Meter::default()).await
+    pub(super) async fn read_unlisted(&self, name: &str, meter: &Meter) -> Result<Bytes> {
+        self.download(&self.path(name)?, Download::default(), meter).await
     }
 
     async fn download(&self, path: &Path, mut download: Download, meter: &Meter) -> Result<Bytes> {

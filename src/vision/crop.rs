@@ -2,7 +2,7 @@
 
 use crate::dataset::Row;
 use crate::error::{Error, Result};
-use crate::image::{Rect, Size, Window};
+use crate::image::{Filter, Rect, Size, Window};
 use crate::rng::SampleRng;
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -16,8 +16,15 @@ pub struct Crop(Kind);
 
 #[derive(Clone)]
 enum Kind {
-    Random { area: [f64; 2], ratio: [f64; 2] },
-    Center { short_side: usize },
+    Random {
+        area: [f64; 2],
+        ratio: [f64; 2],
+    },
+    Center {
+        short_side: usize,
+    },
+    /// Resizes to cover this size, or else the output.
+    Cover(Option<Size>),
     Custom(Arc<Choose>),
 }
 
@@ -34,6 +41,11 @@ impl Crop {
         Self(Kind::Center { short_side })
     }
 
+    /// The largest central box that has the output's proportions.
+    pub fn cover() -> Self {
+        Self(Kind::Cover(None))
+    }
+
     /// The whole picture, whatever that does to its proportions.
     pub fn whole() -> Self {
         Self::custom(|width, height, _| Size { width, height }.whole())
@@ -43,6 +55,22 @@ impl Crop {
     /// empty or leaves the picture is an error.
     pub fn custom(choose: impl Fn(usize, usize, &mut Row) -> Rect + Send + Sync + 'static) -> Self {
         Self(Kind::Custom(Arc::new(choose)))
+    }
+
+    /// The crop that does for an output of `now` what this one does for one of `usual`.
+    pub(super) fn adapted(&self, usual: Size, now: Size) -> Self {
+        let [was, is] = [usual, now].map(|size| size.width as f64 / size.height as f64);
+        Self(match self.0 {
+            Kind::Random { area, ratio } => {
+                Kind::Random { area, ratio: ratio.map(|ratio| ratio * (is / was)) }
+            }
+            Kind::Center { short_side } => {
+                let shortest = usual.width.min(usual.height);
+                let grown = |side: usize| side * short_side / shortest;
+                Kind::Cover(Some(Size { width: grown(now.width), height: grown(now.height) }))
+            }
+            ref other => other.clone(),
+        })
     }
 
     pub(super) fn check(&self, output: Size) -> Result<()> {
@@ -71,6 +99,21 @@ impl Crop {
                 crop.width, crop.height
             ))
         };
+        let central = |resized: Size| {
+            if !output.whole().lies_within(resized) {
+                return Err(outside(output, resized));
+            }
+            let margin =
+                |side: usize, kept: usize| ((side - kept) as f64 / 2.0).round_ties_even() as usize;
+            let (left, top) =
+                (margin(resized.width, output.width), margin(resized.height, output.height));
+            Ok(Window::of_resized(
+                picture,
+                resized,
+                Rect { left, top, ..output.whole() },
+                Filter::Bilinear,
+            ))
+        };
         match &self.0 {
             &Kind::Random { area, ratio } => {
                 Ok(Window::cropped(random_box(picture, area, ratio, row.rng())))
@@ -79,16 +122,9 @@ impl Crop {
                 let shortest = picture.width.min(picture.height) as u64;
                 let scaled = |side: usize| (side as u64 * short_side as u64 / shortest) as usize;
                 let resized = Size { width: scaled(picture.width), height: scaled(picture.height) };
-                if !output.whole().lies_within(resized) {
-                    return Err(outside(output, resized));
-                }
-                let margin = |side: usize, kept: usize| {
-                    ((side - kept) as f64 / 2.0).round_ties_even() as usize
-                };
-                let (left, top) =
-                    (margin(resized.width, output.width), margin(resized.height, output.height));
-                Ok(Window::of_resized(picture, resized, Rect { left, top, ..output.whole() }))
+                central(resized)
             }
+            Kind::Cover(size) => central(picture.covering(size.unwrap_or(output))),
             Kind::Custom(choose) => match choose(picture.width, picture.height, row) {
                 rect if rect.lies_within(picture) => Ok(Window::cropped(rect)),
                 rect => Err(outside(rect.size(), picture)
@@ -127,6 +163,7 @@ impl fmt::Debug for Crop {
                 write!(f, "Crop::random({a}..={b}, {c}..={d})")
             }
             Kind::Center { short_side } => write!(f, "Crop::center({short_side})"),
+            Kind::Cover(_) => f.write_str("Crop::cover()"),
             Kind::Custom(_) => f.write_str("Crop::custom(..)"),
         }
     }

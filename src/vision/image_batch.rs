@@ -7,10 +7,10 @@ use crate::collate::Stack;
 use crate::dataset::{Collate, Row, Rows};
 use crate::error::{Error, Result};
 use crate::image::{
-    Conversion, DecodeOptions, EncodedImage, LabeledImage, Layout, Picture, Pixel, Resizer, Rgbx,
-    Scratch, Size,
+    Conversion, DecodeOptions, EncodedImage, LabeledImage, Layout, Picture, Pixel, Resolution,
+    Rgbx, Size, render,
 };
-use std::cell::Cell;
+
 use std::marker::PhantomData;
 
 /// Decodes, crops, resizes, flips and normalises image files, straight into a batch.
@@ -38,7 +38,8 @@ pub struct ImageBatch<P = f32> {
 /// All of the collator that does not depend on the output type.
 #[derive(Clone, Debug)]
 pub(crate) struct Recipe {
-    size: Size,
+    size: Resolution,
+    sized_by_step: bool,
     crop: Crop,
     flip: f64,
     pub normalize: Option<Normalize>,
@@ -60,7 +61,8 @@ impl ImageBatch {
     pub fn new(height: usize, width: usize, crop: Crop) -> Self {
         let (layout, decode) = Default::default();
         let recipe = Recipe {
-            size: Size { width, height },
+            size: Resolution { height, width },
+            sized_by_step: false,
             crop,
             flip: 0.0,
             normalize: None,
@@ -83,6 +85,14 @@ impl ImageBatch {
 }
 
 impl<P: Pixel> ImageBatch<P> {
+    /// Gives each batch the [`Resolution`] that its sampler has drawn, instead of the collator's
+    /// own. The crop follows: a random one's ratios are taken relative to the output's, and a
+    /// central one keeps its margin.
+    pub fn sized_by_step(mut self) -> Self {
+        self.recipe.sized_by_step = true;
+        self
+    }
+
     /// Mirrors each image left to right with this probability.
     pub fn flip(mut self, probability: f64) -> Self {
         self.recipe.flip = probability;
@@ -123,37 +133,38 @@ impl<P: Pixel> ImageBatch<P> {
 }
 
 impl Recipe {
-    fn row_shape(&self) -> Result<[usize; 3]> {
-        let Size { width, height } = self.size;
-        if !(1..=1 << 16).contains(&width) || !(1..=1 << 16).contains(&height) {
-            return Err(Error::config(format!(
-                "the output size {width}×{height} is outside 1 to 65,536"
-            )));
-        }
+    /// The output's size, given what the sampler has drawn.
+    fn size<'a>(&self, drawn: impl FnOnce() -> Result<&'a Resolution>) -> Result<Size> {
+        if self.sized_by_step { drawn()?.checked() } else { self.size.checked() }
+    }
+
+    fn row_shape(&self, rows: &Rows) -> Result<[usize; 3]> {
+        let Size { width, height } = self.size(|| rows.params())?;
         if !(0.0..=1.0).contains(&self.flip) {
             return Err(Error::config(format!(
                 "the flip probability {} is outside 0 to 1",
                 self.flip
             )));
         }
-        self.crop.check(self.size)?;
+        self.crop.check(self.size.checked()?)?;
         Ok(if self.layout == Layout::Nchw { [3, height, width] } else { [height, width, 3] })
     }
 
-    /// Gives `deliver` the resized pixels, and whether to flip them.
-    fn render(&self, file: &[u8], row: &mut Row, deliver: &dyn Fn(&[Rgbx], bool)) -> Result<()> {
-        thread_local!(static MEMORY: Cell<Option<Box<(Scratch, Resizer)>>> = const { Cell::new(None) });
-
-        let picture = Picture::open(file, self.decode)?;
-        let window = self.crop.window(picture.size(), self.size, row)?;
+    /// Gives `deliver` the resized pixels, their width, and whether to flip them.
+    fn render(
+        &self,
+        file: &[u8],
+        row: &mut Row,
+        deliver: &dyn Fn(&[Rgbx], usize, bool),
+    ) -> Result<()> {
+        let (picture, size) = (Picture::open(file, self.decode)?, self.size(|| row.params())?);
+        let adapted = self
+            .sized_by_step
+            .then_some(self.size.checked()?)
+            .map(|usual| self.crop.adapted(usual, size));
+        let window = adapted.as_ref().unwrap_or(&self.crop).window(picture.size(), size, row)?;
         let flip = row.rng().between(0.0, 1.0) < self.flip;
-        let mut memory = MEMORY.take().unwrap_or_default();
-        let (scratch, resizer) = &mut *memory;
-        let view = picture.decode(window.region, scratch)?;
-        deliver(resizer.resize(view, window.shown, self.size)?, flip);
-        scratch.trim();
-        MEMORY.set(Some(memory));
-        Ok(())
+        render(picture, window, size, |pixels| deliver(pixels, size.width, flip))
     }
 }
 
@@ -164,13 +175,13 @@ impl<P: Pixel> Collate<EncodedImage> for ImageBatch<P> {
 
     fn start(&self, rows: &Rows) -> Result<Slots<P>> {
         self.coefficients()?;
-        rows.slots(&self.recipe.row_shape()?)
+        rows.slots(&self.recipe.row_shape(rows)?)
     }
 
     fn write(&self, buffer: &Slots<P>, image: EncodedImage, row: &mut Row) -> Result<()> {
         let ((scale, bias), slot) = (self.coefficients()?, row.slot());
-        let Recipe { layout, size: Size { width, .. }, .. } = self.recipe;
-        self.recipe.render(image.as_bytes(), row, &|pixels, flip| {
+        let layout = self.recipe.layout;
+        self.recipe.render(image.as_bytes(), row, &|pixels, width, flip| {
             buffer.overwrite(slot, |out| {
                 P::convert(pixels, &Conversion { scale, bias, layout, flip, width }, out)
             });

@@ -11,7 +11,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
 
-type Reads = Arc<Mutex<Vec<(Range<u64>, Weak<()>)>>>;
+pub type Reads = Arc<Mutex<Vec<(Range<u64>, Weak<()>)>>>;
 
 /// Samples of 10 bytes, in blocks of these lengths.
 struct Recorded(Vec<u64>, Reads);
@@ -45,18 +45,18 @@ impl Source for Recorded {
     }
 }
 
-fn recorded(lengths: Vec<u64>) -> (Dataset<u64>, Reads) {
+pub fn recorded(lengths: Vec<u64>) -> (Dataset<u64>, Reads) {
     let reads = Reads::default();
     (Dataset::new(Recorded(lengths, reads.clone())), reads)
 }
 
-fn sorted(values: impl IntoIterator<Item = u64>) -> Vec<u64> {
+pub fn sorted(values: impl IntoIterator<Item = u64>) -> Vec<u64> {
     let mut values: Vec<_> = values.into_iter().collect();
     values.sort_unstable();
     values
 }
 
-fn indices_read(reads: &Reads) -> Vec<u64> {
+pub fn indices_read(reads: &Reads) -> Vec<u64> {
     sorted(reads.lock().unwrap().drain(..).flat_map(|read| read.0))
 }
 

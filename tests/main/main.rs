@@ -2,6 +2,7 @@
 
 mod support;
 
+mod algebra;
 mod bad_input;
 mod block_shuffle;
 mod checkpoints;
@@ -13,6 +14,8 @@ mod manifests;
 mod pipeline;
 mod property;
 mod real_data;
+mod samplers;
+mod scenes;
 mod streams;
 mod tars;
 

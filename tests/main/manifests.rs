@@ -72,6 +72,7 @@ fn they_read_the_same_however_they_were_saved() {
         "Photos\nphoto;species\n./a.jpg;3\n.\\in\\..\\in\\é, b.png;10\n",
         ",label,image\n0,3,a.jpg\n1,10,\"ROOT/set/in/é, b.png\"\n",
         "a.jpg,3\n\"in/é, b.png\",10\n",
+        "path,label\na.jpg,3\n\"in/e\u{301}, b.png\",10\n",
         "path,label\na.jpg,3\npath,label\n\"in/é, b.png\",10\n",
     ];
     let encoded: [Vec<u8>; 4] = [
@@ -105,6 +106,10 @@ fn class_names_are_numbered_before_any_filter() {
         records.filter(["keep"], |row| Ok(row.get::<u8>("keep")? == 1))
     });
     assert_eq!(kept.unwrap(), ["a.jpg 2", "a.jpg 1"]);
+
+    let folder = folder_of(&[("m.csv".into(), b"path,label\na.jpg,A380\na.jpg,747".to_vec())]);
+    let planes = Records::open(folder.path()).images().labels_as_names().blocking().unwrap();
+    assert_eq!(planes.classes(), ["747", "A380"]);
 }
 
 #[test]
@@ -125,6 +130,12 @@ fn a_bad_or_ambiguous_file_names_the_line_and_the_cause() {
         ),
         ("m.csv", "path,label\na.jpg,3\n,4\n", ErrorKind::Corrupt, "line 3: its path is empty"),
         ("m.csv", "path,label\na.jpg,3\na.jpg,\n", ErrorKind::Corrupt, "line 3 of "),
+        (
+            "m.csv",
+            "path,label\na.jpg,3\na.jpg,N/A\n",
+            ErrorKind::Corrupt,
+            "holds integers, but is \"N/A\"",
+        ),
         (
             "m.csv",
             "path,label,Label\na.jpg,3,4\n",

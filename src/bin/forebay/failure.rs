@@ -16,6 +16,7 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 const FLAGS: &[(&str, &str)] = &[
     ("`Records::split`", "--split"),
     ("`Records::path_column`", "--path-column"),
+    ("`ImageRecords::labels_as_names`", "--labels-as-names"),
     ("`Records::root`", "--root"),
     ("`Records::allow_outside_root`", "--allow-outside-root"),
     ("`ImageRecords::image_field`", "--image-field"),

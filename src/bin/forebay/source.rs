@@ -111,6 +111,9 @@ pub struct Images {
     /// The field that holds the label [default: found by its name]
     #[arg(long, value_name = "NAME", help_heading = "Records")]
     label_field: Option<String>,
+    /// Take labels as the names of classes, even those that look like numbers
+    #[arg(long, help_heading = "Records")]
+    labels_as_names: bool,
 }
 
 impl Images {
@@ -118,6 +121,7 @@ impl Images {
         let images = self.place.records().images();
         let images = with(images, self.image_field.as_ref(), ImageRecords::image_field);
         let images = with(images, self.label_field.as_ref(), ImageRecords::label_field);
+        let images = if self.labels_as_names { images.labels_as_names() } else { images };
         let dataset = if self.unlabeled { images.unlabeled() } else { images }.blocking()?;
         let dataset = with(dataset, self.threads.map(usize::from), Dataset::threads);
         let dataset = with(dataset, self.memory_budget, Dataset::memory_budget);

@@ -29,7 +29,7 @@ pub struct Conversion {
     pub width: usize,
 }
 
-mod sealed {
+pub(super) mod sealed {
     pub trait Convert: Sized {
         const IS_FLOAT: bool;
 

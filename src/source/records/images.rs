@@ -33,6 +33,7 @@ pub struct ImageRecords {
     image: Option<String>,
     label: Option<String>,
     labeled: bool,
+    as_names: bool,
 }
 
 fn usual<'a>(usual: &[&str], names: &[&'a str]) -> Option<&'a str> {
@@ -73,7 +74,7 @@ fn image_column(columns: &[Column]) -> Result<&str> {
 
 impl ImageRecords {
     pub(super) fn new(records: Records) -> Self {
-        Self { records, image: None, label: None, labeled: true }
+        Self { records, image: None, label: None, labeled: true, as_names: false }
     }
 
     /// Names the field that holds the image.
@@ -84,6 +85,12 @@ impl ImageRecords {
     /// Names the field that holds the label, such as `species` or `json.class`.
     pub fn label_field(self, name: impl Into<String>) -> Self {
         Self { label: Some(name.into()), ..self }
+    }
+
+    /// Takes text labels as class names even where they look like numbers. Without this, a column
+    /// that holds both is an error: one `N/A` among numbers would renumber them all.
+    pub fn labels_as_names(self) -> Self {
+        Self { as_names: true, ..self }
     }
 
     /// Gives every image the label 0.
@@ -134,25 +141,31 @@ impl ImageRecords {
     /// The sorted values of a text column, unless they are all integers. They are gathered before
     /// any filter, so that all subsets number them alike.
     async fn class_names(&self, table: &Table, label: &str) -> Result<Vec<String>> {
-        let (name, mut values, mut numbers) = (label.to_owned(), BTreeSet::new(), BTreeSet::new());
+        let (name, mut values) = (label.to_owned(), BTreeSet::new());
         let look = move |record: Record| {
             let text = record.get::<String>(&name).ok().filter(|text| !text.is_empty());
-            Ok(text.map(|text| (text, record.get::<i64>(&name).is_ok())))
+            Ok((text, record.get::<i64>(&name).is_ok()))
         };
-        let take = |_, found: Option<(String, bool)>| {
-            if let Some((text, is_number)) = found {
-                if is_number { &mut numbers } else { &mut values }.insert(text);
+        let (mut word, mut has_number) = (None, false);
+        let take = |index, (text, is_number): (Option<String>, bool)| {
+            has_number |= is_number;
+            if !is_number && word.is_none() {
+                word = text.clone().map(|text| (index, text));
             }
+            values.extend(text);
         };
         table.scan(&[label.to_owned()], look, take).await?;
-        if let (Some(word), Some(number)) = (values.first(), numbers.first()) {
-            let place = &self.records.location;
-            tracing::warn!(
-                "{place}: `{label}` holds both {number} and {word:?}, so its numbers count as class names"
-            );
-            values.append(&mut numbers);
+        match word.filter(|_| !self.as_names) {
+            Some((index, word)) if has_number => {
+                let place = table.records(None)?.locate(index);
+                Err(Error::corrupt(format!(
+                    "the field `{label}` holds integers, but is {word:?} for {place}"
+                ))
+                .help("mend it; if all are names of classes, use `ImageRecords::labels_as_names`"))
+            }
+            None if !self.as_names => Ok(vec![]),
+            _ => Ok(values.into_iter().collect()),
         }
-        Ok(values.into_iter().collect())
     }
 
     async fn open(self) -> Result<Dataset<LabeledImage>> {

@@ -38,6 +38,11 @@ pub fn shuffled(len: u64, seed: u64, epoch: u64) -> Vec<u64> {
     permutation(len, seed, &[epoch, 1])
 }
 
+/// Which of `len` equally likely values pool number `pool` draws for a step.
+pub fn drawn(len: u64, seed: u64, epoch: u64, pool: u64, step: u64) -> usize {
+    permutation(len, seed, &[epoch, 4, pool, step / len])[(step % len) as usize] as usize
+}
+
 /// The samples that are tried, in turn, in place of a corrupt one.
 pub fn stand_ins(len: u64, seed: u64, epoch: u64, position: u64) -> Vec<u64> {
     permutation(len, seed, &[epoch, 3, position])

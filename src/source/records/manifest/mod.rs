@@ -1,7 +1,7 @@
 //! CSV, TSV and JSON Lines files whose rows name other files.
 
 mod delimited;
-mod paths;
+
 mod sheet;
 mod text;
 
@@ -13,12 +13,13 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
 use crate::record::{Record, Value};
 use crate::stats::Meter;
-use crate::store::{Listing, Location, Object, Store};
+use crate::store::{Listing, Location, Object, Store, resolve_path};
 use bytes::Bytes;
 use futures::future::try_join_all;
 use sheet::Sheet;
 use std::collections::HashMap;
 use std::sync::Arc;
+use unicode_normalization::UnicodeNormalization;
 use xxhash_rust::xxh3::Xxh3;
 
 /// The field that holds the bytes of a row's file.
@@ -84,10 +85,12 @@ impl Manifest {
                 format!("{} has no rows", records.location),
             ));
         }
-        if manifest.path_column.is_some() {
-            manifest.find_files(settings.root.as_ref().unwrap_or(&records.location)).await?;
+        match manifest.path_column {
+            Some(_) => {
+                manifest.find_files(settings.root.as_ref().unwrap_or(&records.location)).await
+            }
+            None => Ok(manifest),
         }
-        Ok(manifest)
     }
 
     fn add(
@@ -129,7 +132,7 @@ impl Manifest {
                     .position(|field| field.0 == *column)
                     .map(|place| fields.remove(place).1);
                 let path = path.as_ref().and_then(Value::text).unwrap_or("");
-                let path = paths::resolve(path, folder, &roots, settings.allow_outside)
+                let path = resolve_path(path, folder, &roots, settings.allow_outside)
                     .map_err(|e| e.context(format!("line {line}")))?;
                 self.files.push(Object { name: path.as_bytes(), size: UNKNOWN, version: 0 });
                 hash.update(path.as_bytes());
@@ -142,35 +145,46 @@ impl Manifest {
         Ok(())
     }
 
-    /// Takes a bucket's sizes and versions from its listing, which saves a request for each file.
-    async fn find_files(&mut self, location: &Location) -> Result<()> {
-        // One look catches a wrong root at the start.
-        if let Err(error) = self.root.stat(&self.files.get(0).key()).await
-            && error.kind() == ErrorKind::NotFound
-        {
-            tracing::warn!(
-                "the first file, {}, does not exist; is the root right?",
-                self.locate(0)
-            );
-        }
+    /// Takes a bucket's sizes and versions from its listing, and gives each name with accents the
+    /// Unicode form that its file has: macOS and other systems differ in that.
+    async fn find_files(mut self, location: &Location) -> Result<Self> {
+        let mut listed = Listing::default();
         if let Store::Remote(_) = self.root {
-            let top = |object: Object| {
-                String::from_utf8_lossy(object.top_folder().unwrap_or(b"")).into_owned()
+            let top = |file: Object| {
+                String::from_utf8_lossy(file.top_folder().unwrap_or(b"")).into_owned()
             };
-            let common = Some(top(self.files.get(0)))
-                .filter(|first| self.files.iter().all(|o| top(o) == *first));
-            let listed = location
-                .list_below(&self.root, common.unwrap_or_default())
-                .await
-                .unwrap_or_default();
-            let (by_name, mut files): (HashMap<_, _>, _) =
-                (listed.iter().map(|o| (o.name, o)).collect(), Listing::default());
-            self.files
-                .iter()
-                .for_each(|file| files.push(by_name.get(file.name).copied().unwrap_or(file)));
-            self.files = files;
+            let first = top(self.files.get(0));
+            let is_common = first.is_ascii() && self.files.iter().all(|file| top(file) == first);
+            let prefix = if is_common { first } else { String::new() };
+            listed = location.list_below(&self.root, prefix).await.unwrap_or_default();
         }
-        Ok(())
+        runtime::blocking(move || {
+            let by_name: HashMap<_, _> = listed.iter().map(|file| (file.name, file)).collect();
+            let mut files = Listing::default();
+            for file in self.files.iter() {
+                let key = file.key();
+                let forms: Vec<String> = match key.is_ascii() {
+                    true => vec![],
+                    false => vec![key.to_string(), key.nfc().collect(), key.nfd().collect()],
+                };
+                let find = |name| -> Option<Object> {
+                    match &self.root {
+                        Store::Local(local) => {
+                            local.stat(name).ok().map(|found| Object { name: found.name, ..file })
+                        }
+                        Store::Remote(_) => by_name.get(str::as_bytes(name)).copied(),
+                    }
+                };
+                let found = by_name
+                    .get(file.name)
+                    .copied()
+                    .or_else(|| forms.iter().map(String::as_str).find_map(find));
+                files.push(found.unwrap_or(file));
+            }
+            self.files = files;
+            Ok(self)
+        })
+        .await
     }
 
     fn len(&self) -> u64 {
@@ -234,12 +248,10 @@ impl Source for Projected {
         let read = |(slot, index): (usize, u64)| async move {
             let (_mark, listed) = (rows.mark(slot, Doing::Reading), files.get(index as usize));
             let (name, blame) = (listed.key(), |error| rows.blame(slot, "read", error));
-            let file = if listed.size == UNKNOWN {
-                root.stat(&name).await.map_err(blame)?
-            } else {
-                listed
-            };
-            root.read(file, 0..file.size, rows.run().meter()).await.map_err(blame)
+            match listed.size {
+                UNKNOWN => root.read_named(&name, rows.run().meter()).await.map_err(blame),
+                size => root.read(listed, 0..size, rows.run().meter()).await.map_err(blame),
+            }
         };
         try_join_all(rows.indices().enumerate().map(read)).await
     }

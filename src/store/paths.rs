@@ -1,10 +1,10 @@
-//! A manifest's paths, as names below its root.
+//! The paths that a dataset's own files hold, as names below its root.
 
 use crate::error::{Error, Result};
 
 /// `path`, which is relative to `folder` in the root, with plain `/` separators and no `.` or `..`
 /// but at its start. `roots` are the full names of the root, by which an absolute path may begin.
-pub(super) fn resolve(
+pub(crate) fn resolve_path(
     path: &str,
     folder: &str,
     roots: &[String],
@@ -19,7 +19,7 @@ pub(super) fn resolve(
     let relative = match below {
         Some(below) => below.to_owned(),
         None if path.contains("://") => {
-            let shown = crate::store::Location::new(&path);
+            let shown = super::Location::new(&path);
             return Err(Error::config(format!("the URL {shown} is outside the dataset's root"))
                 .help("`Records::root` sets the folder or URL that the paths lie below"));
         }

@@ -1,0 +1,73 @@
+//! Datasets interleaved by weight.
+//!
+//! The sources are the leaves of a Huffman tree, and each fork deals its positions to its two sides
+//! as evenly as whole numbers allow. A fork is off by at most half a sample, of which a leaf gets
+//! its share of the fork's weight. In a Huffman tree those shares fall at least as fast as 1, 1,
+//! 1/2, 1/3, 1/5, …, so no source is ever off by more than 1.7 samples.
+
+use super::arrange::{Arrange, Mixed, Pick};
+use super::compose::{Child, ENDLESS, joint_fingerprint, joint_mixing};
+use super::pool::total_weight;
+use crate::error::Result;
+use crate::rng::Key;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+pub(crate) struct Mixture {
+    children: Vec<Child>,
+    /// The children's, and then the forks'.
+    weights: Vec<u64>,
+    /// The two sides of each fork. The last is the root.
+    forks: Vec<[usize; 2]>,
+}
+
+impl Mixture {
+    pub fn new(children: Vec<Child>, weights: &[f64]) -> Result<Self> {
+        let total = total_weight(weights)?;
+        let mut weights: Vec<_> =
+            weights.iter().map(|weight| (weight / total * (1u64 << 60) as f64) as u64).collect();
+        let mut lightest: BinaryHeap<_> = weights.iter().copied().zip(0..).map(Reverse).collect();
+        let mut forks = Vec::new();
+        while let (Some(Reverse(left)), Some(Reverse(right))) = (lightest.pop(), lightest.pop()) {
+            lightest.push(Reverse((left.0 + right.0, weights.len())));
+            weights.push(left.0 + right.0);
+            forks.push([left.1, right.1]);
+        }
+        Ok(Self { children, weights, forks })
+    }
+}
+
+impl Arrange for Mixture {
+    fn len(&self) -> u64 {
+        ENDLESS
+    }
+
+    fn pick(&self, _: u64, mut number: u64) -> Pick {
+        let mut node = self.weights.len() - 1;
+        while let Some(&[left, right]) =
+            node.checked_sub(self.children.len()).map(|fork| &self.forks[fork])
+        {
+            let (part, whole) = (u128::from(self.weights[left]), u128::from(self.weights[node]));
+            let scaled = u128::from(number) * part + whole / 2;
+            let lefts = scaled / whole;
+            let goes_left = scaled - lefts * whole + part >= whole;
+            (node, number) =
+                if goes_left { (left, lefts as u64) } else { (right, number - lefts as u64) };
+        }
+        let child = &self.children[node];
+        child.pick(number / child.len(), number % child.len())
+    }
+
+    fn is_unbounded(&self) -> bool {
+        true
+    }
+
+    fn mixing(&self) -> Mixed {
+        joint_mixing(&self.children)
+    }
+
+    fn fingerprint(&self, source: u64) -> u64 {
+        let children = Key::from_bits(joint_fingerprint(&self.children, source, 5));
+        self.weights.iter().fold(children, |key, &weight| key.with(weight)).bits()
+    }
+}

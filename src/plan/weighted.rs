@@ -1,0 +1,61 @@
+//! Samples drawn by weight, with replacement.
+
+use super::arrange::{Arrange, Mixed, Pick};
+use super::pool::total_weight;
+use crate::error::{Error, Result};
+use crate::rng::{Key, Purpose};
+use std::sync::Arc;
+
+pub(crate) struct Weighted {
+    inner: Arc<dyn Arrange>,
+    /// The running sums of the weights.
+    ends: Vec<f64>,
+    seed: u64,
+    hash: u64,
+}
+
+impl Weighted {
+    pub fn new(inner: Arc<dyn Arrange>, mut weights: Vec<f64>, seed: u64) -> Result<Self> {
+        if weights.len() as u64 != inner.len() {
+            return Err(Error::config(format!(
+                "there are {} weights or labels for {} samples",
+                weights.len(),
+                inner.len()
+            )));
+        }
+        total_weight(&weights)?;
+        let (mut sum, mut hash) = (0.0, Key::from_bits(seed));
+        for weight in &mut weights {
+            (sum, hash) = (sum + *weight, hash.with(weight.to_bits()));
+            *weight = sum;
+        }
+        Ok(Self { inner, ends: weights, seed, hash: hash.bits() })
+    }
+}
+
+impl Arrange for Weighted {
+    fn len(&self) -> u64 {
+        self.inner.len()
+    }
+
+    fn pick(&self, epoch: u64, number: u64) -> Pick {
+        let (bits, total) = (
+            Key::new(self.seed, epoch, Purpose::Weighted).with(number).bits(),
+            self.ends[self.ends.len() - 1],
+        );
+        let drawn = ((bits >> 11) as f64 / (1u64 << 53) as f64 * total).min(total.next_down());
+        self.inner.pick(epoch, self.ends.partition_point(|&end| end <= drawn) as u64).index.into()
+    }
+
+    fn is_unbounded(&self) -> bool {
+        true
+    }
+
+    fn mixing(&self) -> Mixed {
+        Mixed::Fully
+    }
+
+    fn fingerprint(&self, source: u64) -> u64 {
+        Key::from_bits(self.inner.fingerprint(source)).with(6).with(self.hash).bits()
+    }
+}
