@@ -25,7 +25,7 @@ pub(crate) struct Child {
     /// Added to its source's indices, which follow those of the children before it.
     offset: u64,
     /// A step can lie across the end of an epoch, and a stand-in can come from a third.
-    recent: Mutex<Vec<Arc<Epoch>>>,
+    recent: Mutex<Vec<Epoch>>,
 }
 
 impl Child {
@@ -34,15 +34,16 @@ impl Child {
         Ok(Self { order, offset, recent: Mutex::default() })
     }
 
-    fn epoch(&self, number: u64) -> Arc<Epoch> {
+    fn pick_own(&self, epoch: u64, number: u64) -> Pick {
         let mut recent = lock(&self.recent);
-        let epoch = match recent.iter().position(|epoch| epoch.number() == number) {
-            Some(place) => recent.remove(place),
-            None => Arc::new(self.order.epoch(number)),
-        };
-        recent.truncate(2);
-        recent.insert(0, epoch.clone());
-        epoch
+        match recent.iter().position(|known| known.number() == epoch) {
+            Some(place) => recent[..=place].rotate_right(1),
+            None => {
+                recent.truncate(2);
+                recent.insert(0, self.order.epoch(epoch));
+            }
+        }
+        recent[0].pick(number)
     }
 }
 
@@ -52,7 +53,7 @@ impl Arrange for Child {
     }
 
     fn pick(&self, epoch: u64, number: u64) -> Pick {
-        let (Pick { index, stay }, offset) = (self.epoch(epoch).pick(number), self.offset);
+        let (Pick { index, stay }, offset) = (self.pick_own(epoch, number), self.offset);
         let moved = |stay: Stay| Stay {
             lane: Key::from_bits(stay.lane).with(offset).bits(),
             piece: stay.piece.start + offset..stay.piece.end + offset,

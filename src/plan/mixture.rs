@@ -17,8 +17,9 @@ pub(crate) struct Mixture {
     children: Vec<Child>,
     /// The children's, and then the forks'.
     weights: Vec<u64>,
-    /// The two sides of each fork. The last is the root.
-    forks: Vec<[usize; 2]>,
+    /// The two sides of each fork, and the left one's share as a fraction of 2⁶⁴. The last is the
+    /// root.
+    forks: Vec<([usize; 2], u64)>,
 }
 
 impl Mixture {
@@ -31,7 +32,8 @@ impl Mixture {
         while let (Some(Reverse(left)), Some(Reverse(right))) = (lightest.pop(), lightest.pop()) {
             lightest.push(Reverse((left.0 + right.0, weights.len())));
             weights.push(left.0 + right.0);
-            forks.push([left.1, right.1]);
+            let share = (u128::from(left.0) << 64) / u128::from(left.0 + right.0).max(1);
+            forks.push(([left.1, right.1], share as u64));
         }
         Ok(Self { children, weights, forks })
     }
@@ -44,15 +46,13 @@ impl Arrange for Mixture {
 
     fn pick(&self, _: u64, mut number: u64) -> Pick {
         let mut node = self.weights.len() - 1;
-        while let Some(&[left, right]) =
+        while let Some(&([left, right], share)) =
             node.checked_sub(self.children.len()).map(|fork| &self.forks[fork])
         {
-            let (part, whole) = (u128::from(self.weights[left]), u128::from(self.weights[node]));
-            let scaled = u128::from(number) * part + whole / 2;
-            let lefts = scaled / whole;
-            let goes_left = scaled - lefts * whole + part >= whole;
-            (node, number) =
-                if goes_left { (left, lefts as u64) } else { (right, number - lefts as u64) };
+            let scaled = u128::from(number) * u128::from(share) + (1 << 63);
+            let (lefts, goes_left) =
+                ((scaled >> 64) as u64, (scaled as u64).overflowing_add(share).1);
+            (node, number) = if goes_left { (left, lefts) } else { (right, number - lefts) };
         }
         let child = &self.children[node];
         child.pick(number / child.len(), number % child.len())

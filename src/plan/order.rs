@@ -195,15 +195,20 @@ impl Epoch {
     #[inline]
     pub(super) fn pick(&self, position: u64) -> Pick {
         let position = self.wrapped(position);
+        match &self.mixing {
+            Mixing::Full(order) => self.source_index(order.get(position)).into(),
+            _ => self.pick_in_blocks(position),
+        }
+    }
+
+    fn pick_in_blocks(&self, position: u64) -> Pick {
         let staying = |number, (lane, lanes), window, piece: Range<u64>| {
             let piece = self.source_index(piece.start)..self.source_index(piece.end - 1) + 1;
             let stay =
                 Stay { lane, turn: fraction(lane, lanes), window: (self.number, window), piece };
             Pick { index: self.source_index(number), stay: Some(stay) }
         };
-        if let Mixing::Full(order) = &self.mixing {
-            self.source_index(order.get(position)).into()
-        } else if let Some(lanes) = self.lanes() {
+        if let Some(lanes) = self.lanes() {
             let Found { number, window, piece } = lanes.find(position);
             staying(number, (position % lanes.count, lanes.count), window, piece)
         } else if let Some(layout) = self.order.base.layout() {

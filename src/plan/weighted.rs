@@ -6,10 +6,14 @@ use crate::error::{Error, Result};
 use crate::rng::{Key, Purpose};
 use std::sync::Arc;
 
+const GUIDES: usize = 1 << 16;
+
 pub(crate) struct Weighted {
     inner: Arc<dyn Arrange>,
     /// The running sums of the weights.
     ends: Vec<f64>,
+    /// The first end in each of `GUIDES` equal parts of the total, to narrow a search.
+    guides: Vec<usize>,
     seed: u64,
     hash: u64,
 }
@@ -29,7 +33,9 @@ impl Weighted {
             (sum, hash) = (sum + *weight, hash.with(weight.to_bits()));
             *weight = sum;
         }
-        Ok(Self { inner, ends: weights, seed, hash: hash.bits() })
+        let guide = |part| weights.partition_point(|&end| end < part as f64 / GUIDES as f64 * sum);
+        let guides = (0..=GUIDES).map(guide).collect();
+        Ok(Self { inner, ends: weights, guides, seed, hash: hash.bits() })
     }
 }
 
@@ -44,7 +50,12 @@ impl Arrange for Weighted {
             self.ends[self.ends.len() - 1],
         );
         let drawn = ((bits >> 11) as f64 / (1u64 << 53) as f64 * total).min(total.next_down());
-        self.inner.pick(epoch, self.ends.partition_point(|&end| end <= drawn) as u64).index.into()
+        let part = (bits >> (64 - GUIDES.ilog2())) as usize;
+        let (first, last) = (self.guides[part], self.guides[part + 1]);
+        let skipped = self.ends[first..last].partition_point(|&end| end <= drawn);
+        // Samples with no weight share their end with the one before them.
+        let found = (first + skipped..).find(|&number| self.ends[number] > drawn);
+        self.inner.pick(epoch, found.expect("the last end is the total") as u64).index.into()
     }
 
     fn is_unbounded(&self) -> bool {
