@@ -48,7 +48,7 @@ impl Row {
         self.epoch
     }
 
-    /// The row's place among its [`Rows`]. It depends on the rank, so use it only to find memory.
+    /// The row's place among its [`Rows`](crate::Rows). It depends on the rank, so use it only to find memory.
     pub fn slot(&self) -> usize {
         self.slot
     }

@@ -13,6 +13,8 @@ pub(crate) struct Selection {
     pub store: Store,
     pub listing: Listing,
     pub is_folder: bool,
+    /// Whether each file was asked for by name.
+    pub is_named: bool,
 }
 
 impl Location {
@@ -26,10 +28,11 @@ impl Location {
             } else {
                 Ok(vec![Wanted::Name(name.clone())])
             };
+            let is_named = wanted.iter().flatten().all(|wanted| matches!(wanted, Wanted::Name(_)));
             let store = root.connect().await?;
             let found = async { root.matching(&store, &wanted?, Scope::of(&name)).await }.await;
             match found.map_err(|error| error.context(format!("cannot open {self}"))) {
-                Ok(listing) => return Ok(Selection { store, listing, is_folder: false }),
+                Ok(listing) => return Ok(Selection { store, listing, is_folder: false, is_named }),
                 // A bucket's prefix may only look like a file or a pattern.
                 Err(error)
                     if matches!(store, Store::Remote(_)) && error.kind() != ErrorKind::Io =>
@@ -41,7 +44,12 @@ impl Location {
         }
         let folder = async {
             let store = self.connect().await?;
-            Ok(Selection { listing: self.list(&store, Scope::ALL).await?, store, is_folder: true })
+            Ok(Selection {
+                listing: self.list(&store, Scope::ALL).await?,
+                store,
+                is_folder: true,
+                is_named: false,
+            })
         };
         match (folder.await, unmatched) {
             (Ok(folder), _) if folder.listing.len() > 0 => Ok(folder),

@@ -165,6 +165,22 @@ fn parquet_fetches_only_the_columns_and_pages_that_it_needs() {
 }
 
 #[test]
+fn a_window_over_many_shards_reads_each_footer_and_group_once() {
+    let shard = parquet(&numbers("n", &[1, 2, 3, 4]));
+    let bucket = Bucket::with(
+        &(0..200).map(|n| (format!("{n}.parquet"), shard.clone())).collect::<Vec<_>>(),
+    );
+    let server = crate::support::proxy::proxy(&bucket, |_| None);
+    let location = crate::support::bucket::location(&server.url(), crate::support::bucket::URL);
+    let records = Records::open(location).blocking().unwrap();
+    server.take_requests();
+    let batches = records.shuffle_blocks(forebay::BlockShuffle::new(1).lanes(2)).batch(20);
+    assert_eq!(all(batches.blocking()).len(), 40);
+    // At most one request in twenty is hedged, after the first ten.
+    assert!(server.take_requests().len() <= 400 + 30);
+}
+
+#[test]
 fn a_null_image_names_its_row_and_can_be_replaced() {
     let mut samples = samples(14, 0);
     samples[12].image = forebay::EncodedImage::new(vec![]);
@@ -264,6 +280,8 @@ fn splits_are_chosen_and_never_mixed() {
             &["no split `test`"],
         );
     }
+    let both = hub.path().join("data/{train,odd}-00000-of-00001.parquet");
+    assert_eq!(lines(Records::open(both).blocking()), r#"{"n":1}{"n":2}"#);
     assert_eq!(lines(Records::open(saved.path().join("train")).blocking()), r#"{"n":1}"#);
     let error = Records::open(saved.path()).split("odd").blocking().unwrap_err();
     assert_error(&error, ErrorKind::NotFound, &["odd/gone.arrow is missing"]);

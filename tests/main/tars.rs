@@ -127,6 +127,23 @@ fn a_filter_selects_before_the_shuffle_and_columns_project() {
 }
 
 #[test]
+fn a_folder_is_what_most_of_its_files_are() {
+    let samples = |names: &[&str]| {
+        let folder = folder_of(
+            &names.iter().map(|&name| (name.into(), tar([("1.txt", "")]))).collect::<Vec<_>>(),
+        );
+        Records::open(folder.path()).blocking().map(|records| records.samples())
+    };
+    assert_eq!(samples(&["1.jpg", "2.jpg", "3.jpg", "old.tar", "a.parquet", "b.csv"]).unwrap(), 3);
+    assert_eq!(samples(&["1.tar", "2.tar", "figure.png", "b.csv"]).unwrap(), 2);
+    assert_error(
+        &samples(&["1.tar", "a.parquet"]).unwrap_err(),
+        ErrorKind::Config,
+        &["two formats"],
+    );
+}
+
+#[test]
 fn patterns_keep_the_order_of_their_braces_and_miss_no_shard() {
     let folder = folder_of(
         &[8, 9, 10].map(|n| (format!("in [here]/{n}.tar"), tar([(format!("{n}.txt"), "")]))),

@@ -78,15 +78,17 @@ fn choose(listing: &Listing, place: &str) -> Result<Format> {
     if found.len() > 1 {
         found.retain(|kind| kind.0 != Format::Manifest);
     }
+    found.sort_by_key(|kind| (std::cmp::Reverse(kind.2), kind.0 == Format::Images));
     let shards = || found.iter().filter(|kind| kind.0 != Format::Images);
-    if let [one, other, ..] = shards().collect::<Vec<_>>()[..] {
+    if let [one, other, ..] = shards().collect::<Vec<_>>()[..]
+        && found[0].0 != Format::Images
+    {
         let (one, other) = (one.1.key(), other.1.key());
         return Err(Error::config(format!(
             "{place} holds shards of two formats, such as {one} and {other}"
         ))
         .help("choose one with a pattern, such as `**/*.parquet`"));
     }
-    found.sort_by_key(|kind| (std::cmp::Reverse(kind.2), kind.0 == Format::Images));
     if let Some((_, example, count)) = found.get(1) {
         tracing::warn!(
             "{place}: leaving out {count} files of another kind, such as {}; a pattern can choose them",
@@ -108,7 +110,7 @@ fn choose(listing: &Listing, place: &str) -> Result<Format> {
 /// Needs the I/O runtime.
 pub(super) async fn detect(records: &Records) -> Result<Detected> {
     let (place, split) = (records.location.to_string(), records.split.as_deref());
-    let Selection { store, mut listing, is_folder } =
+    let Selection { store, mut listing, is_folder, is_named } =
         records.location.select(|name| Format::of(name.as_bytes()).is_some()).await?;
     let in_place = |error: Error| error.context(format!("cannot open {place}"));
     if let Some(listing) = splits::saved_to_disk(&store, &listing, split).await.map_err(in_place)? {
@@ -117,7 +119,9 @@ pub(super) async fn detect(records: &Records) -> Result<Detected> {
     let format = choose(&listing, &place)?;
     if format != Format::Images {
         listing.retain(|object| Format::of(object.name) == Some(format));
-        splits::choose_by_name(&mut listing, split).map_err(in_place)?;
+        if split.is_some() || !is_named {
+            splits::choose_by_name(&mut listing, split).map_err(in_place)?;
+        }
     } else if let Some(split) = split {
         return Err(in_place(
             Error::config("an image folder has no splits")

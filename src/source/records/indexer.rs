@@ -40,6 +40,7 @@ pub(super) struct Shards {
     /// Without their columns.
     pub indexes: Vec<ShardIndex>,
     /// Each different list of columns, with the first shard that has it.
+    #[cfg_attr(not(feature = "arrow"), expect(dead_code))]
     pub schemas: Vec<(usize, Vec<Column>)>,
     /// The index of each shard's first sample, and then the number of samples.
     pub starts: Vec<u64>,

@@ -10,6 +10,7 @@ use crate::source::records::detect::Format;
 use crate::source::records::index::Part;
 use crate::source::records::indexer::stale;
 use crate::source::records::recent::Recent;
+use crate::store::Store;
 use arrow_array::RecordBatch;
 use futures::future::try_join_all;
 use std::ops::Range;
@@ -38,6 +39,14 @@ impl Opened {
         opened.map_err(|error| error.context(table.shards.place(shard)))
     }
 
+    fn mapped(&self, number: usize, part: Part) -> Result<Arc<RecordBatch>> {
+        match self {
+            Self::Ipc(shard) => shard.mapped(number, part),
+            #[cfg(feature = "parquet")]
+            Self::Parquet(_) => unreachable!("only Arrow is mapped"),
+        }
+    }
+
     pub fn schema(&self) -> &arrow_schema::Schema {
         match self {
             Self::Ipc(shard) => &shard.schema,
@@ -47,17 +56,17 @@ impl Opened {
     }
 }
 
-struct Open {
-    name: Arc<str>,
-    shard: Opened,
-}
-
 /// Where a row is once it has been fetched.
 pub(in crate::source::records) struct Place {
-    open: Arc<Open>,
+    shard_name: Arc<str>,
     group: Group,
-    /// `None` in a mapped file.
-    read: Option<(Arc<RecordBatch>, usize)>,
+    content: Content,
+}
+
+#[derive(Clone)]
+enum Content {
+    Mapped(Arc<Opened>),
+    Read(Arc<RecordBatch>, usize),
 }
 
 pub(in crate::source::records) struct Projected {
@@ -65,7 +74,7 @@ pub(in crate::source::records) struct Projected {
     names: Arc<[String]>,
     /// The share of a group's bytes that these columns have.
     share: f64,
-    open: Recent<OnceCell<Arc<Open>>>,
+    open: Recent<OnceCell<Arc<Opened>>>,
     /// Kilobytes of groups that are being read for the sake of single rows.
     passing: OnceLock<Semaphore>,
     warning: Once,
@@ -97,13 +106,10 @@ impl Projected {
         (self.part(group).len as f64 * self.share) as u64
     }
 
-    async fn opened(&self, shard: usize) -> Result<Arc<Open>> {
+    async fn opened(&self, shard: usize) -> Result<Arc<Opened>> {
         let open = || {
             let (table, names) = (self.table.clone(), self.names.clone());
-            runtime::blocking(move || {
-                let name = table.shards.listing.get(shard).key().into();
-                Ok(Arc::new(Open { name, shard: Opened::new(&table, shard, &names)? }))
-            })
+            runtime::blocking(move || Opened::new(&table, shard, &names).map(Arc::new))
         };
         self.open.get(shard).get_or_try_init(open).await.cloned()
     }
@@ -111,7 +117,7 @@ impl Projected {
     /// Reads the samples in `runs`, which rise and lie in `group`.
     async fn read(
         &self,
-        open: &Open,
+
         group: Group,
         runs: Vec<Range<u64>>,
         rows: &Rows,
@@ -122,7 +128,7 @@ impl Projected {
             .collect();
         let (count, shards) = (runs.iter().map(Range::len).sum::<usize>(), &self.table.shards);
         let (object, part) = (shards.listing.get(group.shard), self.part(group));
-        let batch = match &open.shard {
+        let batch = match &*self.opened(group.shard).await? {
             Opened::Ipc(shard) => shard.read(&shards.store, object, part, runs, rows).await?,
             #[cfg(feature = "parquet")]
             Opened::Parquet(shard) => {
@@ -138,7 +144,7 @@ impl Projected {
     /// Reads rows whose group is not kept. A quarter of the memory budget bounds those under way.
     async fn read_alone(
         &self,
-        open: &Open,
+
         group: Group,
         indices: &[u64],
         rows: &Rows,
@@ -157,39 +163,46 @@ impl Projected {
         let passing = self.passing.get_or_init(|| Semaphore::new(1 << 28));
         let _permit =
             passing.acquire_many((((bytes >> 10).min(budget) << 28) / budget) as u32).await;
-        self.read(open, group, indices.iter().map(|&index| index..index + 1).collect(), rows).await
+        self.read(group, indices.iter().map(|&index| index..index + 1).collect(), rows).await
     }
 
     /// `wanted` has the indices and slots of the rows that lie in one group, sorted.
     async fn fetch_group(&self, wanted: &[(u64, usize)], rows: &Rows) -> Result<Vec<Place>> {
         let (group, _mark) = (self.group(wanted[0].0), rows.mark(wanted[0].1, Doing::Reading));
-        let open = self.opened(group.shard).await?;
-        let mut places: Vec<_> =
-            wanted.iter().map(|_| Place { open: open.clone(), group, read: None }).collect();
-        if matches!(&open.shard, Opened::Ipc(shard) if shard.is_mapped()) {
-            return Ok(places);
-        }
-        let mut alone = Vec::new();
-        for (&(index, slot), place) in wanted.iter().zip(&mut places) {
-            let open = &open;
-            let read = |piece: Range<u64>| async move {
-                Ok((piece.start, self.read(open, group, vec![piece], rows).await?))
-            };
-            match rows.block(slot, read).await? {
-                Some(block) => place.read = Some((block.1.clone(), (index - block.0) as usize)),
-                None => alone.push(index),
+        let shards = &self.table.shards;
+        let shard_name: Arc<str> = shards.listing.get(group.shard).key().into();
+        let place = |content| Place { shard_name: shard_name.clone(), group, content };
+        // Otherwise a shard is opened only to read from it: a window can span more than stay open.
+        if self.table.format == Format::Arrow && matches!(shards.store, Store::Local(_)) {
+            let opened = self.opened(group.shard).await?;
+            if matches!(&*opened, Opened::Ipc(shard) if shard.is_mapped()) {
+                return Ok(vec![Content::Mapped(opened); wanted.len()]
+                    .into_iter()
+                    .map(place)
+                    .collect());
             }
+        }
+        let (mut contents, mut alone) = (Vec::new(), Vec::new());
+        for &(index, slot) in wanted {
+            let read = |piece: Range<u64>| async move {
+                Ok((piece.start, self.read(group, vec![piece], rows).await?))
+            };
+            let block = rows.block(slot, read).await?;
+            alone.extend(block.is_none().then_some(index));
+            contents.push(
+                block.map(|block| Content::Read(block.1.clone(), (index - block.0) as usize)),
+            );
         }
         alone.dedup();
         if !alone.is_empty() {
-            let batch = self.read_alone(&open, group, &alone, rows).await?;
-            for (&(index, _), place) in wanted.iter().zip(&mut places) {
-                place.read.get_or_insert_with(|| {
-                    (batch.clone(), alone.partition_point(|&other| other < index))
+            let batch = self.read_alone(group, &alone, rows).await?;
+            for (&(index, _), content) in wanted.iter().zip(&mut contents) {
+                content.get_or_insert_with(|| {
+                    Content::Read(batch.clone(), alone.partition_point(|&other| other < index))
                 });
             }
         }
-        Ok(places)
+        Ok(contents.into_iter().flatten().map(place).collect())
     }
 }
 
@@ -220,19 +233,16 @@ impl Source for Projected {
     }
 
     fn load(&self, fetched: &Vec<Place>, row: &mut Row) -> Result<Record> {
-        let Place { open, group, read } = &fetched[row.slot()];
-        let (batch, place) = match (read, &open.shard) {
-            (None, Opened::Ipc(shard)) => {
-                (shard.mapped(group.part, self.part(*group))?, (row.index() - group.first) as usize)
-            }
-            (read, _) => read.clone().expect("only a mapped file's rows are left unread"),
+        let Place { shard_name, group, content } = &fetched[row.slot()];
+        let (batch, place) = match content {
+            Content::Read(batch, place) => (batch.clone(), *place),
+            Content::Mapped(opened) => (
+                opened.mapped(group.part, self.part(*group))?,
+                (row.index() - group.first) as usize,
+            ),
         };
-        Ok(Record::of_row(
-            open.name.clone(),
-            row.index() - self.table.shards.starts[group.shard],
-            batch,
-            place,
-        ))
+        let number = row.index() - self.table.shards.starts[group.shard];
+        Ok(Record::of_row(shard_name.clone(), number, batch, place))
     }
 
     fn fingerprint(&self) -> u64 {

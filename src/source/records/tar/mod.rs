@@ -20,10 +20,15 @@ use gzip::{Cursor, Inflater};
 use std::io::{Read, Seek};
 use std::ops::Range;
 use std::sync::Arc;
+use tokio::sync::{Mutex, Semaphore};
 
 /// Small enough that a window holds many blocks, and large enough to be worth a request. Stored
 /// checkpoints of the block shuffle depend on it.
 const BLOCK_BYTES: u64 = 1 << 20;
+/// Reaching a block of a gzipped shard means inflating all that comes before it, so they are few.
+const GZIPPED_BLOCK_BYTES: u64 = 32 << 20;
+/// How many gzipped shards are being inflated at a time.
+const CURSORS: usize = 4;
 const READ_AHEAD: u64 = 4 << 20;
 
 fn is_gzipped(object: Object) -> bool {
@@ -45,12 +50,13 @@ pub(super) fn index(store: &Store, object: Object) -> Result<ShardIndex> {
 pub(super) struct Tars {
     shards: Arc<Shards>,
     wanted: Option<Vec<String>>,
-    cursors: Recent<tokio::sync::Mutex<Cursor>>,
+    cursors: Recent<Mutex<Cursor>>,
+    inflating: Semaphore,
 }
 
 impl Tars {
     pub fn new(shards: Arc<Shards>, wanted: Option<Vec<String>>) -> Self {
-        Self { shards, wanted, cursors: Recent::new(4) }
+        Self { shards, wanted, cursors: Recent::new(CURSORS), inflating: Semaphore::new(CURSORS) }
     }
 
     /// A sample's shard, its place there and its key.
@@ -68,6 +74,7 @@ impl Tars {
         if !is_gzipped(object) {
             return Ok((start, self.shards.store.read(object, range, rows.run().meter()).await?));
         }
+        let _permit = self.inflating.acquire().await;
         let mut cursor = self.cursors.get(shard).lock_owned().await;
         let (shards, meter) = (self.shards.clone(), rows.run().meter().clone());
         let open = move || shards.store.reader(shards.listing.get(shard), READ_AHEAD, meter);
@@ -158,14 +165,15 @@ impl Source for Tars {
 
     fn blocks(&self) -> Vec<Block> {
         let mut blocks: Vec<Block> = Vec::new();
-        for (number, part) in
-            self.shards.indexes.iter().flat_map(|index| index.parts.iter().enumerate())
-        {
-            match blocks.last_mut().filter(|block| number > 0 && block.bytes < BLOCK_BYTES) {
-                Some(block) => {
-                    *block = Block { samples: block.samples + 1, bytes: block.bytes + part.len }
+        for (index, object) in self.shards.indexes.iter().zip(self.shards.listing.iter()) {
+            let enough = if is_gzipped(object) { GZIPPED_BLOCK_BYTES } else { BLOCK_BYTES };
+            for (number, part) in index.parts.iter().enumerate() {
+                match blocks.last_mut().filter(|block| number > 0 && block.bytes < enough) {
+                    Some(block) => {
+                        *block = Block { samples: block.samples + 1, bytes: block.bytes + part.len }
+                    }
+                    None => blocks.push(Block { samples: 1, bytes: part.len }),
                 }
-                None => blocks.push(Block { samples: 1, bytes: part.len }),
             }
         }
         blocks
