@@ -31,6 +31,7 @@
 //! | read tar shards, Parquet, Arrow or manifests | [`Records`], [`Record`], [`BlockShuffle`] |
 //! | read anything else | [`Dataset::from_vec`], [`Dataset::from_async_fn`], [`Source`] |
 //! | transform samples | [`Dataset::par_map`], [`Dataset::par_map_async`] |
+//! | move images with their boxes, masks and keypoints | [`transform`] |
 //! | make batches | [`Dataset::batch`], [`ImageBatch`], [`Stack`], [`Collate`], [`Sampler`] |
 //! | join, mix and weight datasets | [`Dataset::append`], [`Dataset::mix`], [`Dataset::weighted`] |
 //! | vary the shape from step to step | [`DynamicBatches`], [`AspectBuckets`] |
@@ -74,10 +75,12 @@ mod dataset;
 
 mod collate;
 mod image;
+mod kernel;
 
 mod record;
 
 mod source;
+pub mod transform;
 
 mod vision;
 

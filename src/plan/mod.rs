@@ -35,6 +35,7 @@ pub(crate) use order::{Order, Shuffle};
 pub(crate) use permutation::Permutation;
 pub(crate) use planner::{Planner, Start};
 pub use pool::Pool;
+pub(crate) use pool::total_weight;
 pub use rank::Rank;
 pub use sampler::{Cursor, Sampler, Step};
 pub(crate) use sampler::{Params, find_params};

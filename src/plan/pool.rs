@@ -27,7 +27,7 @@ pub struct Pool {
 const LONGEST_CYCLE: u64 = 4096;
 
 /// The sum of `weights`, if they are fit to draw by.
-pub(super) fn total_weight(weights: &[f64]) -> Result<f64> {
+pub(crate) fn total_weight(weights: &[f64]) -> Result<f64> {
     if let Some(place) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
         return Err(Error::config(format!(
             "weight {place} is {}, but must be finite and not negative",

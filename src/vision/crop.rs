@@ -2,8 +2,8 @@
 
 use crate::dataset::Row;
 use crate::error::{Error, Result};
-use crate::image::{Filter, Rect, Size, Window};
-use crate::rng::SampleRng;
+use crate::image::{Filter, RandomBox, Rect, Size, Window};
+
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -16,10 +16,7 @@ pub struct Crop(Kind);
 
 #[derive(Clone)]
 enum Kind {
-    Random {
-        area: [f64; 2],
-        ratio: [f64; 2],
-    },
+    Random(RandomBox),
     Center {
         short_side: usize,
     },
@@ -33,7 +30,10 @@ impl Crop {
     /// and whose width over height is log-uniform in `ratio`. Its defaults are `0.08..=1.0` and
     /// `0.75..=4.0 / 3.0`.
     pub fn random(area: RangeInclusive<f64>, ratio: RangeInclusive<f64>) -> Self {
-        Self(Kind::Random { area: area.into_inner().into(), ratio: ratio.into_inner().into() })
+        Self(Kind::Random(RandomBox {
+            area: area.into_inner().into(),
+            ratio: ratio.into_inner().into(),
+        }))
     }
 
     /// torchvision's `Resize(short_side)`, followed by a `CenterCrop` of the output size.
@@ -61,9 +61,10 @@ impl Crop {
     pub(super) fn adapted(&self, usual: Size, now: Size) -> Self {
         let [was, is] = [usual, now].map(|size| size.width as f64 / size.height as f64);
         Self(match self.0 {
-            Kind::Random { area, ratio } => {
-                Kind::Random { area, ratio: ratio.map(|ratio| ratio * (is / was)) }
-            }
+            Kind::Random(draw) => Kind::Random(RandomBox {
+                ratio: draw.ratio.map(|ratio| ratio * (is / was)),
+                ..draw
+            }),
             Kind::Center { short_side } => {
                 let shortest = usual.width.min(usual.height);
                 let grown = |side: usize| side * short_side / shortest;
@@ -74,14 +75,8 @@ impl Crop {
     }
 
     pub(super) fn check(&self, output: Size) -> Result<()> {
-        let ordered =
-            |[low, high]: [f64; 2]| 0.0 <= low && low <= high && high > 0.0 && high.is_finite();
         match self.0 {
-            Kind::Random { area, ratio }
-                if !ordered(area) || !ordered(ratio) || ratio[0] == 0.0 =>
-            {
-                Err(Error::config(format!("{self:?} needs positive ranges, from low to high")))
-            }
+            Kind::Random(draw) => draw.check(),
             Kind::Center { short_side }
                 if short_side < output.width.min(output.height) || short_side > 1 << 20 =>
             {
@@ -115,9 +110,7 @@ impl Crop {
             ))
         };
         match &self.0 {
-            &Kind::Random { area, ratio } => {
-                Ok(Window::cropped(random_box(picture, area, ratio, row.rng())))
-            }
+            Kind::Random(draw) => Ok(Window::cropped(draw.within(picture, row.rng()))),
             &Kind::Center { short_side } => {
                 let shortest = picture.width.min(picture.height) as u64;
                 let scaled = |side: usize| (side as u64 * short_side as u64 / shortest) as usize;
@@ -134,32 +127,10 @@ impl Crop {
     }
 }
 
-// libm gives the same bits on every platform, which the standard library's `exp` and `ln` do not.
-fn random_box(picture: Size, area: [f64; 2], ratio: [f64; 2], rng: &mut SampleRng) -> Rect {
-    let round = |side: f64| side.round_ties_even() as usize;
-    for _ in 0..10 {
-        let pixels = picture.pixels() as f64 * rng.between(area[0], area[1]);
-        let aspect = libm::exp(rng.between(libm::log(ratio[0]), libm::log(ratio[1])));
-        let size = Size {
-            width: round((pixels * aspect).sqrt()),
-            height: round((pixels / aspect).sqrt()),
-        };
-        if size.whole().lies_within(picture) {
-            let top = rng.below((picture.height - size.height + 1) as u64) as usize;
-            let left = rng.below((picture.width - size.width + 1) as u64) as usize;
-            return Rect { left, top, ..size.whole() };
-        }
-    }
-    // The largest central box of an allowed ratio.
-    let width = round(picture.height as f64 * ratio[1]).clamp(1, picture.width);
-    let height = round(picture.width as f64 / ratio[0]).clamp(1, picture.height);
-    Rect { left: (picture.width - width) / 2, top: (picture.height - height) / 2, width, height }
-}
-
 impl fmt::Debug for Crop {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Kind::Random { area: [a, b], ratio: [c, d] } => {
+            Kind::Random(RandomBox { area: [a, b], ratio: [c, d] }) => {
                 write!(f, "Crop::random({a}..={b}, {c}..={d})")
             }
             Kind::Center { short_side } => write!(f, "Crop::center({short_side})"),

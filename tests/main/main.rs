@@ -18,6 +18,7 @@ mod samplers;
 mod scenes;
 mod streams;
 mod tars;
+mod transforms;
 
 #[cfg(all(feature = "s3", feature = "parquet"))]
 mod columnar;

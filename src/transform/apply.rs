@@ -1,0 +1,164 @@
+//! Applying one draw of parameters to all parts of a sample.
+
+use super::built_in::is_picture;
+use super::ops::{CenterCrop, Crop, GetSize, HorizontalFlip};
+use super::sample::{Sample, Visit};
+use crate::dataset::Dataset;
+use crate::error::{Error, Result};
+use crate::image::{Rect, Resolution};
+use crate::kernel::{Operation, Registry};
+use crate::rng::SampleRng;
+
+/// Draws parameters, and applies operations with them to a whole sample.
+///
+/// Operations are transforms, and so are tuples of transforms, which run in turn.
+///
+/// ```
+/// use forebay::rand::RngExt;
+/// use forebay::transform::{Pad, Parts, Transform};
+/// use forebay::{Result, SampleRng};
+///
+/// /// Pads to a square, at a random place.
+/// struct Letterbox;
+///
+/// impl Transform for Letterbox {
+///     fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()> {
+///         let size = parts.size()?;
+///         let [across, down] = [size.width, size.height].map(|side| size.width.max(size.height) - side);
+///         let (left, top) = (rng.random_range(0..=across), rng.random_range(0..=down));
+///         parts.call(&Pad::new([left, top, across - left, down - top]))
+///     }
+/// }
+/// ```
+pub trait Transform: Send + Sync + 'static {
+    /// Transforms one sample. Take all randomness from `rng`.
+    fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()>;
+}
+
+impl<O: Operation> Transform for O {
+    fn apply(&self, parts: &mut Parts, _: &mut SampleRng) -> Result<()> {
+        parts.call(self)
+    }
+}
+
+/// A sample, as a [`Transform`] sees it.
+///
+/// Plain arrays are left alone if it has an image or a video. If not, the first is its image.
+pub struct Parts<'a> {
+    registry: &'a Registry,
+    sample: &'a mut dyn Sample,
+    has_picture: bool,
+}
+
+impl<'a> Parts<'a> {
+    /// Fails if the parts disagree on their size.
+    fn new(registry: &'a Registry, sample: &'a mut dyn Sample) -> Result<Self> {
+        let mut has_picture = false;
+        sample.visit(&mut |part| {
+            has_picture |= registry.lineage((*part).type_id()).any(is_picture);
+            Ok(())
+        })?;
+        let mut parts = Self { registry, sample, has_picture };
+        parts.common_size().map(|_| parts)
+    }
+
+    fn each(&mut self, visit: &mut Visit) -> Result<()> {
+        let (registry, mut has_picture) = (self.registry, self.has_picture);
+        self.sample.visit(&mut |part| match registry.is_plain((*part).type_id()) {
+            true if std::mem::replace(&mut has_picture, true) => Ok(()),
+            _ => visit(part),
+        })
+    }
+
+    /// Applies `operation` to each part that has a kernel for it. The others pass through.
+    pub fn call(&mut self, operation: &impl Operation) -> Result<()> {
+        let registry = self.registry;
+        self.each(&mut |part| registry.try_call(operation, part).map(drop))
+    }
+
+    /// The height and width of the parts. Fails if none has any, or if they disagree.
+    pub fn size(&mut self) -> Result<Resolution> {
+        self.common_size()?
+            .ok_or_else(|| Error::config("the sample has no part with a size, such as an image"))
+    }
+
+    fn common_size(&mut self) -> Result<Option<Resolution>> {
+        let (registry, mut first) = (self.registry, None);
+        self.each(&mut |part| {
+            let (query, kind) = (GetSize::default(), (*part).type_id());
+            registry.try_call(&query, part)?;
+            let Some(size) = query.size() else { return Ok(()) };
+            let shown = |(size, kind): (Resolution, _)| {
+                format!("its {} is {}×{}", registry.name_of(kind), size.width, size.height)
+            };
+            match *first.get_or_insert((size, kind)) {
+                first if first.0 == size => Ok(()),
+                first => Err(Error::corrupt(format!(
+                    "the sample's sizes conflict: {}, but {}",
+                    shown(first),
+                    shown((size, kind))
+                ))),
+            }
+        })?;
+        Ok(first.map(|first| first.0))
+    }
+}
+
+impl std::fmt::Debug for Parts<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Parts").finish_non_exhaustive()
+    }
+}
+
+impl Registry {
+    /// Transforms a sample in place. If its parts disagree on their size, that is an error of kind
+    /// [`Corrupt`](crate::ErrorKind::Corrupt). After any error it may be half transformed.
+    pub fn apply(
+        &self,
+        transform: &impl Transform,
+        sample: &mut impl Sample,
+        rng: &mut SampleRng,
+    ) -> Result<()> {
+        transform.apply(&mut Parts::new(self, sample)?, rng)
+    }
+
+    /// Copies of a sample, cropped to its top left, top right, bottom left, bottom right and
+    /// centre. Fails if `size` is larger than it.
+    pub fn five_crop<S: Sample + Clone>(&self, sample: &S, size: Resolution) -> Result<[S; 5]> {
+        let mut crops: [S; 5] = std::array::from_fn(|_| sample.clone());
+        for (place, crop) in crops.iter_mut().enumerate() {
+            let (mut parts, Resolution { height, width }) = (Parts::new(self, crop)?, size);
+            let whole = parts.size()?;
+            let (left, top) = (
+                place % 2 * whole.width.saturating_sub(width),
+                place / 2 * whole.height.saturating_sub(height),
+            );
+            parts.call(&if place == 4 {
+                CenterCrop(size).on(whole)
+            } else {
+                Crop(Rect { left, top, width, height })
+            })?;
+        }
+        Ok(crops)
+    }
+
+    /// The [`five_crop`](Self::five_crop) of a sample, and then that of its mirror image.
+    pub fn ten_crop<S: Sample + Clone>(&self, sample: &S, size: Resolution) -> Result<[S; 10]> {
+        let mut mirrored = sample.clone();
+        Parts::new(self, &mut mirrored)?.call(&HorizontalFlip)?;
+        let mut crops =
+            self.five_crop(sample, size)?.into_iter().chain(self.five_crop(&mirrored, size)?);
+        Ok(std::array::from_fn(|_| crops.next().expect("there are ten")))
+    }
+}
+
+impl<T: Sample + Send + 'static> Dataset<T> {
+    /// Applies `transform` to each sample on the worker threads, with the built-in kernels. For
+    /// others, call [`Registry::apply`] in a [`par_map`](Self::par_map).
+    pub fn transform(self, transform: impl Transform) -> Self {
+        let registry = Registry::new();
+        self.par_map(move |mut sample, row| {
+            registry.apply(&transform, &mut sample, row.rng()).map(|()| sample)
+        })
+    }
+}

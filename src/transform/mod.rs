@@ -1,0 +1,37 @@
+//! Transforms that move an image together with its boxes, masks and keypoints.
+//!
+//! An [`Operation`] has fixed parameters, and a kernel for each type that it acts on. A
+//! [`Transform`] draws parameters once, and applies operations to every part of a [`Sample`].
+//!
+//! ```
+//! use forebay::transform::{BoundingBoxes, BoxFormat, Image, RandomHorizontalFlip, Resize};
+//! use forebay::{Array, Dataset, Resolution};
+//!
+//! let image = Image::new(Array::from_vec(&[3, 100, 200], vec![0u8; 60_000])?)?;
+//! let boxes = BoundingBoxes::new(vec![[10f32, 20., 30., 40.]], BoxFormat::Xyxy, image.size())?;
+//!
+//! let steps = (RandomHorizontalFlip(1.0), Resize::to(Resolution::new(50, 50)));
+//! let mut samples = Dataset::from_vec(vec![(image, boxes, "cat")]).transform(steps).blocking();
+//! let (image, boxes, _) = samples.next().unwrap()?;
+//! assert_eq!((image.values().shape(), boxes.boxes()), (&[3, 50, 50][..], &[[42.5, 10., 47.5, 20.]][..]));
+//! # Ok::<(), forebay::Error>(())
+//! ```
+
+mod apply;
+mod built_in;
+mod compose;
+mod ops;
+mod random;
+mod sample;
+mod types;
+
+pub use crate::kernel::{Operation, Registry};
+pub use apply::{Parts, Transform};
+pub use compose::{RandomApply, RandomChoice, RandomOrder};
+pub use ops::{
+    CenterCrop, Clamp, ConvertBoxFormat, Crop, GetSize, HorizontalFlip, Interpolation, Pad,
+    PadMode, Resize, VerticalFlip,
+};
+pub use random::{RandomCrop, RandomHorizontalFlip, RandomResizedCrop, RandomVerticalFlip};
+pub use sample::{Sample, Visit};
+pub use types::{BoundingBoxes, BoxFormat, Coordinate, Image, KeyPoints, Level, Mask, Video};

@@ -1,0 +1,159 @@
+//! Every operation on every type, against what tests/python/transform_goldens.py got from
+//! torchvision 0.29.2.
+
+use forebay::transform::*;
+use forebay::{Array, Rect, Resolution, Result};
+use serde::Deserialize;
+use serde_json::Value;
+use std::any::Any;
+
+#[derive(Clone, Debug, Deserialize)]
+struct Described {
+    size: [usize; 2],
+    shape: Vec<usize>,
+    values: Vec<f64>,
+}
+
+const FORMATS: [(&str, BoxFormat); 3] =
+    [("XYXY", BoxFormat::Xyxy), ("XYWH", BoxFormat::Xywh), ("CXCYWH", BoxFormat::Cxcywh)];
+
+fn run<T: Any + Clone + Sample>(name: &str, mut value: T) -> Result<Vec<T>> {
+    let (registry, it) = (Registry::new(), &mut value);
+    let crop = Crop(Rect { left: 3, top: 2, width: 5, height: 4 });
+    let padded = |mode| Pad::new([3, 1, 0, 2]).mode(mode);
+    match name.split(' ').collect::<Vec<_>>()[..] {
+        ["horizontal_flip"] => registry.call(&HorizontalFlip, it),
+        ["vertical_flip"] => registry.call(&VerticalFlip, it),
+        ["crop"] => registry.call(&crop, it),
+        ["center_crop"] => registry.call(&CenterCrop(Resolution::new(4, 5)), it),
+        ["resized_crop"] => {
+            registry.call(&crop, it).and(registry.call(&Resize::to(Resolution::new(5, 3)), it))
+        }
+        ["ten_crop"] => return registry.ten_crop(it, Resolution::new(2, 3)).map(Vec::from),
+        ["clamp"] => registry.call(&Clamp, it),
+        ["pad", "fill"] => registry.call(&Pad::new([1, 0, 2, 3]).fill([9.0]).mask_fill(9.0), it),
+        ["pad", "edge"] => registry.call(&padded(PadMode::Edge), it),
+        ["pad", "reflect"] => registry.call(&padded(PadMode::Reflect), it),
+        ["pad", "symmetric"] => registry.call(&padded(PadMode::Symmetric), it),
+        ["resize", "short"] => registry.call(&Resize::short_side(5, None), it),
+        ["resize", "longest"] => registry.call(&Resize::short_side(5, 6), it),
+        ["resize", mode, height] => {
+            let mode = match mode {
+                "nearest" => Interpolation::Nearest,
+                "nearest-exact" => Interpolation::NearestExact,
+                "bilinear" => Interpolation::Bilinear,
+                _ => Interpolation::Bicubic,
+            };
+            let size = if height == "3" { Resolution::new(3, 7) } else { Resolution::new(9, 13) };
+            registry.call(&Resize::to(size).interpolation(mode), it)
+        }
+        ["convert", to] => {
+            registry.call(&ConvertBoxFormat(FORMATS.iter().find(|f| f.0 == to).unwrap().1), it)
+        }
+        _ => panic!("the goldens have a new operation: {name}"),
+    }
+    .map(|()| vec![value])
+}
+
+/// The largest difference from torchvision, for each operation that it applies to this input.
+fn gaps<T: Any + Clone + Sample>(
+    kind: &str,
+    make: impl Fn(Described) -> Result<T>,
+    describe: impl Fn(&T) -> (Resolution, Vec<f64>),
+) -> Vec<(String, f64)> {
+    let mut lines = include_str!("../../golden/transforms.jsonl")
+        .lines()
+        .map(|line| line.parse::<Value>().unwrap());
+    let input = make(Described::deserialize(&lines.next().unwrap()[kind]).unwrap()).unwrap();
+    let gap = |line: Value| {
+        let (name, theirs) = (line["operation"].as_str().unwrap(), line["outputs"].get(kind)?);
+        let theirs = Vec::deserialize(theirs)
+            .unwrap_or_else(|_| vec![Described::deserialize(theirs).unwrap()]);
+        let (ours, mut gap) = (
+            run(name, input.clone()).unwrap_or_else(|error| panic!("{name} on {kind}: {error}")),
+            0.0f64,
+        );
+        assert_eq!(ours.len(), theirs.len());
+        for ((size, values), Described { size: [height, width], values: theirs, .. }) in
+            ours.iter().map(&describe).zip(theirs)
+        {
+            assert_eq!(
+                (size, values.len()),
+                (Resolution::new(height, width), theirs.len()),
+                "{name} on {kind}"
+            );
+            gap = values.iter().zip(theirs).fold(gap, |gap, (a, b)| gap.max((a - b).abs()));
+        }
+        Some((format!("{name} on {kind}"), gap))
+    };
+    let gaps: Vec<_> = lines.filter_map(gap).collect();
+    assert!(gaps.len() >= 17, "{kind}");
+    gaps
+}
+
+fn array<E: Level>(input: Described, convert: fn(f64) -> E) -> Result<Array<E>> {
+    Array::from_vec(&input.shape, input.values.into_iter().map(convert).collect())
+}
+
+fn planes<E: Level + Into<f64>>(array: &Array<E>) -> (Resolution, Vec<f64>) {
+    let &[.., height, width] = array.shape() else { unreachable!() };
+    (Resolution::new(height, width), array.as_slice().iter().map(|&level| level.into()).collect())
+}
+
+#[test]
+fn pixels_are_exact_or_when_filtered_within_two_levels() {
+    let float =
+        gaps("float image", |d| Image::new(array(d, |x| x as f32)?), |it| planes(it.values()));
+    let all = [
+        gaps("array", |d| array(d, |x| x as u8), planes),
+        gaps("image", |d| Image::new(array(d, |x| x as u8)?), |it| planes(it.values())),
+        gaps("video", |d| Video::new(array(d, |x| x as u8)?), |it| planes(it.values())),
+        gaps("mask", |d| Mask::new(array(d, |x| x as i32)?), |it| planes(it.values())),
+        float.into_iter().map(|(name, gap)| (name, gap * 255.0)).collect(),
+    ];
+    let is_filtered = |name: &str| {
+        name.starts_with("resize") && !name.contains("nearest") && !name.ends_with("mask")
+    };
+    let inexact: Vec<_> = all.concat().into_iter().filter(|found| found.1 > 0.0).collect();
+    println!("{inexact:#?}");
+    assert!(inexact.iter().all(|(name, gap)| is_filtered(name) && *gap <= 2.0));
+}
+
+fn figures<C: Coordinate>(dtype: &str, from: fn(f64) -> C, to: fn(C) -> f64) -> Vec<(String, f64)> {
+    let canvas = |input: &Described| Resolution::new(input.size[0], input.size[1]);
+    let mut all = gaps(
+        &format!("{dtype} points"),
+        |d| {
+            KeyPoints::new(
+                d.values.as_chunks().0.iter().map(|point| point.map(from)).collect(),
+                canvas(&d),
+            )
+        },
+        |it| (it.canvas(), it.points().as_flattened().iter().copied().map(to).collect()),
+    );
+    for (name, format) in FORMATS {
+        all.extend(gaps(
+            &format!("{dtype} {name}"),
+            |d| {
+                BoundingBoxes::new(
+                    d.values.as_chunks().0.iter().map(|numbers| numbers.map(from)).collect(),
+                    format,
+                    canvas(&d),
+                )
+            },
+            |it| (it.canvas(), it.boxes().as_flattened().iter().copied().map(to).collect()),
+        ));
+    }
+    all
+}
+
+#[test]
+fn coordinates_are_within_a_thousandth() {
+    let all = [
+        figures("torch.float32", |x| x as f32, f64::from),
+        figures("torch.int64", |x| x as i64, |x| x as f64),
+    ];
+    let inexact: Vec<_> = all.concat().into_iter().filter(|found| found.1 > 1e-7).collect();
+    println!("{inexact:#?}");
+    assert!(inexact.iter().all(|found| found.1 < 1e-3));
+}
