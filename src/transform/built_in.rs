@@ -1,10 +1,9 @@
 //! Which kernels a new registry has.
 
-use super::ops::{
-    CenterCrop, Clamp, ConvertBoxFormat, Crop, Geometry, GetSize, HorizontalFlip, Pad, Resize,
-    VerticalFlip,
+use super::ops::*;
+use super::types::{
+    BoundingBoxes, Coordinate, Figures, Image, KeyPoints, Level, Mask, Raster, Video,
 };
-use super::types::{BoundingBoxes, Coordinate, Figures, Image, KeyPoints, Level, Mask, Video};
 use crate::array::Array;
 use crate::error::Result;
 use crate::kernel::Registry;
@@ -31,6 +30,16 @@ fn geometry<O: Geometry>(registry: &mut Registry) -> Result<()> {
         figures::<O, i64>,
     ];
     all.iter().try_for_each(|register| register(registry))
+}
+
+fn colour<O: Colour>(registry: &mut Registry) -> Result<()> {
+    fn of<O: Colour, E: Shade>(registry: &mut Registry) -> Result<()> {
+        registry.register(|array: &mut Array<E>, operation: &O| operation.pixels(array))?;
+        registry
+            .register(|image: &mut Image<E>, operation: &O| operation.pixels(image.planes()))?;
+        registry.register(|video: &mut Video<E>, operation: &O| operation.pixels(video.planes()))
+    }
+    of::<O, u8>(registry).and_then(|()| of::<O, f32>(registry))
 }
 
 fn annotations<C: Coordinate>(registry: &mut Registry) -> Result<()> {
@@ -68,6 +77,21 @@ impl Registry {
                 geometry::<CenterCrop>,
                 geometry::<Pad>,
                 geometry::<Resize>,
+                colour::<Autocontrast>,
+                colour::<Brightness>,
+                colour::<Contrast>,
+                colour::<Equalize>,
+                colour::<Gamma>,
+                colour::<GaussianBlur>,
+                colour::<Grayscale>,
+                colour::<Hue>,
+                colour::<Invert>,
+                colour::<PermuteChannels>,
+                colour::<Posterize>,
+                colour::<Saturation>,
+                colour::<Sharpness>,
+                colour::<Solarize>,
+                colour::<ToRgb>,
                 annotations::<f32>,
                 annotations::<i64>,
             ];

@@ -20,6 +20,7 @@
 mod apply;
 mod built_in;
 mod compose;
+mod jitter;
 mod ops;
 mod random;
 mod sample;
@@ -28,9 +29,11 @@ mod types;
 pub use crate::kernel::{Operation, Registry};
 pub use apply::{Parts, Transform};
 pub use compose::{RandomApply, RandomChoice, RandomOrder};
+pub use jitter::ColorJitter;
 pub use ops::{
-    CenterCrop, Clamp, ConvertBoxFormat, Crop, GetSize, HorizontalFlip, Interpolation, Pad,
-    PadMode, Resize, VerticalFlip,
+    Autocontrast, Brightness, CenterCrop, Clamp, Contrast, ConvertBoxFormat, Crop, Equalize, Gamma,
+    GaussianBlur, GetSize, Grayscale, HorizontalFlip, Hue, Interpolation, Invert, Pad, PadMode,
+    PermuteChannels, Posterize, Resize, Saturation, Sharpness, Solarize, ToRgb, VerticalFlip,
 };
 pub use random::{RandomCrop, RandomHorizontalFlip, RandomResizedCrop, RandomVerticalFlip};
 pub use sample::{Sample, Visit};

@@ -21,10 +21,11 @@ def inputs():
 
     corners = torch.tensor([[1.25, 0.5, 6.75, 5.5], [0, 0, 10, 7], [4, 2, 9, 3], [-2, 3, 12, 3]])
     values = {
-        "array": levels(2),
+        "array": levels(3),
         "image": tv_tensors.Image(levels(3)),
         "float image": tv_tensors.Image(levels(1) / 256),
         "video": tv_tensors.Video(levels(2, 1)),
+        "float rgb": tv_tensors.Image(levels(3) / 256),
         "mask": tv_tensors.Mask(levels(high=5).int()),
     }
     for kind in (torch.float32, torch.int64):
@@ -67,17 +68,44 @@ def operations():
         )
 
 
+def large(value):
+    """Enough pixels for `equalize` to have an effect."""
+    return f.pad(value, [9, 6], padding_mode="reflect")
+
+
+def pixel_operations():
+    for name in ("brightness", "contrast", "saturation", "sharpness"):
+        for factor in (0.4, 1.7):
+            adjust = getattr(f, f"adjust_{name}")
+            yield f"{name} {factor}", lambda x, adjust=adjust, factor=factor: adjust(x, factor)
+    for shift in (-0.5, 0.13):
+        yield f"hue {shift}", lambda x, shift=shift: f.adjust_hue(x, shift)
+    yield "gamma", lambda x: f.adjust_gamma(x, 0.7, 1.1)
+    yield "posterize", lambda x: f.posterize(x, 3)
+    yield "solarize", lambda x: f.solarize(x, 0.5 if x.is_floating_point() else 100)
+    yield "invert", f.invert
+    yield "autocontrast", f.autocontrast
+    yield "equalize small", f.equalize
+    yield "equalize large", lambda x: f.crop(f.equalize(large(x)), 6, 9, *SIZE)
+    yield "permute", lambda x: f.permute_channels(x, [2, 0, 1])
+    yield "grayscale 1", f.rgb_to_grayscale
+    yield "grayscale 3", lambda x: f.rgb_to_grayscale(x, 3)
+    yield "to_rgb", f.grayscale_to_rgb
+    yield "blur", lambda x: f.gaussian_blur(x, [5, 5], [1.3, 1.3])
+
+
 def described(value):
     if isinstance(value, tuple):
         return [described(part) for part in value]
-    numbers = [round(number, 8) for number in value.flatten().tolist()]
+    digits = 8 if (value.double() * 256 % 1 == 0).all() else 5  # Exact results stay exact.
+    numbers = [round(number, digits) for number in value.flatten().tolist()]
     return {"size": f.get_size(value), "shape": list(value.shape), "values": numbers}
 
 
 def main():
     values = inputs()
     lines = [{name: described(value) for name, value in values.items()}]
-    for name, operation in operations():
+    for name, operation in [*operations(), *pixel_operations()]:
         outputs = {}
         for kind, value in values.items():
             try:

@@ -1,16 +1,24 @@
 //! The built-in operations, each file with the kernels of its own.
 
+mod colour;
 mod crop;
+mod filter;
 mod flip;
 mod pad;
 mod query;
 mod resize;
+mod shade;
+mod tone;
 
+pub use colour::{Contrast, Grayscale, Hue, PermuteChannels, Saturation, ToRgb};
 pub use crop::{CenterCrop, Crop};
+pub use filter::{GaussianBlur, Sharpness};
 pub use flip::{HorizontalFlip, VerticalFlip};
 pub use pad::{Pad, PadMode};
 pub use query::{Clamp, ConvertBoxFormat, GetSize};
 pub use resize::{Interpolation, Resize};
+pub(super) use shade::{Colour, Shade};
+pub use tone::{Autocontrast, Brightness, Equalize, Gamma, Invert, Posterize, Solarize};
 
 use super::types::{Figures, Level, Raster, size_of_planes};
 use crate::array::Array;
@@ -52,13 +60,28 @@ macro_rules! names {
 
 // They are torchvision's, where it has the operation.
 names! {
+    Autocontrast: "autocontrast",
+    Brightness: "adjust_brightness",
     CenterCrop: "center_crop",
     Clamp: "clamp",
+    Contrast: "adjust_contrast",
     ConvertBoxFormat: "convert_bounding_box_format",
     Crop: "crop",
+    Equalize: "equalize",
+    Gamma: "adjust_gamma",
+    GaussianBlur: "gaussian_blur",
     GetSize: "get_size",
+    Grayscale: "rgb_to_grayscale",
     HorizontalFlip: "horizontal_flip",
+    Hue: "adjust_hue",
+    Invert: "invert",
     Pad: "pad",
+    PermuteChannels: "permute_channels",
+    Posterize: "posterize",
     Resize: "resize",
+    Saturation: "adjust_saturation",
+    Sharpness: "adjust_sharpness",
+    Solarize: "solarize",
+    ToRgb: "grayscale_to_rgb",
     VerticalFlip: "vertical_flip",
 }

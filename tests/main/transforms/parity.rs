@@ -50,6 +50,28 @@ fn run<T: Any + Clone + Sample>(name: &str, mut value: T) -> Result<Vec<T>> {
         ["convert", to] => {
             registry.call(&ConvertBoxFormat(FORMATS.iter().find(|f| f.0 == to).unwrap().1), it)
         }
+        ["brightness", factor] => registry.call(&Brightness(factor.parse().unwrap()), it),
+        ["contrast", factor] => registry.call(&Contrast(factor.parse().unwrap()), it),
+        ["saturation", factor] => registry.call(&Saturation(factor.parse().unwrap()), it),
+        ["sharpness", factor] => registry.call(&Sharpness(factor.parse().unwrap()), it),
+        ["hue", shift] => registry.call(&Hue(shift.parse().unwrap()), it),
+        ["gamma"] => registry.call(&Gamma(0.7, 1.1), it),
+        ["posterize"] => registry.call(&Posterize(3), it),
+        ["solarize"] => {
+            let is_float = (it as &dyn Any).is::<Image<f32>>();
+            registry.call(&Solarize(if is_float { 0.5 } else { 100.0 }), it)
+        }
+        ["invert"] => registry.call(&Invert, it),
+        ["autocontrast"] => registry.call(&Autocontrast, it),
+        ["equalize", "small"] => registry.call(&Equalize, it),
+        ["equalize", "large"] => (registry
+            .call(&Pad::new([9, 6, 9, 6]).mode(PadMode::Reflect), it))
+        .and(registry.call(&Equalize, it))
+        .and(registry.call(&CenterCrop(Resolution::new(7, 10)), it)),
+        ["permute"] => registry.call(&PermuteChannels(vec![2, 0, 1]), it),
+        ["grayscale", channels] => registry.call(&Grayscale(channels.parse().unwrap()), it),
+        ["to_rgb"] => registry.call(&ToRgb, it),
+        ["blur"] => registry.call(&GaussianBlur(5, 1.3), it),
         _ => panic!("the goldens have a new operation: {name}"),
     }
     .map(|()| vec![value])
@@ -101,22 +123,27 @@ fn planes<E: Level + Into<f64>>(array: &Array<E>) -> (Resolution, Vec<f64>) {
 }
 
 #[test]
-fn pixels_are_exact_or_when_filtered_within_two_levels() {
-    let float =
-        gaps("float image", |d| Image::new(array(d, |x| x as f32)?), |it| planes(it.values()));
+fn moved_pixels_are_exact_and_others_within_two_levels() {
+    let float = |kind| {
+        let gaps = gaps(kind, |d| Image::new(array(d, |x| x as f32)?), |it| planes(it.values()));
+        gaps.into_iter().map(|(name, gap)| (name, gap * 255.0)).collect()
+    };
     let all = [
         gaps("array", |d| array(d, |x| x as u8), planes),
         gaps("image", |d| Image::new(array(d, |x| x as u8)?), |it| planes(it.values())),
         gaps("video", |d| Video::new(array(d, |x| x as u8)?), |it| planes(it.values())),
         gaps("mask", |d| Mask::new(array(d, |x| x as i32)?), |it| planes(it.values())),
-        float.into_iter().map(|(name, gap)| (name, gap * 255.0)).collect(),
+        float("float image"),
+        float("float rgb"),
     ];
-    let is_filtered = |name: &str| {
-        name.starts_with("resize") && !name.contains("nearest") && !name.ends_with("mask")
+    let moves = ["flip", "crop", "pad", "nearest", "mask", "permute", "to_rgb"];
+    let only_moves = |name: &str| {
+        moves.iter().any(|word| name.contains(word))
+            && (!name.starts_with("resized") || name.ends_with("mask"))
     };
     let inexact: Vec<_> = all.concat().into_iter().filter(|found| found.1 > 0.0).collect();
     println!("{inexact:#?}");
-    assert!(inexact.iter().all(|(name, gap)| is_filtered(name) && *gap <= 2.0));
+    assert!(inexact.iter().all(|(name, gap)| !only_moves(name) && *gap <= 2.0));
 }
 
 fn figures<C: Coordinate>(dtype: &str, from: fn(f64) -> C, to: fn(C) -> f64) -> Vec<(String, f64)> {

@@ -133,7 +133,7 @@ fn duplicates_overrides_and_bad_parents_are_refused() {
         (registry.register(|_: &mut Mask, _: &Clamp| Ok(())), "built-in type Mask"),
         (
             registry.register_named("resise", |heading, _| turn(heading)),
-            "no operation `resise`, only center_crop, ",
+            "no operation `resise`, only adjust_brightness",
         ),
         (registry.inherit(|flow: &mut Flow| &mut flow.image), "has a parent already"),
         (registry.inherit(|image: &mut Image| image), "it is built in"),

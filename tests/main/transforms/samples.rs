@@ -114,6 +114,22 @@ fn choices_orders_and_places_are_equally_likely_or_weighted() {
 }
 
 #[test]
+fn colour_jitter_draws_from_its_range_and_reaches_videos_but_not_masks() {
+    let grey = || Array::from_vec(&[1, 3, 1, 1], vec![0.25f32; 3]).unwrap();
+    let sample = (Video::new(grey()).unwrap(), Mask::new(grey()).unwrap());
+    let jitter = ColorJitter { brightness: 1.5, hue: 0.5, ..Default::default() };
+    let mut quarters = [0usize; 4];
+    for (video, mask) in
+        all(Dataset::from_vec(vec![sample; 2000]).transform((jitter, Grayscale(1))).blocking())
+    {
+        assert_eq!((video.values().shape(), mask.values()), (&[1; 4][..], &grey()));
+        quarters[(video.values().as_slice()[0] / 0.25 / 2.5 * 4.0) as usize] += 1;
+    }
+    // Four standard deviations.
+    assert!(quarters.iter().all(|count| count.abs_diff(500) < 78), "{quarters:?}");
+}
+
+#[test]
 fn a_decoded_image_resizes_as_in_the_fused_collator() {
     let file = EncodedImage::new(encode(&picture(61, 47, 1), image::ImageFormat::Png));
     let steps = (Resize::short_side(32, None), CenterCrop(Resolution::new(28, 28)));
@@ -186,6 +202,12 @@ fn bad_samples_and_settings_are_named() {
         (Box::new(Pad::new([0, 4, 0, 0]).mode(PadMode::Reflect)), "too wide to mirror"),
         (Box::new(Pad::new([1; 4]).mode(PadMode::Edge)), "cannot be padded in the mode Edge"),
         (Box::new(Pad::new([1; 4]).fill([1.0, 2.0])), "2 fill values for 1 channels"),
+        (Box::new(Brightness(f64::NAN)), "adjust_brightness: the factor NaN"),
+        (Box::new(Hue(0.6)), "outside -0.5 to 0.5"),
+        (Box::new(Posterize(9)), "outside 0 to 8"),
+        (Box::new(GaussianBlur(9, 1.0)), "9 taps"),
+        (Box::new(PermuteChannels(vec![1])), "not an order of 1 channels"),
+        (Box::new(ColorJitter { hue: 0.7, ..Default::default() }), "at most 0.5"),
         (Box::new(RandomHorizontalFlip(1.5)), "probability 1.5"),
         (Box::new(RandomChoice(vec![])), "add up to"),
         (Box::new(RandomResizedCrop::new(Resize::to(canvas)).ratio(0.0..=1.0)), "positive ranges"),
