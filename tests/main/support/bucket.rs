@@ -65,7 +65,7 @@ impl Bucket {
         std::fs::create_dir(folder.path().join("photos")).unwrap();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap();
-        let minio = match std::env::var_os("FOREBAY_TEST_MINIO") {
+        let minio = match std::env::var_os("FOREBAY_TEST_MINIO").filter(|path| !path.is_empty()) {
             Some(program) => {
                 drop(listener);
                 Some(start_minio(&program, address, folder.path()))
