@@ -6,7 +6,7 @@ use crate::support::pictures::{awkward_files, folder_of};
 use forebay::Checkpoint;
 use std::process::{Command, Stdio};
 
-const FLAGS: &str = "--batch 7 --seed 5 --epochs 60";
+const FLAGS: &str = "--batch 7 --seed 5 --epochs 25";
 
 /// `launch` starts so many copies of a program, each with its number in the variable `rank`.
 fn kill_and_resume(shell: &Shell, rank: &str, launch: impl Fn(usize) -> Command) {

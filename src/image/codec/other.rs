@@ -45,6 +45,15 @@ fn unknown(file: &[u8]) -> Error {
 impl<'a> Other<'a> {
     pub fn open(file: &'a [u8], options: DecodeOptions) -> Result<Self> {
         let format = image::guess_format(file).map_err(|_| unknown(file))?;
+        // A WebP's EXIF follows its pixels, so the decoder would not miss it, and turn nothing.
+        if let (ImageFormat::WebP, Some(&len)) = (format, file[4.min(file.len())..].first_chunk())
+            && (file.len() as u64) < u64::from(u32::from_le_bytes(len)) + 8
+        {
+            return Err(corrupt(format!(
+                "the WEBP data is truncated: it ends at byte {}",
+                file.len()
+            )));
+        }
         let mut reader = ImageReader::with_format(Cursor::new(file), format);
         // Pixels are limited by the caller. This bounds what a header alone can make a decoder take.
         let mut limits = Limits::default();
