@@ -76,11 +76,12 @@ fn the_format_suites_read_as_in_pyarrow_and_tarfile() {
                 Err(error) if path.ends_with("dict-page-offset-zero.parquet.json") => {
                     assert_mentions(error, &["non-standard Thrift type"])
                 }
-                // pyarrow overflows on its last date. The number is the one that the file's authors give.
-                Ok(ours) if path.ends_with("int96_from_spark.parquet.json") => assert_eq!(
-                    (&ours[0], &ours[5]["a"]),
-                    (&theirs[0], &9089380393200000000i64.into())
-                ),
+                // pyarrow overflows on its last date, which is in the year 290000.
+                Ok(ours) if path.ends_with("int96_from_spark.parquet.json") => {
+                    let mut expected = theirs;
+                    expected[5]["a"] = 9089380393200000000i64.into();
+                    assert_eq!(ours, expected);
+                }
                 Ok(ours) => faults.push(format!(
                     "{path:?}: {:.300} is not {:.300}",
                     ours.to_string(),
