@@ -172,7 +172,7 @@ impl Rows {
     /// Its memory is reused from earlier batches, counts against the memory budget, and is pinned
     /// if the batch is bound for a GPU. Fails if there is not enough of it.
     pub fn slots<E: Element>(&self, row_shape: &[usize]) -> Result<Slots<E>> {
-        self.unwritten(row_shape).map(Slots::new)
+        self.allocate().slots(row_shape)
     }
 
     /// As `slots`, for one thread that will set every value.

@@ -24,6 +24,17 @@ impl Size {
         Self { width: side(self.width, other.width), height: side(self.height, other.height) }
     }
 
+    /// The central rectangle of size `kept`. Margins are rounded to even, as in torchvision.
+    pub fn center(self, kept: Self) -> Rect {
+        let margin =
+            |side: usize, kept| (side.saturating_sub(kept) as f64 / 2.0).round_ties_even() as usize;
+        Rect {
+            left: margin(self.width, kept.width),
+            top: margin(self.height, kept.height),
+            ..kept.whole()
+        }
+    }
+
     pub fn pixels(self) -> usize {
         self.width.saturating_mul(self.height)
     }

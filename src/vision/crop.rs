@@ -36,6 +36,8 @@ impl Crop {
         }))
     }
 
+    pub(super) const USUAL_RANDOM: Self = Self(Kind::Random(RandomBox::USUAL));
+
     /// torchvision's `Resize(short_side)`, followed by a `CenterCrop` of the output size.
     pub fn center(short_side: usize) -> Self {
         Self(Kind::Center { short_side })
@@ -98,16 +100,7 @@ impl Crop {
             if !output.whole().lies_within(resized) {
                 return Err(outside(output, resized));
             }
-            let margin =
-                |side: usize, kept: usize| ((side - kept) as f64 / 2.0).round_ties_even() as usize;
-            let (left, top) =
-                (margin(resized.width, output.width), margin(resized.height, output.height));
-            Ok(Window::of_resized(
-                picture,
-                resized,
-                Rect { left, top, ..output.whole() },
-                Filter::Bilinear,
-            ))
+            Ok(Window::of_resized(picture, resized, resized.center(output), Filter::Bilinear))
         };
         match &self.0 {
             Kind::Random(draw) => Ok(Window::cropped(draw.within(picture, row.rng()))),

@@ -74,7 +74,7 @@ impl ImageBatch {
 
     /// ImageNet's training recipe: a random resized crop to `side` by `side`, flipped half the time.
     pub fn train(side: usize) -> Self {
-        Self::new(side, side, Crop::random(0.08..=1.0, 0.75..=4.0 / 3.0)).flip(0.5)
+        Self::new(side, side, Crop::USUAL_RANDOM).flip(0.5)
     }
 
     /// ImageNet's evaluation recipe: the shorter side to `side` × 8/7, which for 224 is 256, and

@@ -32,15 +32,9 @@ impl Crop {
 impl CenterCrop {
     /// The crop that this is on a picture of `size`.
     pub fn on(&self, size: Resolution) -> Crop {
-        let Resolution { height, width } = self.0;
-        let margin =
-            |side: usize, kept| (side.saturating_sub(kept) as f64 / 2.0).round_ties_even() as usize;
-        Crop(Rect {
-            left: margin(size.width, width),
-            top: margin(size.height, height),
-            width,
-            height,
-        })
+        let [whole, kept] =
+            [size, self.0].map(|Resolution { height, width }| Size { width, height });
+        Crop(whole.center(kept))
     }
 }
 

@@ -32,6 +32,11 @@ pub(super) trait Geometry: Operation {
     fn figures(&self, figures: &mut dyn Figures) -> Result<()>;
 }
 
+/// An array of two axes has one.
+fn channels<E: Level>(array: &Array<E>) -> usize {
+    array.shape().iter().rev().nth(2).copied().unwrap_or(1)
+}
+
 /// Replaces `array` with one of `size`. `fill` gets each plane with its number, and appends the new
 /// one.
 fn replace_planes<E: Level>(

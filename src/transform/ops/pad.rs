@@ -1,6 +1,6 @@
 //! Padding.
 
-use super::{Geometry, replace_planes};
+use super::{Geometry, channels, replace_planes};
 use crate::error::{Error, Result};
 use crate::image::Resolution;
 use crate::transform::types::{Figures, Raster, Resample, size_of_planes};
@@ -90,8 +90,7 @@ impl Pad {
 impl Geometry for Pad {
     fn raster<R: Raster>(&self, raster: &mut R) -> Result<()> {
         let (array, [left, top, ..]) = (raster.planes(), self.margins);
-        let (old, channels) =
-            (size_of_planes(array)?, array.shape().iter().rev().nth(2).copied().unwrap_or(1));
+        let (old, channels) = (size_of_planes(array)?, channels(array));
         let (new, fills) =
             (self.padded(old)?, if R::IS_MASK { &[self.mask_fill][..] } else { &self.fill });
         if ![1, channels].contains(&fills.len()) {

@@ -1,5 +1,6 @@
 //! What the pixel operations need of a pixel's type.
 
+use super::channels;
 use crate::array::Array;
 use crate::error::{Error, Result};
 use crate::kernel::Operation;
@@ -65,7 +66,7 @@ pub(in crate::transform) trait Colour: Operation {
 /// The number of channels, and of pixels in each.
 pub(super) fn planes<E: Shade>(array: &Array<E>) -> Result<(usize, usize)> {
     let size = size_of_planes(array)?;
-    Ok((array.shape().iter().rev().nth(2).copied().unwrap_or(1), size.height * size.width))
+    Ok((channels(array), size.height * size.width))
 }
 
 /// As `planes`, for an operation that needs grey or RGB.
