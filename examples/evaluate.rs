@@ -33,7 +33,7 @@ fn download_weights() -> Result<PathBuf> {
 }
 
 fn main() -> Result<()> {
-    let (source, _generated) = common::source_or_patterns(8)?;
+    let (source, _generated) = common::source_or_patterns(std::env::args().nth(1), 8)?;
     let photos = Records::open(source).images().blocking()?;
     if ![0, 1000].contains(&photos.classes().len()) {
         eprintln!("These are not ImageNet's 1,000 classes, so expect no accuracy.");

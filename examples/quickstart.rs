@@ -9,7 +9,7 @@ use futures::TryStreamExt;
 
 #[tokio::main]
 async fn main() -> forebay::Result<()> {
-    let (source, _generated) = common::source_or_patterns(32)?;
+    let (source, _generated) = common::source_or_patterns(std::env::args().nth(1), 32)?;
     let photos = ImageFolder::open(source).await?;
     println!("{} images in {} classes", photos.samples(), photos.classes().len());
 

@@ -26,7 +26,7 @@ fn network(root: &nn::Path, classes: i64) -> impl ModuleT + use<> {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let (source, _generated) = common::source_or_patterns(128)?;
+    let (source, _generated) = common::source_or_patterns(std::env::args().nth(1), 128)?;
     let photos = ImageFolder::open(source).await?;
     if photos.classes().len() < 2 {
         return Err(Error::other("training needs a subfolder for each of two or more classes"));

@@ -32,6 +32,8 @@
 //! | read anything else | [`Dataset::from_vec`], [`Dataset::from_async_fn`], [`Source`] |
 //! | transform samples | [`Dataset::par_map`], [`Dataset::par_map_async`] |
 //! | move images with their boxes, masks and keypoints | [`transform`] |
+//! | train detectors | [`Coco`], [`PadImages`], [`Ragged`] |
+//! | train image-to-image models | [`generator`] |
 //! | make batches | [`Dataset::batch`], [`ImageBatch`], [`Stack`], [`Collate`], [`Sampler`] |
 //! | join, mix and weight datasets | [`Dataset::append`], [`Dataset::mix`], [`Dataset::weighted`] |
 //! | vary the shape from step to step | [`DynamicBatches`], [`AspectBuckets`] |
@@ -59,8 +61,10 @@
 
 // Each group imports only from the groups above it.
 mod error;
-mod rng;
+mod simd;
 mod sync;
+
+mod rng;
 
 mod array;
 mod stats;
@@ -88,10 +92,10 @@ mod vision;
 mod device;
 
 pub use crate::image::{
-    DecodeOptions, EncodedImage, LabeledImage, Layout, Pixel, Rect, Resolution,
+    DecodeOptions, EncodedImage, IMAGENET, LabeledImage, Layout, Normalize, Pixel, Rect, Resolution,
 };
 pub use array::{Array, Element, Slots};
-pub use collate::Stack;
+pub use collate::{IntoRows, Ragged, RaggedRows, Stack};
 pub use dataset::{
     Batch, Batches, Blocking, Collate, Dataset, OnCorrupt, Pipeline, PipelineExt, Replacement, Row,
     Rows, Source,
@@ -109,8 +113,9 @@ pub use source::{ImageFolder, ImageRecords, Records, SavedIndex};
 pub use stats::{Bottleneck, StageTimes, Stats, Summary};
 pub use store::{Location, SavedListing};
 pub use vision::{
-    AspectBuckets, Crop, Frame, IMAGENET, ImageBatch, LabeledImages, Normalize, PixelCenters,
-    Scene, SceneBatch, SceneViews, Scenes, Spacing, ViewArrays, ViewSelection, Views,
+    AspectBuckets, Coco, Crop, Detection, Detections, Frame, ImageBatch, LabeledImages, MixedBatch,
+    PadImages, PaddedImages, PixelCenters, Scene, SceneBatch, SceneViews, Scenes, Spacing,
+    ViewArrays, ViewSelection, Views, generator,
 };
 
 // The crates whose types appear in this one's signatures.
@@ -126,6 +131,9 @@ pub use {bytes, futures, object_store, rand};
 #[cfg(all(doctest, feature = "all-tests"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/datasets.md")]
+#[doc = include_str!("../docs/detection.md")]
+#[doc = include_str!("../docs/generator.md")]
+#[doc = include_str!("../docs/images.md")]
 #[doc = include_str!("../docs/records.md")]
 #[doc = include_str!("../docs/sampling.md")]
 #[doc = include_str!("../docs/scenes.md")]

@@ -5,9 +5,12 @@ use forebay::rand::{RngExt, SeedableRng};
 use forebay::{Error, Location, Result};
 use tempfile::TempDir;
 
-/// The program's first argument; or else generated pictures, which last as long as the folder.
-pub fn source_or_patterns(each: usize) -> Result<(Location, Option<TempDir>)> {
-    if let Some(source) = std::env::args().nth(1) {
+/// The source that was given; or else generated pictures, which last as long as the folder.
+pub fn source_or_patterns(
+    given: Option<String>,
+    each: usize,
+) -> Result<(Location, Option<TempDir>)> {
+    if let Some(source) = given {
         return Ok((source.into(), None));
     }
     let folder = patterns(each)?;

@@ -24,18 +24,25 @@ fn stack<'a, E: Element>(
     shape: &[usize],
     each: impl Iterator<Item = &'a [E]>,
 ) -> Result<Array<E>> {
-    let mut array = rows.unwritten(shape)?;
+    rows.unwritten(shape).map(|array| filled(array, each))
+}
+
+/// `array` with the values of `each`, one after another, which are as many as it holds.
+pub(super) fn filled<'a, E: Element>(
+    mut array: Array<E>,
+    each: impl Iterator<Item = &'a [E]>,
+) -> Array<E> {
     let mut rest = array.as_mut_slice();
     for values in each {
         rest.split_off_mut(..values.len())
             .expect("the shapes were checked")
             .copy_from_slice(values);
     }
-    Ok(array)
+    array
 }
 
 /// The shape of the first sample, if all the others have it too.
-fn common_shape<S: AsRef<[usize]> + PartialEq>(
+pub(super) fn common_shape<S: AsRef<[usize]> + PartialEq>(
     rows: &Rows,
     mut shapes: impl Iterator<Item = S>,
 ) -> Result<S> {

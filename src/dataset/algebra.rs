@@ -133,6 +133,13 @@ impl<T: Send + 'static> Dataset<T> {
         Self::chained("mix", datasets, |children| Mixture::new(children, &weights))
     }
 
+    /// One endless epoch of passes, each under a new shuffle.
+    pub(crate) fn endless(self, seed: u64) -> Result<Self> {
+        self.lazy.check().and(self.recipe.order.check())?;
+        let is_shuffled = self.recipe.order.epoch(0).is_shuffled();
+        Ok(Self::mix([(if is_shuffled { self } else { self.shuffle(seed) }, 1.0)]).seed(seed))
+    }
+
     /// Pairs each sample with the one at the same place of `other`, which must be as long. Each
     /// side keeps its own order, so shuffle the result to keep pairs together, and the sides to
     /// pair them at random.

@@ -5,7 +5,7 @@ use crate::array::{Array, Element, Slots};
 use crate::error::{Error, Result};
 use crate::exec::{Outstanding, Run, Ticket};
 use crate::plan::{Entry, Slice, find_params};
-use crate::rng::{Key, Purpose};
+use crate::rng::{Key, Purpose, SampleRng};
 use std::any::Any;
 use std::fmt;
 use std::ops::Range;
@@ -178,6 +178,17 @@ impl Rows {
     /// As `slots`, for one thread that will set every value.
     pub(crate) fn unwritten<E: Element>(&self, row_shape: &[usize]) -> Result<Array<E>> {
         self.allocate().unwritten(row_shape)
+    }
+
+    /// As `unwritten`, of any shape.
+    pub(crate) fn array<E: Element>(&self, shape: &[usize]) -> Result<Array<E>> {
+        Array::allocate(shape, &*self.ticket)
+    }
+
+    /// A generator for the batch as a whole. It follows from the first row, so it differs from rank
+    /// to rank.
+    pub fn rng(&self) -> SampleRng {
+        self.key.with(COLLATOR - 2).with(self.slice.entries[0].position).rng()
     }
 
     /// For a collator that learns its shapes only from the first sample.

@@ -1,5 +1,6 @@
 //! Batches as tch tensors, copied to a device ahead of time.
 
+mod batches;
 mod cuda_library;
 mod normalize;
 mod prefetch;

@@ -5,8 +5,9 @@ use super::upload::Upload;
 use crate::array::{Array, Slots};
 use crate::dataset::{Collate, Row, Rows};
 use crate::error::{Error, Result};
+use crate::image::Normalize;
 use crate::image::{EncodedImage, LabeledImage, Layout, Pixel};
-use crate::vision::{ImageBatch, LabeledImages, Normalize};
+use crate::vision::{ImageBatch, LabeledImages, MixedBatch};
 use tch::{Kind, Tensor};
 
 impl<P: Pixel> ImageBatch<P> {
@@ -16,17 +17,35 @@ impl<P: Pixel> ImageBatch<P> {
     ///
     /// Call it last, after the other settings.
     pub fn normalize_on_device(self, normalize: Normalize) -> NormalizeOnDevice {
-        NormalizeOnDevice { bytes: self.dtype(), normalize, kind: P::KIND }
+        NormalizeOnDevice { deferred: Deferred::new(&self, normalize), bytes: self.dtype() }
+    }
+}
+
+impl<P: Pixel> MixedBatch<P> {
+    /// As [`ImageBatch::normalize_on_device`]. MixUp then rounds to whole levels.
+    pub fn normalize_on_device(self, normalize: Normalize) -> NormalizeOnDevice<MixedBatch<u8>> {
+        NormalizeOnDevice {
+            deferred: Deferred::new(&self.images, normalize),
+            bytes: self.images.dtype().mix(self.mix),
+        }
     }
 }
 
 /// The collator that [`ImageBatch::normalize_on_device`] makes.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct NormalizeOnDevice {
-    bytes: ImageBatch<u8>,
+pub struct NormalizeOnDevice<C = ImageBatch<u8>> {
+    bytes: C,
+    deferred: Deferred,
+}
+
+/// What is left for the device.
+#[derive(Clone, Debug)]
+struct Deferred {
     normalize: Normalize,
     kind: Kind,
+    layout: Layout,
+    problem: Option<&'static str>,
 }
 
 /// Images that become a normalised tensor in `prefetch_to`.
@@ -38,20 +57,30 @@ pub struct Unnormalized {
     kind: Kind,
 }
 
-impl NormalizeOnDevice {
-    fn check(&self) -> Result<()> {
-        match (self.kind, self.bytes.recipe.normalize) {
-            (Kind::Uint8, _) => Err(Error::config("`normalize_on_device` needs a float type")),
-            (_, Some(_)) => {
-                Err(Error::config("`normalize` and `normalize_on_device` exclude each other"))
+impl Deferred {
+    fn new<P: Pixel>(images: &ImageBatch<P>, normalize: Normalize) -> Self {
+        let problem = match &images.recipe {
+            _ if !P::IS_FLOAT => Some("`normalize_on_device` needs a float type"),
+            recipe if recipe.normalize.is_some() => {
+                Some("`normalize` and `normalize_on_device` exclude each other")
             }
-            _ => self.normalize.coefficients().map(drop),
-        }
+            recipe if recipe.erase.is_some() => Some(
+                "`erase` cannot follow `normalize_on_device`; give `transform` the erasing, with a fill in levels",
+            ),
+            _ => None,
+        };
+        Self { normalize, kind: P::KIND, layout: images.recipe.layout, problem }
+    }
+
+    fn check(&self) -> Result<()> {
+        self.problem.map_or_else(
+            || self.normalize.coefficients().map(drop),
+            |problem| Err(Error::config(problem)),
+        )
     }
 
     fn defer(&self, levels: Array<u8>) -> Result<Unnormalized> {
-        let shape: &[usize] =
-            if self.bytes.recipe.layout == Layout::Nchw { &[3, 1, 1] } else { &[3] };
+        let shape: &[usize] = if self.layout == Layout::Nchw { &[3, 1, 1] } else { &[3] };
         let (scale, bias) = self.normalize.coefficients()?;
         let (scale, bias) =
             (Array::from_vec(shape, scale.into())?, Array::from_vec(shape, bias.into())?);
@@ -61,14 +90,14 @@ impl NormalizeOnDevice {
 
 /// Collates as the `u8` collator does, and then wraps its images.
 macro_rules! deferred {
-    ($sample:ty, $part:ty => $output:ty, |$this:ident, $made:ident| $wrap:expr) => {
-        impl Collate<$sample> for NormalizeOnDevice {
+    ($inner:ty, $sample:ty, $part:ty => $output:ty, |$this:ident, $made:ident| $wrap:expr) => {
+        impl Collate<$sample> for NormalizeOnDevice<$inner> {
             type Buffer = Slots<u8>;
             type Part = $part;
             type Output = $output;
 
             fn start(&self, rows: &Rows) -> Result<Slots<u8>> {
-                self.check()?;
+                self.deferred.check()?;
                 Collate::<$sample>::start(&self.bytes, rows)
             }
 
@@ -78,15 +107,18 @@ macro_rules! deferred {
 
             fn finish(&self, buffer: Slots<u8>, parts: Vec<$part>, rows: &Rows) -> Result<$output> {
                 let ($this, $made) =
-                    (self, Collate::<$sample>::finish(&self.bytes, buffer, parts, rows)?);
+                    (&self.deferred, Collate::<$sample>::finish(&self.bytes, buffer, parts, rows)?);
                 $wrap
             }
         }
     };
 }
 
-deferred!(EncodedImage, () => Unnormalized, |this, levels| this.defer(levels));
-deferred!(LabeledImage, i64 => LabeledImages<Unnormalized>, |this, made| {
+deferred!(ImageBatch<u8>, EncodedImage, () => Unnormalized, |this, levels| this.defer(levels));
+deferred!(MixedBatch<u8>, LabeledImage, i64 => LabeledImages<Unnormalized, Array<f32>>, |this, made| {
+    Ok(LabeledImages { images: this.defer(made.images)?, labels: made.labels })
+});
+deferred!(ImageBatch<u8>, LabeledImage, i64 => LabeledImages<Unnormalized>, |this, made| {
     Ok(LabeledImages { images: this.defer(made.images)?, labels: made.labels })
 });
 

@@ -3,7 +3,6 @@
 use super::upload::Upload;
 use crate::array::{Array, Element};
 use crate::error::Result;
-use crate::vision::{LabeledImages, SceneViews, ViewArrays};
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
 use tch::Tensor;
@@ -53,34 +52,6 @@ impl ToDevice for Tensor {
 
     fn to_device(self, upload: &mut Upload) -> Result<Tensor> {
         upload.tensor(self)
-    }
-}
-
-impl<I: ToDevice, L: ToDevice> ToDevice for LabeledImages<I, L> {
-    type Output = LabeledImages<I::Output, L::Output>;
-
-    fn to_device(self, upload: &mut Upload) -> Result<Self::Output> {
-        let (images, labels) = (self.images, self.labels).to_device(upload)?;
-        Ok(LabeledImages { images, labels })
-    }
-}
-
-impl<F: ToDevice, I: ToDevice> ToDevice for ViewArrays<F, I> {
-    type Output = ViewArrays<F::Output, I::Output>;
-
-    fn to_device(self, upload: &mut Upload) -> Result<Self::Output> {
-        let (images, intrinsics, poses, indices) =
-            (self.images, self.intrinsics, self.poses, self.indices).to_device(upload)?;
-        Ok(ViewArrays { images, intrinsics, poses, indices })
-    }
-}
-
-impl<F: ToDevice, I: ToDevice> ToDevice for SceneViews<F, I> {
-    type Output = SceneViews<F::Output, I::Output>;
-
-    fn to_device(self, upload: &mut Upload) -> Result<Self::Output> {
-        let (inputs, targets) = (self.inputs, self.targets).to_device(upload)?;
-        Ok(SceneViews { names: self.names, inputs, targets })
     }
 }
 

@@ -1,6 +1,8 @@
 //! Image files in memory.
 
-use super::codec::{Picture, Scratch};
+use super::codec::Picture;
+use super::plane::join;
+use super::render::with_scratch;
 use super::resolution::Resolution;
 use crate::array::Array;
 use crate::error::Result;
@@ -52,12 +54,16 @@ impl EncodedImage {
 
     /// As [`decode`](Self::decode), with other options.
     pub fn decode_with(&self, options: DecodeOptions) -> Result<Array<u8>> {
-        let (picture, mut scratch) = (Picture::open(&self.0, options)?, Scratch::default());
+        let picture = Picture::open(&self.0, options)?;
         let size = picture.size();
-        let rows = picture.decode(size.whole(), &mut scratch)?.rows();
-        let mut values = Vec::with_capacity(size.pixels());
-        rows.for_each(|row| values.extend(row.iter().map(|&[r, g, b, _]| [r, g, b])));
-        Array::from_vec(&[size.height, size.width, 3], values.into_flattened())
+        with_scratch(|scratch, _| {
+            let planes = picture.decode(size.whole(), scratch)?;
+            let mut pixels = vec![[0; 3]; size.pixels()];
+            for (y, out) in pixels.chunks_exact_mut(size.width).enumerate() {
+                join(planes.map(|plane| plane.row(y)), out);
+            }
+            Array::from_vec(&[size.height, size.width, 3], pixels.into_flattened())
+        })
     }
 }
 
@@ -80,8 +86,8 @@ pub struct LabeledImage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct DecodeOptions {
-    pub(super) max_pixels: u64,
-    pub(super) upright: bool,
+    pub(crate) max_pixels: u64,
+    pub(crate) upright: bool,
     pub(super) background: Option<[u8; 3]>,
 }
 

@@ -1,22 +1,34 @@
-//! Decoding, resizing and converting pictures. Between the steps a pixel is four bytes, RGB and
-//! one unused, which SIMD handles faster than three.
+//! Decoding, resizing and converting pictures. Between the steps each channel is a plane of its
+//! own, as it is within a JPEG and in most batches.
 
 mod codec;
 mod convert;
 mod encoded;
 mod geometry;
+pub(crate) mod hsv;
+mod jpeg;
+mod normalize;
 mod orientation;
+mod plane;
 mod random_box;
+mod remap;
 mod render;
 mod resize;
 mod resolution;
+mod window;
 
-pub(crate) use codec::Picture;
-pub(crate) use convert::{Conversion, sealed::Convert};
+pub(crate) use codec::{Picture, decode_indices};
+pub(crate) use convert::Conversion;
 pub use convert::{Layout, Pixel};
 pub use encoded::{DecodeOptions, EncodedImage, LabeledImage};
 pub use geometry::Rect;
-pub(crate) use geometry::{Filter, Rgbx, Size, Window};
+pub(crate) use geometry::Size;
+pub(crate) use jpeg::round_trip;
+pub use normalize::{IMAGENET, Normalize};
+pub(crate) use plane::{Plane, Rgb, mirror, row_triples, thirds};
 pub(crate) use random_box::RandomBox;
-pub(crate) use render::render;
+pub(crate) use remap::Remapper;
+pub(crate) use render::{render, with_scratch};
+pub(crate) use resize::{Filter, Resizer, resize_floats};
 pub use resolution::Resolution;
+pub(crate) use window::Window;

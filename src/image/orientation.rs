@@ -1,6 +1,8 @@
 //! EXIF orientation: how the stored pixels map to the upright picture.
 
-use super::geometry::{Rect, Rgbx, Size, View};
+use super::geometry::{Rect, Size};
+use super::plane::{Plane, mirror};
+use crate::simd::{Simd, at, at_mut, dispatch};
 
 /// To set a picture upright, mirror it as said and then transpose it if said.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,28 +41,50 @@ impl Orientation {
     }
 
     /// Writes `stored` upright into `upright`, which has as many pixels.
-    pub fn apply(self, stored: View, upright: &mut [Rgbx]) {
-        /// Transposing this many rows together fills whole cache lines.
-        const BAND: usize = 16;
-        let Size { width, height } = stored.rect.size();
+    pub fn apply(self, stored: Plane, upright: &mut [u8]) {
+        let Size { width, height } = stored.size;
         let mut rows: Vec<_> = stored.rows().collect();
         if self.mirror_rows {
             rows.reverse();
         }
+        let column = move |x: usize| if self.mirror_columns { width - 1 - x } else { x };
         if !self.transpose {
             for (row, out) in rows.iter().zip(upright.chunks_exact_mut(width)) {
                 out.copy_from_slice(row);
-                if self.mirror_columns {
-                    out.reverse();
-                }
             }
-            return;
-        }
-        for (band, rows) in rows.chunks(BAND).enumerate() {
+            if self.mirror_columns {
+                mirror(upright, width);
+            }
+        } else if width < 16 || height < 32 {
             for (x, out) in upright.chunks_exact_mut(height).enumerate() {
-                let x = if self.mirror_columns { width - 1 - x } else { x };
-                out[band * BAND..].iter_mut().zip(rows).for_each(|(out, row)| *out = row[x]);
+                out.iter_mut().zip(&rows).for_each(|(out, row)| *out = row[column(x)]);
             }
+        } else {
+            // The last tiles overlap the ones before them.
+            dispatch!(|s| for y in (0..height).step_by(32) {
+                for x in (0..width).step_by(16) {
+                    let (x, y) = (x.min(width - 16), y.min(height - 32));
+                    for (i, levels) in transposed(s, at(&rows, y), x).into_iter().enumerate() {
+                        *at_mut(upright, column(x + i) * height + y) = s.bytes(levels);
+                    }
+                }
+            });
         }
     }
+}
+
+/// The 16 columns of `rows` from `x` on.
+#[inline(always)]
+fn transposed<S: Simd>(s: S, rows: &[&[u8]; 32], x: usize) -> [S::V; 16] {
+    let mut tile = [s.splat32(0); 16];
+    for y in 0..16 {
+        tile[y] = s.load_lanes(at(rows[y], x), at(rows[y + 16], x));
+    }
+    for _ in 0..4 {
+        let old = tile;
+        for i in 0..8 {
+            [tile[2 * i], tile[2 * i + 1]] = s.zip8(old[i], old[i + 8]);
+        }
+    }
+    tile
 }

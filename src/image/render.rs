@@ -1,24 +1,39 @@
 //! From a file to resized pixels, in the thread's own memory.
 
 use super::codec::{Picture, Scratch};
-use super::geometry::{Rgbx, Size, Window};
+use super::geometry::Size;
+use super::plane::{Plane, Rgb, room};
 use super::resize::Resizer;
+use super::window::Window;
 use crate::error::Result;
 use std::cell::Cell;
 
-thread_local!(static MEMORY: Cell<Option<Box<(Scratch, Resizer)>>> = const { Cell::new(None) });
+type Memory = Box<(Scratch, Vec<u8>)>;
+
+thread_local!(static MEMORY: Cell<Option<Memory>> = const { Cell::new(None) });
+
+/// Lends out the thread's memory for decoding, and a buffer for what is made of the result.
+pub(crate) fn with_scratch<T>(
+    work: impl FnOnce(&mut Scratch, &mut Vec<u8>) -> Result<T>,
+) -> Result<T> {
+    let mut memory = MEMORY.take().unwrap_or_default();
+    let done = work(&mut memory.0, &mut memory.1)?;
+    memory.0.trim();
+    MEMORY.set(Some(memory));
+    Ok(done)
+}
 
 /// Decodes what `window` needs, resizes it to `size`, and lends the pixels to `deliver`.
-pub(crate) fn render(
+pub(crate) fn render<T>(
     picture: Picture,
     window: Window,
     size: Size,
-    deliver: impl FnOnce(&[Rgbx]),
-) -> Result<()> {
-    let mut memory = MEMORY.take().unwrap_or_default();
-    let (scratch, resizer) = &mut *memory;
-    deliver(resizer.resize(picture.decode(window.region, scratch)?, window, size)?);
-    scratch.trim();
-    MEMORY.set(Some(memory));
-    Ok(())
+    deliver: impl FnOnce(Rgb) -> Result<T>,
+) -> Result<T> {
+    with_scratch(|scratch, resized| {
+        let (planes, resized) =
+            (picture.decode(window.region, scratch)?, room(resized, 3 * size.pixels())?);
+        Resizer::new(planes[0].size, window.shown, size, window.filter).resize(&planes, resized)?;
+        deliver(Plane::three(resized, size))
+    })
 }

@@ -14,10 +14,20 @@ pub struct Resolution {
     pub width: usize,
 }
 
+impl From<Size> for Resolution {
+    fn from(Size { width, height }: Size) -> Self {
+        Self { height, width }
+    }
+}
+
 impl Resolution {
     /// The height comes first, as in a tensor's shape.
     pub const fn new(height: usize, width: usize) -> Self {
         Self { height, width }
+    }
+
+    pub(crate) fn size(self) -> Size {
+        Size { width: self.width, height: self.height }
     }
 
     pub(crate) fn checked(self) -> Result<Size> {

@@ -198,6 +198,14 @@ impl Registry {
         }
     }
 
+    /// `value` or its nearest ancestor, if that is a `T`.
+    pub(crate) fn find<'a, T: Any>(&self, mut value: &'a mut dyn Any) -> Option<&'a mut T> {
+        while !value.is::<T>() {
+            value = self.parents.get(&(*value).type_id())?.1(value);
+        }
+        value.downcast_mut()
+    }
+
     /// A type, and then its ancestors.
     pub(crate) fn lineage(&self, kind: TypeId) -> impl Iterator<Item = TypeId> {
         std::iter::successors(Some(kind), |kind| Some(self.parents.get(kind)?.0))

@@ -42,7 +42,7 @@ impl Order {
 
     pub fn check(&self) -> Result<()> {
         match self.shuffle {
-            _ if self.samples() == 0 => {
+            _ if self.samples() == 0 && self.epochs != Some(0) => {
                 Err(Error::new(ErrorKind::NotFound, "the dataset has no samples"))
             }
             Shuffle::Full | Shuffle::Blocks(_) if self.samples() == ENDLESS => {

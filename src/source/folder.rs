@@ -1,13 +1,14 @@
 //! A folder or bucket of image files.
 
-use crate::dataset::{Dataset, Doing, Row, Rows, Source};
+use super::whole::WholeFiles;
+use crate::dataset::{Dataset, Row, Rows, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
 use crate::image::{EncodedImage, LabeledImage};
 use crate::store::{Listing, Location, Object, Selection, Store};
 use bytes::Bytes;
 use futures::FutureExt;
-use futures::future::{BoxFuture, try_join_all};
+use futures::future::BoxFuture;
 use xxhash_rust::xxh3::Xxh3;
 
 const EXTENSIONS: [&str; 11] =
@@ -38,6 +39,7 @@ const OTHER_PICTURES: [&str; 6] = ["gif", "avif", "heic", "heif", "jxl", "jp2"];
 pub struct ImageFolder {
     location: Location,
     labeled: bool,
+    is_shallow: bool,
 }
 
 impl ImageFolder {
@@ -46,12 +48,17 @@ impl ImageFolder {
     /// Opening fails if the location is missing, cannot be listed or holds no image, and if
     /// images lie both in subfolders and beside them, where they would have no class.
     pub fn open(location: impl Into<Location>) -> Self {
-        Self { location: location.into(), labeled: true }
+        Self { location: location.into(), labeled: true, is_shallow: false }
     }
 
     /// Takes every image in the tree, wherever it lies, with the label 0.
     pub fn unlabeled(self) -> Self {
         Self { labeled: false, ..self }
+    }
+
+    /// Leaves out what is in subfolders.
+    pub(crate) fn shallow(self) -> Self {
+        Self { is_shallow: true, ..self }
     }
 
     /// Opens the folder without an async runtime.
@@ -66,8 +73,17 @@ impl IntoFuture for ImageFolder {
 
     fn into_future(self) -> Self::IntoFuture {
         let open = async move {
-            let Selection { store, listing, .. } =
+            let Selection { store, mut listing, is_folder, .. } =
                 self.location.select(|name| is_image(name.as_bytes())).await?;
+            if self.is_shallow && is_folder {
+                let has_images = |listing: &Listing| listing.iter().any(|file| is_image(file.name));
+                let had_images = has_images(&listing);
+                listing.retain(|file| file.top_folder().is_none());
+                if had_images && !has_images(&listing) {
+                    let problem = format!("{} has images only in its subfolders", store.locate(""));
+                    return Err(Error::config(problem).help("`recursive` takes those"));
+                }
+            }
             runtime::blocking(move || Files::new(store, listing, self.labeled)).await
         };
         async { runtime::spawn(open)?.await.map(Dataset::new) }.boxed()
@@ -75,15 +91,14 @@ impl IntoFuture for ImageFolder {
 }
 
 pub(super) struct Files {
-    store: Store,
-    listing: Listing,
+    files: WholeFiles,
     /// The class folders, sorted, and the same as text.
     folders: Vec<Vec<u8>>,
     classes: Vec<String>,
     fingerprint: u64,
 }
 
-pub(super) fn is_image(name: &[u8]) -> bool {
+pub(crate) fn is_image(name: &[u8]) -> bool {
     has_extension(name, &EXTENSIONS)
 }
 
@@ -131,7 +146,8 @@ impl Files {
         }
         let classes =
             folders.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect();
-        let mut files = Self { store, listing, folders, classes, fingerprint: 0 };
+        let mut files =
+            Self { files: WholeFiles { store, listing }, folders, classes, fingerprint: 0 };
         files.fingerprint = files.hash();
         files.warn_of_empty_classes();
         Ok(files)
@@ -147,7 +163,7 @@ impl Files {
     /// Stored checkpoints hold it.
     fn hash(&self) -> u64 {
         let mut hash = Xxh3::new();
-        for object in self.listing.iter() {
+        for object in self.files.listing.iter() {
             let numbers = [object.name.len() as u64, object.size, self.class_of(object) as u64];
             hash.update(numbers.map(u64::to_le_bytes).as_flattened());
             hash.update(object.name);
@@ -157,9 +173,9 @@ impl Files {
 
     fn warn_of_empty_classes(&self) {
         let mut used = vec![self.classes.is_empty(); self.classes.len().max(1)];
-        self.listing.iter().for_each(|object| used[self.class_of(object)] = true);
+        self.files.listing.iter().for_each(|object| used[self.class_of(object)] = true);
         if let Some(label) = used.iter().position(|used| !used) {
-            let folder = self.store.locate(&self.classes[label]);
+            let folder = self.files.store.locate(&self.classes[label]);
             tracing::warn!(
                 "the class folder {folder} holds no images; it still takes label {label}"
             );
@@ -169,31 +185,19 @@ impl Files {
 
 impl Source for Files {
     type Sample = LabeledImage;
-    /// Empty for local files, which the workers read.
     type Fetched = Vec<Bytes>;
 
     fn len(&self) -> u64 {
-        self.listing.len() as u64
+        self.files.listing.len() as u64
     }
 
     async fn fetch(&self, rows: &Rows) -> Result<Vec<Bytes>> {
-        let Store::Remote(remote) = &self.store else { return Ok(vec![]) };
-        let read = |(slot, index): (usize, u64)| async move {
-            let _mark = rows.mark(slot, Doing::Reading);
-            let object = self.listing.get(index as usize);
-            let read = remote.read(object, 0..object.size, rows.run().meter());
-            read.await.map_err(|error| rows.blame(slot, "read", error))
-        };
-        try_join_all(rows.indices().enumerate().map(read)).await
+        self.files.fetch(rows).await
     }
 
     fn load(&self, fetched: &Vec<Bytes>, row: &mut Row) -> Result<LabeledImage> {
-        let object = self.listing.get(row.index() as usize);
-        let bytes = match &self.store {
-            Store::Local(local) => local.read(object, 0..object.size)?,
-            Store::Remote(_) => fetched[row.slot()].clone(),
-        };
-        Ok(LabeledImage { image: EncodedImage::new(bytes), label: self.class_of(object) as i64 })
+        let label = self.class_of(self.files.listing.get(row.index() as usize)) as i64;
+        Ok(LabeledImage { image: EncodedImage::new(self.files.load(fetched, row)?), label })
     }
 
     fn fingerprint(&self) -> u64 {
@@ -201,19 +205,19 @@ impl Source for Files {
     }
 
     fn key(&self, index: u64) -> String {
-        self.listing.get(index as usize).key().into_owned()
+        self.files.key(index)
     }
 
     fn locate(&self, index: u64) -> String {
-        self.store.locate(&self.listing.get(index as usize).key())
+        self.files.locate(index)
     }
 
     fn bytes(&self, index: u64) -> u64 {
-        self.listing.get(index as usize).size
+        self.files.listing.get(index as usize).size
     }
 
     fn label(&self, index: u64) -> Option<i64> {
-        Some(self.class_of(self.listing.get(index as usize)) as i64)
+        Some(self.class_of(self.files.listing.get(index as usize)) as i64)
     }
 
     fn classes(&self) -> &[String] {

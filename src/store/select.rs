@@ -57,6 +57,21 @@ impl Location {
         }
     }
 
+    /// The full name and the bytes of the one file that this names. Needs the I/O runtime.
+    pub(crate) async fn read_file(&self) -> Result<(String, bytes::Bytes)> {
+        let Selection { store, listing, is_folder, .. } = self.select(|_| true).await?;
+        if is_folder || listing.len() != 1 {
+            let kind = if listing.len() == 0 { ErrorKind::NotFound } else { ErrorKind::Config };
+            return Err(Error::new(kind, format!("{self} is not one file")));
+        }
+        let (object, meter) = (listing.get(0), crate::stats::Meter::default());
+        let name = store.locate(&object.key());
+        match store.read(object, 0..object.size, &meter).await {
+            Ok(bytes) => Ok((name, bytes)),
+            Err(error) => Err(error.context(format!("cannot read {name}"))),
+        }
+    }
+
     /// At least the files of `store`, where this location led, whose names begin with `prefix`.
     pub(crate) async fn list_below(&self, store: &Store, prefix: String) -> Result<Listing> {
         self.list(store, Scope { prefix, ..Scope::ALL }).await

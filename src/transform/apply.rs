@@ -1,13 +1,15 @@
 //! Applying one draw of parameters to all parts of a sample.
 
-use super::built_in::is_picture;
-use super::ops::{CenterCrop, Crop, GetSize, HorizontalFlip};
+use super::built_in::{is_annotation, is_picture};
+use super::ops::{CenterCrop, Crop, GetChannels, GetSize, HorizontalFlip};
 use super::sample::{Sample, Visit};
+use super::types::{BoundingBoxes, Boxes};
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::image::{Rect, Resolution};
 use crate::kernel::{Operation, Registry};
 use crate::rng::SampleRng;
+use std::any::Any;
 
 /// Draws parameters, and applies operations with them to a whole sample.
 ///
@@ -52,7 +54,7 @@ pub struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     /// Fails if the parts disagree on their size.
-    fn new(registry: &'a Registry, sample: &'a mut dyn Sample) -> Result<Self> {
+    pub(super) fn new(registry: &'a Registry, sample: &'a mut dyn Sample) -> Result<Self> {
         let mut has_picture = false;
         sample.visit(&mut |part| {
             has_picture |= registry.lineage((*part).type_id()).any(is_picture);
@@ -62,7 +64,7 @@ impl<'a> Parts<'a> {
         parts.common_size().map(|_| parts)
     }
 
-    fn each(&mut self, visit: &mut Visit) -> Result<()> {
+    fn visit(&mut self, visit: &mut Visit) -> Result<()> {
         let (registry, mut has_picture) = (self.registry, self.has_picture);
         self.sample.visit(&mut |part| match registry.is_plain((*part).type_id()) {
             true if std::mem::replace(&mut has_picture, true) => Ok(()),
@@ -73,7 +75,61 @@ impl<'a> Parts<'a> {
     /// Applies `operation` to each part that has a kernel for it. The others pass through.
     pub fn call(&mut self, operation: &impl Operation) -> Result<()> {
         let registry = self.registry;
-        self.each(&mut |part| registry.try_call(operation, part).map(drop))
+        self.visit(&mut |part| registry.try_call(operation, part).map(drop))
+    }
+
+    /// Calls `visit` for each part that is a `T`, or [inherits](Registry::inherit) from one.
+    pub fn each<T: Any>(&mut self, mut visit: impl FnMut(&mut T) -> Result<()>) -> Result<()> {
+        let registry = self.registry;
+        self.visit(&mut |part| registry.find(part).map_or(Ok(()), &mut visit))
+    }
+
+    /// The left, top, right and bottom of each box. Fails unless the sample has one set of boxes.
+    pub fn boxes(&mut self) -> Result<Vec<[f32; 4]>> {
+        let mut sets = vec![];
+        self.each_boxes(|boxes| sets.push(boxes.corners()))?;
+        match sets.len() {
+            1 => Ok(sets.remove(0)),
+            count => {
+                Err(Error::config(format!("the sample needs one set of boxes, but has {count}")))
+            }
+        }
+    }
+
+    pub(super) fn each_boxes(&mut self, mut visit: impl FnMut(&mut dyn Boxes)) -> Result<()> {
+        let registry = self.registry;
+        self.visit(&mut |part| {
+            if let Some(boxes) = registry.find::<BoundingBoxes<f32>>(part) {
+                visit(boxes);
+            } else if let Some(boxes) = registry.find::<BoundingBoxes<i64>>(part) {
+                visit(boxes);
+            }
+            Ok(())
+        })
+    }
+
+    /// The number of channels of the first picture. Fails if there is none.
+    pub fn channels(&mut self) -> Result<usize> {
+        let query = GetChannels::default();
+        self.call(&query)?;
+        query.channels().ok_or_else(|| Error::config("the sample has no picture"))
+    }
+
+    /// The size, unless there is a part that transform `name` would put out of step.
+    pub(super) fn pictures_only(&mut self, name: &str) -> Result<Resolution> {
+        let registry = self.registry;
+        self.visit(&mut |part| match (*part).type_id() {
+            kind if registry.lineage(kind).any(is_annotation) => Err(Error::config(format!(
+                "{name} takes pictures alone, but the sample has {}",
+                registry.name_of(kind)
+            ))),
+            _ => Ok(()),
+        })?;
+        self.size()
+    }
+
+    pub(super) fn registry(&self) -> &'a Registry {
+        self.registry
     }
 
     /// The height and width of the parts. Fails if none has any, or if they disagree.
@@ -84,7 +140,7 @@ impl<'a> Parts<'a> {
 
     fn common_size(&mut self) -> Result<Option<Resolution>> {
         let (registry, mut first) = (self.registry, None);
-        self.each(&mut |part| {
+        self.visit(&mut |part| {
             let (query, kind) = (GetSize::default(), (*part).type_id());
             registry.try_call(&query, part)?;
             let Some(size) = query.size() else { return Ok(()) };
@@ -115,7 +171,7 @@ impl Registry {
     /// [`Corrupt`](crate::ErrorKind::Corrupt). After any error it may be half transformed.
     pub fn apply(
         &self,
-        transform: &impl Transform,
+        transform: &(impl Transform + ?Sized),
         sample: &mut impl Sample,
         rng: &mut SampleRng,
     ) -> Result<()> {
@@ -156,7 +212,7 @@ impl<T: Sample + Send + 'static> Dataset<T> {
     /// Applies `transform` to each sample on the worker threads, with the built-in kernels. For
     /// others, call [`Registry::apply`] in a [`par_map`](Self::par_map).
     pub fn transform(self, transform: impl Transform) -> Self {
-        let registry = Registry::new();
+        let registry = Registry::shared();
         self.par_map(move |mut sample, row| {
             registry.apply(&transform, &mut sample, row.rng()).map(|()| sample)
         })

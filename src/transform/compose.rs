@@ -1,9 +1,11 @@
 //! Transforms made of other transforms.
 
 use super::apply::{Parts, Transform};
-use crate::error::{Error, Result};
+use super::draw::happens;
+use crate::error::Result;
 use crate::plan::total_weight;
 use crate::rng::SampleRng;
+use std::any::Any;
 use std::fmt;
 
 macro_rules! in_turn {
@@ -23,6 +25,8 @@ in_turn! {
     (A 0, B 1, C 2, D 3)
     (A 0, B 1, C 2, D 3, E 4)
     (A 0, B 1, C 2, D 3, E 4, F 5)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
 }
 
 /// Runs them in turn, for a list that is made at run time. An empty one does nothing.
@@ -32,20 +36,54 @@ impl Transform for Vec<Box<dyn Transform>> {
     }
 }
 
+/// Does nothing.
+impl Transform for () {
+    fn apply(&self, _: &mut Parts, _: &mut SampleRng) -> Result<()> {
+        Ok(())
+    }
+}
+
+type Change = dyn Fn(&mut Parts, &mut SampleRng) -> Result<()> + Send + Sync;
+
+/// A closure as a transform.
+///
+/// ```
+/// use forebay::transform::{Labels, Lambda};
+///
+/// let from_one = Lambda::new(|labels: &mut Labels, _| {
+///     *labels = labels.values().as_slice().iter().map(|label| label + 1).collect::<Vec<_>>().into();
+///     Ok(())
+/// });
+/// ```
+pub struct Lambda(Box<Change>);
+
+impl Lambda {
+    /// Calls `change` for each part that is a `T`, or inherits from one.
+    pub fn new<T: Any>(
+        change: impl Fn(&mut T, &mut SampleRng) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self(Box::new(move |parts, rng| parts.each(|part| change(part, rng))))
+    }
+}
+
+impl Transform for Lambda {
+    fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()> {
+        self.0(parts, rng)
+    }
+}
+
 /// Applies a transform with a probability.
 #[derive(Clone, Copy, Debug)]
 pub struct RandomApply<T>(pub f64, pub T);
 
 impl<T: Transform> Transform for RandomApply<T> {
     fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()> {
-        if !(0.0..=1.0).contains(&self.0) {
-            return Err(Error::config(format!("the probability {} is outside 0 to 1", self.0)));
-        }
-        if rng.between(0.0, 1.0) < self.0 { self.1.apply(parts, rng) } else { Ok(()) }
+        if happens(self.0, rng)? { self.1.apply(parts, rng) } else { Ok(()) }
     }
 }
 
 /// Applies one of several transforms, each with its weight.
+#[derive(Debug)]
 pub struct RandomChoice(pub Vec<(f64, Box<dyn Transform>)>);
 
 impl Transform for RandomChoice {
@@ -61,6 +99,7 @@ impl Transform for RandomChoice {
 }
 
 /// Applies all of several transforms, in a random order.
+#[derive(Debug)]
 pub struct RandomOrder(pub Vec<Box<dyn Transform>>);
 
 impl Transform for RandomOrder {
@@ -73,14 +112,14 @@ impl Transform for RandomOrder {
     }
 }
 
-impl fmt::Debug for RandomChoice {
+impl fmt::Debug for Lambda {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "RandomChoice({} transforms)", self.0.len())
+        f.write_str("Lambda(..)")
     }
 }
 
-impl fmt::Debug for RandomOrder {
+impl fmt::Debug for dyn Transform {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "RandomOrder({} transforms)", self.0.len())
+        f.write_str("Transform")
     }
 }

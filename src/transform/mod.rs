@@ -18,23 +18,39 @@
 //! ```
 
 mod apply;
+mod auto;
 mod built_in;
 mod compose;
-mod jitter;
+pub(crate) mod draw;
+mod mix;
 mod ops;
+mod ragged;
 mod random;
 mod sample;
+mod sanitize;
 mod types;
 
 pub use crate::kernel::{Operation, Registry};
 pub use apply::{Parts, Transform};
-pub use compose::{RandomApply, RandomChoice, RandomOrder};
-pub use jitter::ColorJitter;
+pub use auto::{AugMix, AutoAugment, Policy, RandAugment, TrivialAugmentWide};
+pub use compose::{Lambda, RandomApply, RandomChoice, RandomOrder};
+pub use mix::BatchMix;
 pub use ops::{
-    Autocontrast, Brightness, CenterCrop, Clamp, Contrast, ConvertBoxFormat, Crop, Equalize, Gamma,
-    GaussianBlur, GetSize, Grayscale, HorizontalFlip, Hue, Interpolation, Invert, Pad, PadMode,
-    PermuteChannels, Posterize, Resize, Saturation, Sharpness, Solarize, ToRgb, VerticalFlip,
+    AddNoise, Affine, Autocontrast, Brightness, CenterCrop, Clamp, Contrast, ConvertBoxFormat,
+    Crop, Elastic, Equalize, Erase, Gamma, GaussianBlur, GetChannels, GetSize, Grayscale,
+    HorizontalFlip, Hue, Interpolation, Invert, Jpeg, Keep, LinearTransformation, Pad, PadMode,
+    PermuteChannels, Perspective, Posterize, Resize, Rotate, Saturation, SetClamping, Sharpness,
+    Solarize, ToRgb, UniformTemporalSubsample, VerticalFlip,
 };
-pub use random::{RandomCrop, RandomHorizontalFlip, RandomResizedCrop, RandomVerticalFlip};
+pub use random::{
+    ColorJitter, ElasticTransform, GaussianNoise, RandomAffine, RandomChannelPermutation,
+    RandomCrop, RandomErasing, RandomGaussianBlur, RandomGrayscale, RandomHorizontalFlip,
+    RandomIoUCrop, RandomJpeg, RandomPerspective, RandomPhotometricDistort, RandomResize,
+    RandomResizedCrop, RandomRotation, RandomShortestSize, RandomVerticalFlip, RandomZoomOut,
+    ScaleJitter,
+};
 pub use sample::{Sample, Visit};
-pub use types::{BoundingBoxes, BoxFormat, Coordinate, Image, KeyPoints, Level, Mask, Video};
+pub use sanitize::{SanitizeBoxes, SanitizeKeyPoints};
+pub use types::{
+    BoundingBoxes, BoxFormat, Coordinate, Image, KeyPoints, Labels, Level, Mask, Video,
+};

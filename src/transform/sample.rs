@@ -1,6 +1,6 @@
 //! The parts of a sample.
 
-use super::types::{BoundingBoxes, Coordinate, Image, KeyPoints, Level, Mask, Video};
+use super::types::{BoundingBoxes, Coordinate, Image, KeyPoints, Labels, Level, Mask, Video};
 use crate::array::{Array, Element};
 use crate::error::Result;
 use std::any::Any;
@@ -46,7 +46,7 @@ macro_rules! parts {
 parts! {
     impl[E: Level] Image<E>, Video<E>, Mask<E>;
     impl[C: Coordinate] BoundingBoxes<C>, KeyPoints<C>;
-    impl[E: Element] Array<E>;
+    impl[E: Element] Array<E>, Labels<E>;
     impl[] bool, u8, u32, u64, usize, i32, i64, f32, f64, String, &'static str;
 }
 

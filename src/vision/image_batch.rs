@@ -1,17 +1,17 @@
 //! The fused image collator.
 
 use super::crop::Crop;
-use super::normalize::Normalize;
 use crate::array::{Array, Slots};
 use crate::collate::Stack;
 use crate::dataset::{Collate, Row, Rows};
 use crate::error::{Error, Result};
 use crate::image::{
-    Conversion, DecodeOptions, EncodedImage, LabeledImage, Layout, Picture, Pixel, Resolution,
-    Rgbx, Size, render,
+    Conversion, DecodeOptions, EncodedImage, LabeledImage, Layout, Normalize, Picture, Pixel,
+    Plane, Resolution, Rgb, Size, render,
 };
-
+use crate::transform::{Erase, Image, RandomErasing, Registry, Transform};
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 /// Decodes, crops, resizes, flips and normalises image files, straight into a batch.
 ///
@@ -42,7 +42,9 @@ pub(crate) struct Recipe {
     sized_by_step: bool,
     crop: Crop,
     flip: f64,
+    transforms: Vec<Arc<dyn Transform>>,
     pub normalize: Option<Normalize>,
+    pub erase: Option<RandomErasing>,
     pub layout: Layout,
     decode: DecodeOptions,
 }
@@ -65,7 +67,9 @@ impl ImageBatch {
             sized_by_step: false,
             crop,
             flip: 0.0,
+            transforms: vec![],
             normalize: None,
+            erase: None,
             layout,
             decode,
         };
@@ -99,6 +103,19 @@ impl<P: Pixel> ImageBatch<P> {
         self
     }
 
+    /// Applies `transform` to each resized and flipped picture, as an [`Image`] of `u8`, while it is
+    /// in the cache. It must keep the size and the three channels. Each call adds one more.
+    pub fn transform(mut self, transform: impl Transform) -> Self {
+        self.recipe.transforms.push(Arc::new(transform));
+        self
+    }
+
+    /// Erases after normalising, as the usual recipes do, so the fill is on the output's scale.
+    pub fn erase(mut self, erasing: RandomErasing) -> Self {
+        self.recipe.erase = Some(erasing);
+        self
+    }
+
     /// Subtracts each channel's mean and divides by its deviation. It needs a float type.
     pub fn normalize(mut self, normalize: Normalize) -> Self {
         self.recipe.normalize = Some(normalize);
@@ -123,14 +140,12 @@ impl<P: Pixel> ImageBatch<P> {
     }
 
     fn coefficients(&self) -> Result<([f32; 3], [f32; 3])> {
-        match (P::IS_FLOAT, self.recipe.normalize) {
-            (true, normalize) => normalize.unwrap_or(Normalize::NONE).coefficients(),
-            (false, None) => Ok(([1.0; 3], [0.0; 3])),
-            (false, Some(_)) => Err(Error::config("u8 images cannot be normalised")
-                .help("choose a float type, or use `normalize_on_device`")),
-        }
+        Normalize::for_type::<P>(self.recipe.normalize.as_ref())
     }
 }
+
+/// Takes the resized pixels, whether to flip them, and what to erase.
+type Deliver<'a> = dyn Fn(Rgb, bool, Option<Erase>) -> Result<()> + 'a;
 
 impl Recipe {
     /// The output's size, given what the sampler has drawn.
@@ -139,7 +154,7 @@ impl Recipe {
     }
 
     fn row_shape(&self, rows: &Rows) -> Result<[usize; 3]> {
-        let Size { width, height } = self.size(|| rows.params())?;
+        let size = self.size(|| rows.params())?;
         if !(0.0..=1.0).contains(&self.flip) {
             return Err(Error::config(format!(
                 "the flip probability {} is outside 0 to 1",
@@ -147,24 +162,63 @@ impl Recipe {
             )));
         }
         self.crop.check(self.size.checked()?)?;
-        Ok(if self.layout == Layout::Nchw { [3, height, width] } else { [height, width, 3] })
+        Ok(self.layout.shape(3, size))
     }
 
-    /// Gives `deliver` the resized pixels, their width, and whether to flip them.
-    fn render(
-        &self,
-        file: &[u8],
-        row: &mut Row,
-        deliver: &dyn Fn(&[Rgbx], usize, bool),
-    ) -> Result<()> {
+    fn render(&self, file: &[u8], row: &mut Row, deliver: &Deliver) -> Result<()> {
         let (picture, size) = (Picture::open(file, self.decode)?, self.size(|| row.params())?);
         let adapted = self
             .sized_by_step
             .then_some(self.size.checked()?)
             .map(|usual| self.crop.adapted(usual, size));
         let window = adapted.as_ref().unwrap_or(&self.crop).window(picture.size(), size, row)?;
-        let flip = row.rng().between(0.0, 1.0) < self.flip;
-        render(picture, window, size, |pixels| deliver(pixels, size.width, flip))
+        let flip = row.rng().chance(self.flip);
+        let erase =
+            self.erase.as_ref().map_or(Ok(None), |erasing| erasing.draw(size, row.rng()))?;
+        render(picture, window, size, |planes| {
+            if self.transforms.is_empty() {
+                return deliver(planes, flip, erase);
+            }
+            let (shape, mut levels) = ([3, size.height, size.width], vec![0u8; 3 * size.pixels()]);
+            Conversion { scale: [1.0; 3], bias: [0.0; 3], layout: Layout::Nchw, flip }
+                .write(&planes, &mut levels);
+            let mut image = Image::new(Array::from_vec(&shape, levels)?)?;
+            for transform in &self.transforms {
+                Registry::shared().apply(&**transform, &mut image, row.rng())?;
+            }
+            match image.values().shape() {
+                new if new == shape => {
+                    deliver(Plane::three(image.values().as_slice(), size), false, erase)
+                }
+                new => Err(Error::config(format!(
+                    "its transform turned the shape {shape:?} into {new:?}"
+                ))),
+            }
+        })
+    }
+}
+
+fn erase<P: Pixel>(erase: &Erase, size: Size, layout: Layout, out: &mut [P]) -> Result<()> {
+    let mut paint = |channel: usize, y: usize, values: &mut dyn Iterator<Item = f32>| {
+        let first = y * size.width + erase.rect.left;
+        let (first, step) = if layout == Layout::Nchw {
+            (channel * size.pixels() + first, 1)
+        } else {
+            (3 * first + channel, 3)
+        };
+        out[first..]
+            .iter_mut()
+            .step_by(step)
+            .zip(values)
+            .for_each(|(out, value)| *out = P::from_f32(value));
+    };
+    match P::IS_FLOAT {
+        true => {
+            erase.paint::<f32>((3, 3, false), |c, y, row| paint(c, y, &mut row.iter().copied()))
+        }
+        false => erase.paint::<u8>((3, 3, false), |c, y, row| {
+            paint(c, y, &mut row.iter().map(|&level| level.into()))
+        }),
     }
 }
 
@@ -181,10 +235,11 @@ impl<P: Pixel> Collate<EncodedImage> for ImageBatch<P> {
     fn write(&self, buffer: &Slots<P>, image: EncodedImage, row: &mut Row) -> Result<()> {
         let ((scale, bias), slot) = (self.coefficients()?, row.slot());
         let layout = self.recipe.layout;
-        self.recipe.render(image.as_bytes(), row, &|pixels, width, flip| {
+        self.recipe.render(image.as_bytes(), row, &|planes, flip, erased| {
             buffer.overwrite(slot, |out| {
-                P::convert(pixels, &Conversion { scale, bias, layout, flip, width }, out)
-            });
+                Conversion { scale, bias, layout, flip }.write(&planes, out);
+                erased.map_or(Ok(()), |erased| erase(&erased, planes[0].size, layout, out))
+            })
         })
     }
 

@@ -126,7 +126,7 @@ fn every_type_and_layout_holds_the_same_picture() {
                 let (share, float) = (f32::from(level) / 255.0, floats.as_slice()[place]);
                 assert_eq!(bytes.as_slice()[place], level);
                 assert!((unit.as_slice()[place] - share).abs() < 1e-6);
-                assert!((float - (share - IMAGENET.mean[c]) / IMAGENET.std[c]).abs() < 1e-5);
+                assert!((float - (share - IMAGENET.mean()[c]) / IMAGENET.std()[c]).abs() < 1e-5);
                 assert_eq!(halves.as_slice()[place], f16::from_f32(float));
                 assert_eq!(brains.as_slice()[place], bf16::from_f32(float));
             }
@@ -274,10 +274,7 @@ fn impossible_settings_are_named() {
     for (collator, message) in [
         (ImageBatch::train(0), "output size 0×0"),
         (ImageBatch::train(8).flip(f64::NAN), "flip probability"),
-        (
-            ImageBatch::train(8).normalize(Normalize { std: [0.0; 3], ..IMAGENET }),
-            "positive deviations",
-        ),
+        (ImageBatch::train(8).normalize(Normalize::new([0.5], [0.0])), "positive deviations"),
         (ImageBatch::new(8, 8, Crop::center(4)), "Crop::center(4)"),
         (ImageBatch::new(8, 8, Crop::random(0.5..=0.1, 1.0..=1.0)), "from low to high"),
         (ImageBatch::new(8, 8, Crop::custom(move |_, _, _| outside)), "does not fit in 24×20"),

@@ -1,11 +1,12 @@
-"""Writes tests/golden/transforms.jsonl from real torchvision: small inputs, and what each
-functional makes of each. The first line has the inputs."""
+"""Writes tests/golden/transforms.jsonl and warps.jsonl from real torchvision: small inputs, and
+what each functional makes of each. The first line has the inputs."""
 
 import json
 from pathlib import Path
 
 import torch
 from torchvision import tv_tensors
+from torchvision.transforms import v2
 from torchvision.transforms.v2 import functional as f
 
 SIZE = (7, 10)
@@ -94,6 +95,73 @@ def pixel_operations():
     yield "blur", lambda x: f.gaussian_blur(x, [5, 5], [1.3, 1.3])
 
 
+def displacement():
+    """In pixels. torchvision wants halves of a side, with the axes last."""
+    places = torch.arange(2 * SIZE[0] * SIZE[1]).reshape(2, *SIZE)
+    pixels = places * 37 % 23 / 7 - 1.6
+    return (pixels / torch.tensor(SIZE[::-1])[:, None, None] * 2).permute(1, 2, 0)[None]
+
+
+def warps():
+    nearest, bilinear = MODES["nearest"], MODES["bilinear"]
+    # Whole numbers would give exact ties, which rounding errors decide.
+    corners = [[0.2, 0], [9, 0], [9, 6], [0, 6]], [[1.1, 1.3], [8, 0.2], [9.3, 5], [2, 7.1]]
+    for mode in (nearest, bilinear):
+        name = mode.value
+        yield f"affine {name}", lambda x, m=mode: f.affine(x, 21, [1.3, -0.6], 1.2, [9, -14], m)
+        yield f"rotate {name}", lambda x, m=mode: f.rotate(x, 33, m, center=[2.5, 4])
+        yield f"perspective {name}", lambda x, m=mode: f.perspective(x, *corners, m, fill=9)
+        yield f"elastic {name}", lambda x, m=mode: f.elastic(x, displacement(), m)
+    yield "elastic bicubic", bicubic_elastic
+    yield "affine fill", lambda x: f.affine(x, -50, [0, 0], 0.7, [0, 0], bilinear, 9, [3, 1])
+    yield "rotate expand", lambda x: f.rotate(x, -117, bilinear, expand=True)
+    yield "rotate half", lambda x: f.rotate(x, 180)
+    for name in ("bilinear", "bicubic"):
+        for size in ([3, 4], [9, 13]):
+            yield (
+                f"plain {name} {size[0]}",
+                lambda x, m=MODES[name], s=size: f.resize(x, s, m, antialias=False),
+            )
+    yield "erase", lambda x: f.erase(x, 2, 3, 4, 5, torch.tensor(9))
+    for quality in (15, 90):
+        yield f"jpeg {quality}", lambda x, q=quality: f.crop(f.jpeg(large(x), q), 12, 18, *SIZE)
+    yield "jpeg small", lambda x: f.jpeg(x, 50)
+    yield "normalize", lambda x: f.normalize(x, [0.4], [0.3])
+    yield "subsample", subsample
+    yield "linear", linear
+    yield "dtype", dtype
+
+
+def bicubic_elastic(value):
+    if value.dtype == torch.uint8:  # torchvision lets the overshoot wrap around.
+        exact = f.elastic(value.float(), displacement(), MODES["bicubic"])
+        return exact.round().clamp(0, 255)
+    return f.elastic(value, displacement(), MODES["bicubic"])
+
+
+def subsample(value):
+    if not isinstance(value, tv_tensors.Video):
+        raise TypeError
+    return f.uniform_temporal_subsample(value, 3)
+
+
+def linear(value):
+    if not (isinstance(value, tv_tensors.Image) and value.is_floating_point()):
+        raise TypeError
+    places = torch.arange(value.numel() ** 2).reshape(value.numel(), -1)
+    return v2.LinearTransformation(places % 11 / 50 - 0.1, places[0] % 3 / 4)(value)
+
+
+def dtype(value):
+    """Through each of the other two types, and back."""
+    if type(value) not in (tv_tensors.Image, tv_tensors.Video):
+        raise TypeError
+    others = (torch.uint8, torch.int32) if value.is_floating_point() else (torch.int32, torch.float)
+    for kind in (*others, value.dtype):
+        value = f.to_dtype(value, kind, scale=True)
+    return value
+
+
 def described(value):
     if isinstance(value, tuple):
         return [described(part) for part in value]
@@ -102,20 +170,22 @@ def described(value):
     return {"size": f.get_size(value), "shape": list(value.shape), "values": numbers}
 
 
-def main():
+def write(file, all_operations):
     values = inputs()
     lines = [{name: described(value) for name, value in values.items()}]
-    for name, operation in [*operations(), *pixel_operations()]:
+    for name, operation in all_operations:
         outputs = {}
         for kind, value in values.items():
             try:
                 outputs[kind] = described(operation(value.clone()))
-            except (TypeError, ValueError):  # It does not act on this type.
+            except (TypeError, ValueError, RuntimeError):  # It does not act on this type.
                 continue
+        assert outputs, name
         lines.append({"operation": name, "outputs": outputs})
     text = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
-    (Path(__file__).parents[1] / "golden" / "transforms.jsonl").write_text(text)
+    (Path(__file__).parents[1] / "golden" / file).write_text(text)
 
 
 if __name__ == "__main__":
-    main()
+    write("transforms.jsonl", [*operations(), *pixel_operations()])
+    write("warps.jsonl", warps())

@@ -3,7 +3,8 @@
 use super::corrupt;
 use super::jpeg_markers::{END, Jpeg};
 use crate::error::{Error, Result};
-use crate::image::geometry::{Rect, Rgbx, View, room};
+use crate::image::geometry::Rect;
+use crate::image::plane::{room, row_triples, split};
 use zune_core::bytestream::ZCursor;
 use zune_core::colorspace::ColorSpace;
 use zune_core::options::DecoderOptions;
@@ -45,12 +46,14 @@ fn failure(jpeg: &Jpeg, cause: Option<DecodeErrors>, row: usize) -> Error {
     }
 }
 
-pub(super) fn decode<'a>(
+/// Writes the three planes of `region` into `out`. The other two buffers are for its own use.
+pub(super) fn decode(
     jpeg: &Jpeg,
     region: Rect,
     copy: &mut Vec<u8>,
-    pixels: &'a mut Vec<Rgbx>,
-) -> Result<View<'a>> {
+    band: &mut Vec<u8>,
+    out: &mut [u8],
+) -> Result<()> {
     tidy(jpeg, copy);
     let options = DecoderOptions::default()
         .set_strict_mode(true)
@@ -71,20 +74,22 @@ pub(super) fn decode<'a>(
     let (width, height) = (jpeg.size.width, jpeg.size.height);
     let needed = if jpeg.scans.ends_with(&END) { region.top + region.height } else { height };
     // With room for a whole band of rows, the decoder writes it in place.
-    let pixels = room(pixels, width * height.min(needed + 64))?;
-    let mut scanlines = decoder.scanline_output();
+    let band = room(band, 4 * width * 64)?;
+    let (mut scanlines, mut outs) = (decoder.scanline_output(), row_triples(out, region.width));
     let mut row = 0;
     while row < needed {
-        match scanlines.read_scanlines(pixels[row * width..].as_flattened_mut(), width * 4) {
-            Ok(ScanlineReadStatus::RowsProcessed { rows: rows @ 1.. }) => row += rows,
+        let rows = match scanlines.read_scanlines(band, width * 4) {
+            Ok(ScanlineReadStatus::RowsProcessed { rows: rows @ 1.. }) => rows,
             stopped => return Err(failure(jpeg, stopped.err(), row)),
+        };
+        let lines = band.chunks_exact(4 * width).take(rows).skip(region.top.saturating_sub(row));
+        for (line, out) in lines.zip(&mut outs) {
+            match narrow {
+                true => split::<3>(&line.as_chunks().0[region.left..], out),
+                false => split::<4>(&line.as_chunks().0[region.left..], out),
+            }
         }
+        row += rows;
     }
-    if narrow {
-        for line in pixels.chunks_exact_mut(width).take(needed) {
-            let bytes = line.as_flattened_mut();
-            (0..width).rev().for_each(|x| bytes.copy_within(3 * x..3 * x + 3, 4 * x));
-        }
-    }
-    Ok(View { pixels, stride: width, rect: region })
+    Ok(())
 }

@@ -3,7 +3,8 @@
 use super::corrupt;
 use crate::error::{Error, Result};
 use crate::image::encoded::DecodeOptions;
-use crate::image::geometry::{Rect, Rgbx, Size, View, room};
+use crate::image::geometry::{Rect, Size};
+use crate::image::plane::{row_triples, split};
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 use std::io::Cursor;
 
@@ -70,34 +71,32 @@ impl<'a> Other<'a> {
         })
     }
 
-    pub fn decode(self, region: Rect, pixels: &mut Vec<Rgbx>) -> Result<View<'_>> {
+    /// Writes the three planes of `region` into `out`.
+    pub fn decode(self, region: Rect, out: &mut [u8]) -> Result<()> {
         let image = DynamicImage::from_decoder(self.decoder)
             .map_err(|cause| failure(self.format, cause))?;
-        let (values, channels) = match image {
+        let (mut values, channels) = match image {
             DynamicImage::ImageRgb8(image) => (image.into_raw(), 3),
             image => (image.into_rgba8().into_raw(), 4),
         };
-        let pixels = room(pixels, region.size().pixels())?;
-        let rows = values.chunks_exact(self.size.width * channels).skip(region.top);
-        for (out, row) in pixels.chunks_exact_mut(region.width).zip(rows) {
-            let row = &row[region.left * channels..][..region.width * channels];
-            match (channels, self.background) {
-                (3, _) => out
-                    .iter_mut()
-                    .zip(row.as_chunks().0)
-                    .for_each(|(out, &[r, g, b])| *out = [r, g, b, 0]),
-                (_, None) => out.as_flattened_mut().copy_from_slice(row),
-                (_, Some(under)) => out
-                    .iter_mut()
-                    .zip(row.as_chunks().0)
-                    .for_each(|(out, &over)| *out = blend(over, under)),
+        let rows = values.chunks_exact_mut(self.size.width * channels).skip(region.top);
+        for (row, out) in rows.zip(row_triples(out, region.width)) {
+            let row = &mut row[region.left * channels..][..region.width * channels];
+            if channels == 3 {
+                split::<3>(row.as_chunks().0, out);
+                continue;
             }
+            let pixels = row.as_chunks_mut().0;
+            if let Some(under) = self.background {
+                pixels.iter_mut().for_each(|over| *over = blend(*over, under));
+            }
+            split::<4>(pixels, out);
         }
-        Ok(View::whole(pixels, region.size()))
+        Ok(())
     }
 }
 
-fn blend(over: Rgbx, under: [u8; 3]) -> Rgbx {
+fn blend(over: [u8; 4], under: [u8; 3]) -> [u8; 4] {
     let alpha = u32::from(over[3]);
     let mix = |c: usize| {
         ((u32::from(over[c]) * alpha + u32::from(under[c]) * (255 - alpha) + 127) / 255) as u8

@@ -3,6 +3,8 @@
 use super::shade::{Colour, Shade, factor, grey_or_rgb, planes, within};
 use crate::array::Array;
 use crate::error::{Error, Result};
+use crate::image::{hsv, thirds};
+use crate::simd::dispatch;
 
 /// Blends with the mean grey: 0 gives that grey, and 1 changes nothing.
 #[derive(Clone, Copy, Debug)]
@@ -28,26 +30,46 @@ pub struct ToRgb;
 #[derive(Clone, Debug)]
 pub struct PermuteChannels(pub Vec<usize>);
 
-fn grey<E: Shade>([r, g, b]: [f32; 3]) -> f32 {
-    let grey = 0.2989 * r + 0.587 * g + 0.114 * b;
-    if E::IS_INTEGER { E::from_f32(grey).to_f32() } else { grey }
+#[inline(always)]
+fn grey<E: Shade>(r: E, g: E, b: E) -> E {
+    let grey = 0.2989 * r.to_f32() + 0.587 * g.to_f32() + 0.114 * b.to_f32();
+    if E::IS_INTEGER { E::from_f32(grey) } else { E::rounded(grey) }
 }
 
-/// The greys of one RGB picture.
-fn greys<E: Shade>(picture: &[E]) -> impl Iterator<Item = f32> {
-    let [r, g, b] = [0, 1, 2].map(|c| &picture[c * (picture.len() / 3)..][..picture.len() / 3]);
-    r.iter().zip(g).zip(b).map(|((&r, &g), &b)| grey::<E>([r, g, b].map(E::to_f32)))
+/// Appends the greys of one RGB picture.
+fn greys<E: Shade>(picture: &[E], out: &mut Vec<E>) {
+    let (pixels, start) = (picture.len() / 3, out.len());
+    let [r, g, b] = [0, 1, 2].map(|c| &picture[c * pixels..][..pixels]);
+    out.resize(start + pixels, E::default());
+    dispatch!(|_| for (((out, &r), &g), &b) in out[start..].iter_mut().zip(r).zip(g).zip(b) {
+        *out = grey(r, g, b);
+    })
 }
 
-/// Replaces each RGB pixel by a function of it. A grey picture is left alone.
-fn map_rgb<E: Shade>(array: &mut Array<E>, change: impl Fn([f32; 3]) -> [E; 3]) -> Result<()> {
-    let (3, pixels) = grey_or_rgb(array)? else { return Ok(()) };
-    for picture in array.as_mut_slice().chunks_exact_mut(3 * pixels) {
-        let (r, rest) = picture.split_at_mut(pixels);
-        let (g, b) = rest.split_at_mut(pixels);
-        for ((r, g), b) in r.iter_mut().zip(g).zip(b) {
-            [*r, *g, *b] = change([*r, *g, *b].map(E::to_f32));
+fn mean<E: Shade>(values: &mut [E]) -> f32 {
+    let sum: f64 = match E::bytes(values) {
+        Some(levels) => {
+            let sums = levels
+                .chunks(256)
+                .map(|some| some.iter().map(|&level| u16::from(level)).sum::<u16>());
+            sums.map(f64::from).sum()
         }
+        None => values.iter().map(|value| value.to_f64()).sum(),
+    };
+    (sum / values.len() as f64) as f32
+}
+
+/// Replaces each RGB pixel by a function of it, which must vectorise. A grey picture is left alone.
+fn map_rgb<E: Shade>(
+    array: &mut Array<E>,
+    change: impl Copy + Fn(E, E, E) -> [f32; 3],
+) -> Result<()> {
+    let (3, pixels) = grey_or_rgb(array)? else { return Ok(()) };
+    for [r, g, b] in array.as_mut_slice().chunks_exact_mut(3 * pixels).map(thirds) {
+        dispatch!(|_| for ((r, g), b) in r.iter_mut().zip(g).zip(b) {
+            let new = change(*r, *g, *b);
+            (*r, *g, *b) = (E::from_f32(new[0]), E::from_f32(new[1]), E::from_f32(new[2]));
+        })
     }
     Ok(())
 }
@@ -73,12 +95,12 @@ impl Colour for Contrast {
     fn pixels<E: Shade>(&self, array: &mut Array<E>) -> Result<()> {
         let (factor, (channels, pixels)) = (factor(self.0)?, grey_or_rgb(array)?);
         for picture in array.as_mut_slice().chunks_exact_mut(channels * pixels) {
-            let sum: f64 = match channels {
-                3 => greys(picture).map(f64::from).sum(),
-                _ => picture.iter().map(|value| f64::from(value.to_f32())).sum(),
-            };
-            let base = (1.0 - factor) * (sum / pixels as f64) as f32;
-            E::map(picture, |x| E::from_f32(factor * x + base));
+            let mut grey = Vec::new();
+            if channels == 3 {
+                greys(picture, &mut grey);
+            }
+            let base = (1.0 - factor) * mean(if channels == 3 { &mut grey } else { picture });
+            E::map(picture, move |x| E::from_f32(factor * x + base));
         }
         Ok(())
     }
@@ -87,9 +109,14 @@ impl Colour for Contrast {
 impl Colour for Saturation {
     fn pixels<E: Shade>(&self, array: &mut Array<E>) -> Result<()> {
         let factor = factor(self.0)?;
-        map_rgb(array, |pixel| {
-            pixel.map(|x| E::from_f32(factor * x + (1.0 - factor) * grey::<E>(pixel)))
-        })
+        map_rgb(
+            array,
+            #[inline(always)]
+            move |r, g, b| {
+                let base = (1.0 - factor) * grey(r, g, b).to_f32();
+                [factor * r.to_f32() + base, factor * g.to_f32() + base, factor * b.to_f32() + base]
+            },
+        )
     }
 }
 
@@ -98,33 +125,15 @@ impl Colour for Hue {
     /// the one between.
     fn pixels<E: Shade>(&self, array: &mut Array<E>) -> Result<()> {
         let turn = 6.0 * within("hue shift", self.0, -0.5..=0.5)?;
-        map_rgb(array, |[r, g, b]| {
-            let (high, low) = (r.max(g).max(b), r.min(g).min(b));
-            let (sector, lean) = if high == r {
-                (0.0, g - b)
-            } else if high == g {
-                (2.0, b - r)
-            } else {
-                (4.0, r - g)
-            };
-            let hue = sector + lean / (high - low).max(f32::MIN_POSITIVE) + turn;
-            [5.0f32, 3.0, 1.0].map(|offset| {
-                let place = offset + hue;
-                let place = place
-                    + if place < 0.0 {
-                        6.0
-                    } else if place >= 12.0 {
-                        -12.0
-                    } else if place >= 6.0 {
-                        -6.0
-                    } else {
-                        0.0
-                    };
-                E::from_share(
-                    (high - (high - low) * place.min(4.0 - place).clamp(0.0, 1.0)) / E::WHITE,
-                )
-            })
-        })
+        let gain = if E::IS_INTEGER { 255.999 / 255.0 } else { 1.0 };
+        map_rgb(
+            array,
+            #[inline(always)]
+            move |r, g, b| {
+                let [hue, high, low] = hsv::from_rgb([r.to_f32(), g.to_f32(), b.to_f32()]);
+                hsv::to_rgb([hue + turn, high * gain, low * gain])
+            },
+        )
     }
 }
 
@@ -134,7 +143,7 @@ impl Colour for Grayscale {
             return Err(Error::config(format!("it gives 1 or 3 channels, not {}", self.0)));
         }
         if grey_or_rgb(array)?.0 == 3 {
-            rechannel(array, 1, |picture, out| out.extend(greys(picture).map(E::from_f32)))?;
+            rechannel(array, 1, greys)?;
         }
         if self.0 == 3 { ToRgb.pixels(array) } else { Ok(()) }
     }

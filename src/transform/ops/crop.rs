@@ -1,9 +1,10 @@
 //! Cropping.
 
 use super::{Geometry, replace_planes};
+use crate::array::Array;
 use crate::error::{Error, Result};
 use crate::image::{Rect, Resolution, Size};
-use crate::transform::types::{Figures, Raster, size_of_planes};
+use crate::transform::types::{Figures, Level, size_of_planes};
 
 /// Keeps a rectangle. One that leaves the picture is an error; [`Pad`](super::Pad) it first.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +24,7 @@ impl Crop {
         match self.0.lies_within(Size { width, height }) {
             true => Ok(Resolution::new(down, across)),
             false => Err(Error::config(format!(
-                "a crop of {across}×{down} at ({left}, {top}) does not fit in {width}×{height}"
+                "a rectangle of {across}×{down} at ({left}, {top}) does not fit in {width}×{height}"
             ))),
         }
     }
@@ -32,21 +33,18 @@ impl Crop {
 impl CenterCrop {
     /// The crop that this is on a picture of `size`.
     pub fn on(&self, size: Resolution) -> Crop {
-        let [whole, kept] =
-            [size, self.0].map(|Resolution { height, width }| Size { width, height });
-        Crop(whole.center(kept))
+        Crop(size.size().center(self.0.size()))
     }
 }
 
 impl Geometry for Crop {
-    fn raster<R: Raster>(&self, raster: &mut R) -> Result<()> {
-        let (old, Rect { left, top, width, height }) = (size_of_planes(raster.planes())?, self.0);
-        replace_planes(raster.planes(), self.within(old)?, |_, plane, out| {
-            plane
-                .chunks_exact(old.width)
-                .skip(top)
-                .take(height)
-                .for_each(|row| out.extend_from_slice(&row[left..][..width]));
+    fn raster<E: Level>(&self, array: &mut Array<E>, _: bool) -> Result<()> {
+        let (old, Rect { left, top, width, height }) = (size_of_planes(array)?, self.0);
+        replace_planes(array, self.within(old)?, |planes, out| {
+            for plane in planes.chunks_exact(old.size().pixels()) {
+                let rows = plane[top * old.width..].chunks_exact(old.width).take(height);
+                rows.for_each(|row| out.extend_from_slice(&row[left..][..width]));
+            }
             Ok(())
         })
     }
@@ -58,8 +56,8 @@ impl Geometry for Crop {
 }
 
 impl Geometry for CenterCrop {
-    fn raster<R: Raster>(&self, raster: &mut R) -> Result<()> {
-        self.on(size_of_planes(raster.planes())?).raster(raster)
+    fn raster<E: Level>(&self, array: &mut Array<E>, _: bool) -> Result<()> {
+        self.on(size_of_planes(array)?).raster(array, false)
     }
 
     fn figures(&self, figures: &mut dyn Figures) -> Result<()> {

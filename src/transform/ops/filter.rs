@@ -4,6 +4,7 @@ use super::shade::{Colour, Shade, factor, planes};
 use crate::array::Array;
 use crate::error::{Error, Result};
 use crate::image::Resolution;
+use crate::simd::dispatch;
 use crate::transform::types::size_of_planes;
 
 /// Blends with a smoothed copy: 0 gives that, 1 changes nothing, and 2 sharpens. The outermost
@@ -18,24 +19,26 @@ pub struct GaussianBlur(pub usize, pub f64);
 impl Colour for Sharpness {
     fn pixels<E: Shade>(&self, array: &mut Array<E>) -> Result<()> {
         let (factor, Resolution { height, width }) = (factor(self.0)?, size_of_planes(array)?);
+        let mut sums = vec![0.0; width];
         for plane in array.as_mut_slice().chunks_exact_mut(height * width).filter(|_| width > 2) {
-            let old: Vec<f32> = plane.iter().map(|value| value.to_f32()).collect();
-            for y in 1..height - 1 {
-                let [above, row, below] =
-                    [y - 1, y, y + 1].map(|y| old[y * width..][..width].windows(3));
-                for (out, ((above, row), below)) in
-                    plane[y * width + 1..].iter_mut().zip(above.zip(row).zip(below))
+            let (old, sums) = (plane.to_vec(), &mut sums[..]);
+            dispatch!(|_| for y in 1..height - 1 {
+                let (above, row, below) =
+                    (&old[(y - 1) * width..], &old[y * width..], &old[(y + 1) * width..]);
+                for (((sum, above), here), below) in sums.iter_mut().zip(above).zip(row).zip(below)
                 {
-                    let around: f32 = [above, row, below]
-                        .iter()
-                        .map(|three| three[0] + three[1] + three[2])
-                        .sum();
-                    let smooth = (around + 4.0 * row[1]) / 13.0;
-                    let smooth =
-                        if E::IS_INTEGER { E::from_f32(smooth + 0.5).to_f32() } else { smooth };
-                    *out = E::from_f32(row[1] + (1.0 - factor) * (smooth - row[1]));
+                    *sum = above.to_f32() + here.to_f32() + below.to_f32();
                 }
-            }
+                let columns = sums.iter().zip(&sums[1..]).zip(&sums[2..]);
+                for (value, ((left, middle), right)) in
+                    plane[y * width + 1..].iter_mut().zip(columns)
+                {
+                    let smooth =
+                        E::rounded((left + middle + right + 4.0 * value.to_f32()) / 13.0).to_f32();
+                    *value =
+                        E::from_f32(value.to_f32() + (1.0 - factor) * (smooth - value.to_f32()));
+                }
+            });
         }
         Ok(())
     }
@@ -63,28 +66,30 @@ impl Colour for GaussianBlur {
         let (pixels, mut line, mut sums) =
             (planes(array)?.1, vec![0.0; width + 2 * reach], vec![0.0; width]);
         for plane in array.as_mut_slice().chunks_exact_mut(pixels) {
-            let old = plane.to_vec();
-            for (y, out) in plane.chunks_exact_mut(width).enumerate() {
+            let (old, line, sums, weights) =
+                (plane.to_vec(), &mut line[..], &mut sums[..], &weights[..]);
+            dispatch!(|_| for (y, out) in plane.chunks_exact_mut(width).enumerate() {
                 line.fill(0.0);
                 for (tap, weight) in weights.iter().enumerate() {
                     let row = &old[reflected(y + tap, height) * width..][..width];
-                    line[reach..]
-                        .iter_mut()
-                        .zip(row)
-                        .for_each(|(sum, value)| *sum += weight * value.to_f32());
+                    for (sum, value) in line[reach..].iter_mut().zip(row) {
+                        *sum += weight * value.to_f32();
+                    }
                 }
-                (0..reach)
-                    .chain(reach + width..line.len())
-                    .for_each(|x| line[x] = line[reach + reflected(x, width)]);
-                sums.fill(if E::IS_INTEGER { 0.5 } else { 0.0 });
+                for x in (0..reach).chain(reach + width..line.len()) {
+                    line[x] = line[reach + reflected(x, width)];
+                }
+                sums.fill(0.0);
                 for (tap, weight) in weights.iter().enumerate() {
-                    sums.iter_mut()
-                        .zip(&line[tap..])
-                        .for_each(|(sum, value)| *sum += weight * value);
+                    for (sum, value) in sums.iter_mut().zip(&line[tap..]) {
+                        *sum += weight * value;
+                    }
                 }
                 // Floats may lie outside 0 to 1, as after normalising, and are not clamped.
-                out.iter_mut().zip(&sums).for_each(|(out, &sum)| *out = E::from_f64(sum.into()));
-            }
+                for (out, &sum) in out.iter_mut().zip(&*sums) {
+                    *out = E::rounded(sum);
+                }
+            });
         }
         Ok(())
     }

@@ -1,8 +1,10 @@
 //! Mirroring.
 
 use super::Geometry;
+use crate::array::Array;
 use crate::error::Result;
-use crate::transform::types::{Figures, Raster, size_of_planes};
+use crate::image::mirror;
+use crate::transform::types::{Figures, Level, size_of_planes};
 
 /// Mirrors left and right.
 #[derive(Clone, Copy, Debug)]
@@ -13,9 +15,13 @@ pub struct HorizontalFlip;
 pub struct VerticalFlip;
 
 impl Geometry for HorizontalFlip {
-    fn raster<R: Raster>(&self, raster: &mut R) -> Result<()> {
-        let width = size_of_planes(raster.planes())?.width;
-        raster.planes().as_mut_slice().chunks_exact_mut(width).for_each(<[_]>::reverse);
+    fn raster<E: Level>(&self, array: &mut Array<E>, _: bool) -> Result<()> {
+        let width = size_of_planes(array)?.width;
+        let Some(levels) = E::bytes(array.as_mut_slice()) else {
+            array.as_mut_slice().chunks_exact_mut(width).for_each(<[_]>::reverse);
+            return Ok(());
+        };
+        mirror(levels, width);
         Ok(())
     }
 
@@ -26,9 +32,9 @@ impl Geometry for HorizontalFlip {
 }
 
 impl Geometry for VerticalFlip {
-    fn raster<R: Raster>(&self, raster: &mut R) -> Result<()> {
-        let size = size_of_planes(raster.planes())?;
-        for plane in raster.planes().as_mut_slice().chunks_exact_mut(size.height * size.width) {
+    fn raster<E: Level>(&self, array: &mut Array<E>, _: bool) -> Result<()> {
+        let size = size_of_planes(array)?;
+        for plane in array.as_mut_slice().chunks_exact_mut(size.height * size.width) {
             let mut rows = plane.chunks_exact_mut(size.width);
             while let (Some(upper), Some(lower)) = (rows.next(), rows.next_back()) {
                 upper.swap_with_slice(lower);

@@ -1,9 +1,11 @@
 //! Padding.
 
+use super::fill::{Fill, fill_methods};
 use super::{Geometry, channels, replace_planes};
+use crate::array::Array;
 use crate::error::{Error, Result};
 use crate::image::Resolution;
-use crate::transform::types::{Figures, Raster, Resample, size_of_planes};
+use crate::transform::types::{Figures, Level, size_of_planes};
 
 /// What padding holds, shown for two values before `1 2 3`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,16 +30,13 @@ pub struct Pad {
     pub margins: [usize; 4],
     /// What the margins hold.
     pub mode: PadMode,
-    /// One value, or one for each channel.
-    pub fill: Vec<f64>,
-    /// The fill of masks.
-    pub mask_fill: f64,
+    pub(in crate::transform) fill: Fill,
 }
 
 impl Pad {
     /// Margins of zeros: left, top, right and bottom.
     pub fn new(margins: [usize; 4]) -> Self {
-        Self { margins, mode: PadMode::Constant, fill: vec![0.0], mask_fill: 0.0 }
+        Self { margins, mode: PadMode::Constant, fill: Fill::default() }
     }
 
     /// Sets what the margins hold.
@@ -45,15 +44,7 @@ impl Pad {
         Self { mode, ..self }
     }
 
-    /// Sets the fill of pictures: one value, or one for each channel.
-    pub fn fill(self, fill: impl Into<Vec<f64>>) -> Self {
-        Self { fill: fill.into(), ..self }
-    }
-
-    /// Sets the fill of masks, such as the label that a loss ignores.
-    pub fn mask_fill(self, mask_fill: f64) -> Self {
-        Self { mask_fill, ..self }
-    }
+    fill_methods!(fill);
 
     fn padded(&self, size: Resolution) -> Result<Resolution> {
         let [left, top, right, bottom] = self.margins;
@@ -88,30 +79,29 @@ impl Pad {
 }
 
 impl Geometry for Pad {
-    fn raster<R: Raster>(&self, raster: &mut R) -> Result<()> {
-        let (array, [left, top, ..]) = (raster.planes(), self.margins);
-        let (old, channels) = (size_of_planes(array)?, channels(array));
-        let (new, fills) =
-            (self.padded(old)?, if R::IS_MASK { &[self.mask_fill][..] } else { &self.fill });
-        if ![1, channels].contains(&fills.len()) {
-            return Err(Error::config(format!(
-                "there are {} fill values for {channels} channels",
-                fills.len()
-            )));
-        }
-        replace_planes(array, new, |number, plane, out| {
-            let fill = R::Level::from_f64(fills[number % fills.len()]);
-            for y in 0..new.height {
-                let Some(row) =
-                    self.source(y, top, old.height).map(|y| &plane[y * old.width..][..old.width])
-                else {
-                    out.resize(out.len() + new.width, fill);
-                    continue;
-                };
-                let margin = |x| self.source(x, left, old.width).map_or(fill, |x| row[x]);
-                out.extend((0..left).map(margin));
-                out.extend_from_slice(row);
-                out.extend((left + old.width..new.width).map(margin));
+    fn raster<E: Level>(&self, array: &mut Array<E>, is_mask: bool) -> Result<()> {
+        let (old, [left, top, right, _]) = (size_of_planes(array)?, self.margins);
+        let (new, fills) = (self.padded(old)?, self.fill.values::<E>(channels(array), is_mask)?);
+        let columns = [0..left, left + old.width..new.width].map(|margin| {
+            margin.filter_map(|x| self.source(x, left, old.width)).collect::<Vec<_>>()
+        });
+        replace_planes(array, new, |planes, out| {
+            for (plane, &fill) in planes.chunks_exact(old.size().pixels()).zip(fills.iter().cycle())
+            {
+                for y in 0..new.height {
+                    let Some(y) = self.source(y, top, old.height) else {
+                        out.resize(out.len() + new.width, fill);
+                        continue;
+                    };
+                    let row = &plane[y * old.width..][..old.width];
+                    let margin = |out: &mut Vec<E>, columns: &[usize], len| match self.mode {
+                        PadMode::Constant => out.resize(out.len() + len, fill),
+                        _ => out.extend(columns.iter().map(|&x| row[x])),
+                    };
+                    margin(out, &columns[0], left);
+                    out.extend_from_slice(row);
+                    margin(out, &columns[1], right);
+                }
             }
             Ok(())
         })

@@ -1,12 +1,10 @@
 //! Resizing.
 
 use super::{Geometry, replace_planes};
-use crate::error::{Error, Result};
-use crate::image::Resolution;
-use crate::transform::types::{Figures, Level, Raster, size_of_planes};
-use fast_image_resize::images::{TypedImage, TypedImageRef};
-use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
-use std::cell::RefCell;
+use crate::array::Array;
+use crate::error::Result;
+use crate::image::{Filter, Resolution};
+use crate::transform::types::{Figures, Level, resize, size_of_planes};
 
 /// How values between pixels are found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,9 +14,9 @@ pub enum Interpolation {
     Nearest,
     /// Pillow's nearest neighbour, which does not.
     NearestExact,
-    /// Antialiased.
+    /// From the two nearest pixels along each axis.
     Bilinear,
-    /// Antialiased.
+    /// From the four nearest.
     Bicubic,
 }
 
@@ -34,6 +32,7 @@ enum Target {
 #[non_exhaustive]
 pub struct Resize {
     target: Target,
+    antialias: bool,
     /// The default is bilinear.
     pub interpolation: Interpolation,
 }
@@ -41,7 +40,11 @@ pub struct Resize {
 impl Resize {
     /// To this size.
     pub fn to(size: Resolution) -> Self {
-        Self { target: Target::Exact(size), interpolation: Interpolation::Bilinear }
+        Self {
+            target: Target::Exact(size),
+            antialias: true,
+            interpolation: Interpolation::Bilinear,
+        }
     }
 
     /// So that the shorter side is `side`, or less if the longer one would pass `longest`. The
@@ -49,6 +52,7 @@ impl Resize {
     pub fn short_side(side: usize, longest: impl Into<Option<usize>>) -> Self {
         Self {
             target: Target::ShortSide(side, longest.into()),
+            antialias: true,
             interpolation: Interpolation::Bilinear,
         }
     }
@@ -56,6 +60,12 @@ impl Resize {
     /// Sets the interpolation.
     pub fn interpolation(self, interpolation: Interpolation) -> Self {
         Self { interpolation, ..self }
+    }
+
+    /// Sets whether the filter widens as the picture shrinks, so that every pixel counts. By
+    /// default it does.
+    pub fn antialias(self, antialias: bool) -> Self {
+        Self { antialias, ..self }
     }
 
     /// The size that it gives a picture of `size`. Fails if a side would be 0 or above 65,536.
@@ -88,61 +98,39 @@ fn nearest(old: usize, new: usize, is_exact: bool) -> Vec<usize> {
     (0..new).map(|place| (((place as f32 + shift) * scale) as usize).min(old - 1)).collect()
 }
 
-fn filtered<E: Level>(
-    plane: &[E],
-    old: Resolution,
-    new: Resolution,
-    filter: FilterType,
-    out: &mut [E],
-) -> Result<()> {
-    thread_local!(static RESIZER: RefCell<Resizer> = RefCell::default());
-    let source = TypedImageRef::<E::Pixel>::from_buffer(
-        old.width as u32,
-        old.height as u32,
-        bytemuck::cast_slice(plane),
-    );
-    let target =
-        TypedImage::from_buffer(new.width as u32, new.height as u32, bytemuck::cast_slice_mut(out));
-    let (source, mut target) = (source.map_err(Error::other)?, target.map_err(Error::other)?);
-    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter));
-    RESIZER
-        .with_borrow_mut(|resizer| resizer.resize_typed(&source, &mut target, &options))
-        .map_err(Error::other)
-}
-
 impl Geometry for Resize {
-    fn raster<R: Raster>(&self, raster: &mut R) -> Result<()> {
-        let mut old = size_of_planes(raster.planes())?;
+    fn raster<E: Level>(&self, array: &mut Array<E>, is_mask: bool) -> Result<()> {
+        let old = size_of_planes(array)?;
         let new = self.on(old)?;
-        let filter = match self.interpolation {
+        let filter = match (self.interpolation, self.antialias) {
             _ if new == old => return Ok(()),
-            Interpolation::Bilinear if !R::IS_MASK => FilterType::Bilinear,
-            Interpolation::Bicubic if !R::IS_MASK => {
-                // Overshoot is clipped after each axis, so their order shows. Pillow does rows first.
-                if new.width != old.width && new.height != old.height {
-                    Self { target: Target::Exact(Resolution::new(old.height, new.width)), ..*self }
-                        .raster(raster)?;
-                    old.width = new.width;
-                }
-                FilterType::CatmullRom
-            }
-            mode => {
-                let is_exact = mode == Interpolation::NearestExact;
-                let (rows, columns) = (
-                    nearest(old.height, new.height, is_exact),
-                    nearest(old.width, new.width, is_exact),
-                );
-                return replace_planes(raster.planes(), new, |_, plane, out| {
-                    rows.iter()
-                        .for_each(|y| out.extend(columns.iter().map(|x| plane[y * old.width + x])));
-                    Ok(())
-                });
-            }
+            _ if is_mask => None,
+            (Interpolation::Nearest | Interpolation::NearestExact, _) => None,
+            (Interpolation::Bilinear, true) => Some(Filter::Bilinear),
+            (Interpolation::Bilinear, false) => Some(Filter::PlainBilinear),
+            (Interpolation::Bicubic, true) => Some(Filter::Bicubic),
+            (Interpolation::Bicubic, false) => Some(Filter::PlainBicubic),
         };
-        replace_planes(raster.planes(), new, |_, plane, out| {
-            let start = out.len();
-            out.resize(start + new.height * new.width, Default::default());
-            filtered(plane, old, new, filter, &mut out[start..])
+        replace_planes(array, new, |planes, out| {
+            if let Some(filter) = filter {
+                out.resize(planes.len() / old.size().pixels() * new.size().pixels(), E::default());
+                return resize(planes, old.size(), new.size(), filter, out);
+            }
+            let is_exact = self.interpolation == Interpolation::NearestExact;
+            let (rows, columns) = (
+                nearest(old.height, new.height, is_exact),
+                nearest(old.width, new.width, is_exact),
+            );
+            for plane in planes.chunks_exact(old.size().pixels()) {
+                for (place, &y) in rows.iter().enumerate() {
+                    let row = &plane[y * old.width..][..old.width];
+                    match place > 0 && rows[place - 1] == y {
+                        true => out.extend_from_within(out.len() - new.width..),
+                        false => out.extend(columns.iter().map(|&x| row[x])),
+                    }
+                }
+            }
+            Ok(())
         })
     }
 

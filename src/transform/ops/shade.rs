@@ -4,57 +4,46 @@ use super::channels;
 use crate::array::Array;
 use crate::error::{Error, Result};
 use crate::kernel::Operation;
+use crate::simd::{clamp, dispatch, truncate};
 use crate::transform::types::{Level, size_of_planes};
 
 /// `u8` from 0 to 255, or `f32` from 0 to 1.
 pub(in crate::transform) trait Shade: Level {
-    const WHITE: f32;
-    const IS_INTEGER: bool;
-
-    fn to_f32(self) -> f32;
-
     /// Clamps, and for `u8` truncates, as torchvision does.
     fn from_f32(value: f32) -> Self;
 
-    /// From a share of white.
-    fn from_share(share: f32) -> Self {
-        Self::from_f32(if Self::IS_INTEGER { share * 255.999 } else { share })
+    /// Replaces each value by a function of it alone, which must vectorise.
+    #[inline(always)]
+    fn map(values: &mut [Self], change: impl Fn(f32) -> Self) {
+        dispatch!(|_| for value in values {
+            *value = change(value.to_f32());
+        })
     }
 
-    /// Replaces each value by a function of it alone.
-    fn map(values: &mut [Self], change: impl Fn(f32) -> Self) {
-        values.iter_mut().for_each(|value| *value = change(value.to_f32()));
-    }
+    /// As `map`, for a function that is costly.
+    fn look_up(values: &mut [Self], change: impl Fn(f32) -> Self);
 }
 
 impl Shade for u8 {
-    const WHITE: f32 = 255.0;
-    const IS_INTEGER: bool = true;
-
-    fn to_f32(self) -> f32 {
-        self.into()
-    }
-
+    #[inline(always)]
     fn from_f32(value: f32) -> Self {
-        value as Self
+        truncate(value, 0, 255) as Self
     }
 
-    fn map(values: &mut [Self], change: impl Fn(f32) -> Self) {
+    fn look_up(values: &mut [Self], change: impl Fn(f32) -> Self) {
         let table: [Self; 256] = std::array::from_fn(|level| change(level as f32));
         values.iter_mut().for_each(|value| *value = table[usize::from(*value)]);
     }
 }
 
 impl Shade for f32 {
-    const WHITE: f32 = 1.0;
-    const IS_INTEGER: bool = false;
-
-    fn to_f32(self) -> f32 {
-        self
+    #[inline(always)]
+    fn from_f32(value: f32) -> Self {
+        clamp(value, 0.0, 1.0)
     }
 
-    fn from_f32(value: f32) -> Self {
-        value.clamp(0.0, 1.0)
+    fn look_up(values: &mut [Self], change: impl Fn(f32) -> Self) {
+        values.iter_mut().for_each(|value| *value = change(*value));
     }
 }
 

@@ -1,39 +1,8 @@
-//! Boxes and points on a canvas.
+//! Boxes on a canvas.
 
+use super::figures::{Coordinate, Figures, Whole, sides};
 use crate::error::{Error, Result};
 use crate::image::Resolution;
-
-mod sealed {
-    pub trait Sealed: Copy + std::fmt::Debug + Send + Sync + 'static {
-        const IS_INTEGER: bool;
-
-        fn to_f32(self) -> f32;
-        fn from_f32(value: f32) -> Self;
-    }
-}
-
-/// A type that coordinates can have: `f32`, or `i64`, which is truncated after each operation.
-pub trait Coordinate: sealed::Sealed {}
-
-macro_rules! coordinates {
-    ($($type:ty: $is_integer:literal),*) => {$(
-        impl sealed::Sealed for $type {
-            const IS_INTEGER: bool = $is_integer;
-
-            fn to_f32(self) -> f32 {
-                self as f32
-            }
-
-            fn from_f32(value: f32) -> Self {
-                value as Self
-            }
-        }
-
-        impl Coordinate for $type {}
-    )*};
-}
-
-coordinates!(f32: false, i64: true);
 
 /// What a box's four numbers are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,17 +40,10 @@ impl BoxFormat {
 /// Upright boxes. Coordinates lie on the edges of pixels, so a flip takes `x` to `W − x`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BoundingBoxes<C: Coordinate = f32> {
-    boxes: Vec<[C; 4]>,
+    pub(in crate::transform) boxes: Vec<[C; 4]>,
     format: BoxFormat,
     canvas: Resolution,
-    clamping: bool,
-}
-
-/// Points `[x, y]`. Coordinates lie on the centres of pixels, so a flip takes `x` to `W − 1 − x`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct KeyPoints<C: Coordinate = f32> {
-    points: Vec<[C; 2]>,
-    canvas: Resolution,
+    pub(in crate::transform) clamping: bool,
 }
 
 impl<C: Coordinate> BoundingBoxes<C> {
@@ -103,7 +65,7 @@ impl<C: Coordinate> BoundingBoxes<C> {
         Ok(Self { boxes, format, canvas, clamping: true })
     }
 
-    /// Sets whether cropping and padding clamp the boxes to the canvas. By default they do.
+    /// Sets whether operations that move them also clamp the boxes to the canvas. By default they do.
     #[must_use]
     pub fn clamping(self, clamping: bool) -> Self {
         Self { clamping, ..self }
@@ -124,6 +86,22 @@ impl<C: Coordinate> BoundingBoxes<C> {
         self.canvas
     }
 
+    /// With coordinates of another type. Integers are truncated.
+    pub fn dtype<D: Coordinate>(&self) -> BoundingBoxes<D> {
+        let boxes =
+            self.boxes.iter().map(|numbers| numbers.map(|x| D::from_f32(x.to_f32()))).collect();
+        BoundingBoxes { boxes, format: self.format, canvas: self.canvas, clamping: self.clamping }
+    }
+
+    fn decoded(&self, is_integer: bool) -> Vec<[f32; 4]> {
+        let corners = |[a, b, c, d]: [f32; 4]| {
+            let [[left, right], [top, bottom]] =
+                [[a, c], [b, d]].map(|pair| self.format.decode(pair, is_integer));
+            [left, top, right, bottom]
+        };
+        self.boxes.iter().map(|numbers| corners(numbers.map(C::to_f32))).collect()
+    }
+
     /// Changes each box's two numbers along `axis`, which is 0 for x.
     fn change(&mut self, axis: usize, change: impl Fn([f32; 2]) -> [f32; 2]) {
         for numbers in &mut self.boxes {
@@ -138,43 +116,6 @@ impl<C: Coordinate> BoundingBoxes<C> {
             self.change(axis, |pair| format.encode(old.decode(pair, C::IS_INTEGER), C::IS_INTEGER));
         }
     }
-}
-
-impl<C: Coordinate> KeyPoints<C> {
-    /// There may be no points, and they may lie off the canvas. Fails if that is empty.
-    pub fn new(points: Vec<[C; 2]>, canvas: Resolution) -> Result<Self> {
-        canvas.checked().map(|_| Self { points, canvas })
-    }
-
-    /// The points.
-    pub fn points(&self) -> &[[C; 2]] {
-        &self.points
-    }
-
-    /// The size of the picture that they lie on.
-    pub fn canvas(&self) -> Resolution {
-        self.canvas
-    }
-
-    fn change(&mut self, axis: usize, change: impl Fn(f32) -> f32) {
-        self.points
-            .iter_mut()
-            .for_each(|point| point[axis] = C::from_f32(change(point[axis].to_f32())));
-    }
-}
-
-fn sides(canvas: Resolution) -> [f32; 2] {
-    [canvas.width as f32, canvas.height as f32]
-}
-
-/// What the geometric kernels need of coordinates. Axis 0 is x.
-pub(in crate::transform) trait Figures: 'static {
-    fn size(&self) -> Resolution;
-    fn mirror(&mut self, axis: usize);
-    /// Moves them onto another canvas, as cropping and padding do.
-    fn shift(&mut self, by: [f32; 2], canvas: Resolution);
-    fn stretch(&mut self, canvas: Resolution);
-    fn clamp(&mut self);
 }
 
 impl<C: Coordinate> Figures for BoundingBoxes<C> {
@@ -207,6 +148,31 @@ impl<C: Coordinate> Figures for BoundingBoxes<C> {
         (0..2).for_each(|axis| self.change(axis, |pair| pair.map(|x| x * (new[axis] / old[axis]))));
     }
 
+    fn remap(&mut self, canvas: Resolution, whole: Whole, moved: &dyn Fn([f32; 2]) -> [f32; 2]) {
+        let [before, after] =
+            [Whole::Before, Whole::BeforeAndAfter].map(|least| C::IS_INTEGER && whole >= least);
+        for ([left, top, right, bottom], numbers) in
+            self.decoded(before).into_iter().zip(&mut self.boxes)
+        {
+            let corners = [[left, top], [right, top], [right, bottom], [left, bottom]].map(moved);
+            for (axis, side) in sides(canvas).into_iter().enumerate() {
+                let places = corners.map(|corner| corner[axis]).into_iter();
+                let ends =
+                    [places.clone().fold(f32::MAX, f32::min), places.fold(f32::MIN, f32::max)];
+                let ends = if self.clamping { ends.map(|x| x.clamp(0.0, side)) } else { ends };
+                [numbers[axis], numbers[axis + 2]] = self
+                    .format
+                    .encode(if after { ends.map(f32::trunc) } else { ends }, after)
+                    .map(C::from_f32);
+            }
+        }
+        self.canvas = canvas;
+    }
+
+    fn are_boxes(&self) -> bool {
+        true
+    }
+
     fn clamp(&mut self) {
         let (sides, format) = (sides(self.canvas), self.format);
         let clamped = |pair, side: f32| {
@@ -216,28 +182,23 @@ impl<C: Coordinate> Figures for BoundingBoxes<C> {
     }
 }
 
-impl<C: Coordinate> Figures for KeyPoints<C> {
-    fn size(&self) -> Resolution {
-        self.canvas
+/// Boxes, whatever the type of their coordinates.
+pub(in crate::transform) trait Boxes {
+    /// Each one's left, top, right and bottom.
+    fn corners(&self) -> Vec<[f32; 4]>;
+    fn zero_unless(&mut self, kept: &[bool]);
+}
+
+impl<C: Coordinate> Boxes for BoundingBoxes<C> {
+    fn corners(&self) -> Vec<[f32; 4]> {
+        self.decoded(false)
     }
 
-    fn mirror(&mut self, axis: usize) {
-        let last = sides(self.canvas)[axis] - 1.0;
-        self.change(axis, |x| last - x);
-    }
-
-    fn shift(&mut self, by: [f32; 2], canvas: Resolution) {
-        (0..2).for_each(|axis| self.change(axis, |x| x + by[axis]));
-        self.canvas = canvas;
-    }
-
-    fn stretch(&mut self, canvas: Resolution) {
-        let (old, new) = (sides(std::mem::replace(&mut self.canvas, canvas)), sides(canvas));
-        (0..2).for_each(|axis| self.change(axis, |x| x * (new[axis] / old[axis])));
-    }
-
-    fn clamp(&mut self) {
-        let sides = sides(self.canvas);
-        (0..2).for_each(|axis| self.change(axis, |x| x.clamp(0.0, sides[axis] - 1.0)));
+    fn zero_unless(&mut self, kept: &[bool]) {
+        self.boxes
+            .iter_mut()
+            .zip(kept)
+            .filter(|pair| !pair.1)
+            .for_each(|pair| *pair.0 = [C::default(); 4]);
     }
 }

@@ -1,36 +1,12 @@
 //! Arrays whose last two axes are rows and columns, by what they mean.
 
+use super::level::{Level, rescaled};
 use crate::array::{Array, Element};
 use crate::error::{Error, Result};
-use crate::image::{EncodedImage, Resolution};
-
-pub(in crate::transform) mod sealed {
-    pub trait Sealed: bytemuck::Pod {
-        /// How the resizer sees one value.
-        type Pixel: fast_image_resize::PixelTrait;
-
-        fn from_f64(value: f64) -> Self;
-    }
-}
-
-/// A type that pixels can have: `u8`, `i32` or `f32`.
-pub trait Level: Element + sealed::Sealed {}
-
-macro_rules! levels {
-    ($($type:ty => $pixel:ident),*) => {$(
-        impl sealed::Sealed for $type {
-            type Pixel = fast_image_resize::pixels::$pixel;
-
-            fn from_f64(value: f64) -> Self {
-                value as Self
-            }
-        }
-
-        impl Level for $type {}
-    )*};
-}
-
-levels!(u8 => U8, i32 => I32, f32 => F32);
+use crate::image::{
+    DecodeOptions, EncodedImage, Picture, Resolution, decode_indices, with_scratch,
+};
+use crate::simd::dispatch;
 
 /// What the geometric kernels need of a type.
 pub(in crate::transform) trait Raster: 'static {
@@ -58,6 +34,15 @@ pub(in crate::transform) fn size_of_planes<E: Element>(array: &Array<E>) -> Resu
     }
 }
 
+fn converted<E: Level, F: Level>(array: &Array<E>, is_mask: bool) -> Array<F> {
+    let mut values = vec![F::default(); array.as_slice().len()];
+    let pairs = values.iter_mut().zip(array.as_slice());
+    dispatch!(|_| for (out, &value) in pairs {
+        *out = if is_mask { F::from_f64(value.to_f64()) } else { rescaled(value) };
+    });
+    Array::from_vec(array.shape(), values).expect("it has as many")
+}
+
 macro_rules! rasters {
     ($($(#[$doc:meta])* $name:ident: $axes:literal, $is_mask:literal;)*) => {$(
         $(#[$doc])*
@@ -82,6 +67,12 @@ macro_rules! rasters {
             /// The height and width.
             pub fn size(&self) -> Resolution {
                 size_of_planes(&self.0).expect("it was checked, and kernels keep it so")
+            }
+
+            /// With pixels of another type. A picture's are scaled so that white stays white: 255,
+            /// `i32::MAX` or 1. A mask's keep their values.
+            pub fn dtype<F: Level>(&self) -> $name<F> {
+                $name(converted(&self.0, $is_mask))
             }
 
             /// The array.
@@ -115,14 +106,59 @@ rasters! {
     Mask: 2, true;
 }
 
+impl<E: Level> Image<E> {
+    /// The number of channels.
+    pub fn channels(&self) -> usize {
+        self.0.shape()[self.0.shape().len() - 3]
+    }
+}
+
+impl<E: Level> Video<E> {
+    /// The number of channels.
+    pub fn channels(&self) -> usize {
+        self.0.shape()[self.0.shape().len() - 3]
+    }
+
+    /// The number of frames.
+    pub fn frames(&self) -> usize {
+        self.0.shape()[self.0.shape().len() - 4]
+    }
+}
+
 impl Image {
     /// Decodes a file as RGB. Fails as [`EncodedImage::decode`] does.
     pub fn decode(file: &EncodedImage) -> Result<Self> {
-        let pixels = file.decode()?;
-        let mut planes = Vec::with_capacity(pixels.as_slice().len());
-        for channel in 0..3 {
-            planes.extend(pixels.as_slice().as_chunks::<3>().0.iter().map(|pixel| pixel[channel]));
+        Self::decode_with(file, DecodeOptions::default())
+    }
+
+    /// As [`decode`](Self::decode), with other options.
+    pub fn decode_with(file: &EncodedImage, options: DecodeOptions) -> Result<Self> {
+        let picture = Picture::open(file.as_bytes(), options)?;
+        let size = picture.size();
+        with_scratch(|scratch, _| {
+            let planes = picture.decode(size.whole(), scratch)?;
+            let mut values = Vec::with_capacity(3 * size.pixels());
+            planes
+                .into_iter()
+                .flat_map(|plane| plane.rows())
+                .for_each(|row| values.extend_from_slice(row));
+            Self::new(Array::from_vec(&[3, size.height, size.width], values)?)
+        })
+    }
+}
+
+impl<E: Level> Mask<E> {
+    /// Decodes a grey or palette PNG as `[H, W]`. Its numbers are kept: neither scaled nor looked up
+    /// in the palette. Any other file, or a number that `E` cannot hold, is
+    /// [`Corrupt`](crate::ErrorKind::Corrupt).
+    pub fn decode(file: &EncodedImage) -> Result<Self> {
+        let (size, labels) = decode_indices(file.as_bytes(), DecodeOptions::default().max_pixels)?;
+        let largest = f64::from(labels.iter().copied().max().unwrap_or(0));
+        if E::from_f64(largest).to_f64() != largest {
+            return Err(Error::corrupt(format!("it has the label {largest}"))
+                .help("decode it as a `Mask<i32>`"));
         }
-        Self::new(Array::from_vec(&[3, pixels.shape()[0], pixels.shape()[1]], planes)?)
+        let labels = labels.into_iter().map(|label| E::from_f64(label.into())).collect();
+        Self::new(Array::from_vec(&[size.height, size.width], labels)?)
     }
 }

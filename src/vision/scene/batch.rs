@@ -5,10 +5,9 @@ use crate::array::{Array, Slots};
 use crate::dataset::{Collate, Row, Rows};
 use crate::error::{Error, Result};
 use crate::image::{
-    Conversion, Convert, DecodeOptions, Filter, Layout, Picture, Rect, Resolution, Size, Window,
+    Conversion, DecodeOptions, Filter, Layout, Normalize, Picture, Rect, Resolution, Size, Window,
     render,
 };
-use crate::vision::Normalize;
 use std::sync::OnceLock;
 
 /// Where the intrinsics put the centre of the top left pixel.
@@ -155,10 +154,11 @@ impl SceneBatch {
     fn draw(&self, frame: &Frame, sizes: [Size; 2], out: &mut [f32]) -> Result<[f64; 4]> {
         let picture = Picture::open(frame.image.as_bytes(), self.decode)?;
         let (window, intrinsics) = self.frame(picture.size(), sizes, frame.intrinsics)?;
-        let ((scale, bias), width) = (Normalize::NONE.coefficients()?, sizes[1].width);
-        let conversion = Conversion { scale, bias, layout: Layout::Nchw, flip: false, width };
-        render(picture, window, sizes[1], |pixels| f32::convert(pixels, &conversion, out))
-            .map(|()| intrinsics)
+        let (scale, bias) = Normalize::NONE.coefficients()?;
+        render(picture, window, sizes[1], |planes| {
+            Conversion { scale, bias, layout: Layout::Nchw, flip: false }.write(&planes, out);
+            Ok(intrinsics)
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Real files against the real Python tools. `FOREBAY_TEST_DATA` names the files, and
 //! `FOREBAY_TEST_PYTHON` a Python with tests/python/requirements.txt if `python3` is not one.
 
+mod coco;
 mod pixels;
 #[cfg(feature = "cli")]
 mod shards;

@@ -1,5 +1,8 @@
 //! Typed transforms, and the registry behind them.
 
+mod distributions;
+mod fused;
+mod objects;
 mod parity;
 mod registry;
 mod samples;

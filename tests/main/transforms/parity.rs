@@ -2,7 +2,7 @@
 //! torchvision 0.29.2.
 
 use forebay::transform::*;
-use forebay::{Array, Rect, Resolution, Result};
+use forebay::{Array, Normalize, Rect, Resolution, Result};
 use serde::Deserialize;
 use serde_json::Value;
 use std::any::Any;
@@ -16,6 +16,32 @@ struct Described {
 
 const FORMATS: [(&str, BoxFormat); 3] =
     [("XYXY", BoxFormat::Xyxy), ("XYWH", BoxFormat::Xywh), ("CXCYWH", BoxFormat::Cxcywh)];
+
+fn named(mode: &str) -> Interpolation {
+    match mode {
+        "nearest" => Interpolation::Nearest,
+        "nearest-exact" => Interpolation::NearestExact,
+        "bicubic" => Interpolation::Bicubic,
+        _ => Interpolation::Bilinear,
+    }
+}
+
+fn counting(shape: &[usize], value: fn(usize) -> f32) -> Array<f32> {
+    Array::from_vec(shape, (0..shape.iter().product()).map(value).collect()).unwrap()
+}
+
+/// Through each of the other two types, and back.
+fn retyped(value: &mut dyn Any) -> Result<()> {
+    if let Some(image) = value.downcast_mut::<Image>() {
+        *image = image.dtype::<i32>().dtype::<f32>().dtype();
+    } else if let Some(video) = value.downcast_mut::<Video>() {
+        *video = video.dtype::<i32>().dtype::<f32>().dtype();
+    } else {
+        let image = value.downcast_mut::<Image<f32>>().unwrap();
+        *image = image.dtype::<u8>().dtype::<i32>().dtype();
+    }
+    Ok(())
+}
 
 fn run<T: Any + Clone + Sample>(name: &str, mut value: T) -> Result<Vec<T>> {
     let (registry, it) = (Registry::new(), &mut value);
@@ -38,14 +64,8 @@ fn run<T: Any + Clone + Sample>(name: &str, mut value: T) -> Result<Vec<T>> {
         ["resize", "short"] => registry.call(&Resize::short_side(5, None), it),
         ["resize", "longest"] => registry.call(&Resize::short_side(5, 6), it),
         ["resize", mode, height] => {
-            let mode = match mode {
-                "nearest" => Interpolation::Nearest,
-                "nearest-exact" => Interpolation::NearestExact,
-                "bilinear" => Interpolation::Bilinear,
-                _ => Interpolation::Bicubic,
-            };
             let size = if height == "3" { Resolution::new(3, 7) } else { Resolution::new(9, 13) };
-            registry.call(&Resize::to(size).interpolation(mode), it)
+            registry.call(&Resize::to(size).interpolation(named(mode)), it)
         }
         ["convert", to] => {
             registry.call(&ConvertBoxFormat(FORMATS.iter().find(|f| f.0 == to).unwrap().1), it)
@@ -59,7 +79,7 @@ fn run<T: Any + Clone + Sample>(name: &str, mut value: T) -> Result<Vec<T>> {
         ["posterize"] => registry.call(&Posterize(3), it),
         ["solarize"] => {
             let is_float = (it as &dyn Any).is::<Image<f32>>();
-            registry.call(&Solarize(if is_float { 0.5 } else { 100.0 }), it)
+            registry.call(&Solarize(if is_float { 0.5 } else { 100.0 / 255.0 }), it)
         }
         ["invert"] => registry.call(&Invert, it),
         ["autocontrast"] => registry.call(&Autocontrast, it),
@@ -72,6 +92,58 @@ fn run<T: Any + Clone + Sample>(name: &str, mut value: T) -> Result<Vec<T>> {
         ["grayscale", channels] => registry.call(&Grayscale(channels.parse().unwrap()), it),
         ["to_rgb"] => registry.call(&ToRgb, it),
         ["blur"] => registry.call(&GaussianBlur(5, 1.3), it),
+        ["affine", "fill"] => {
+            let affine = Affine::new().angle(-50.0).scale(0.7).center(3.0, 1.0);
+            registry
+                .call(&affine.interpolation(Interpolation::Bilinear).fill([9.0]).mask_fill(9.0), it)
+        }
+        ["affine", mode] => {
+            let affine =
+                Affine::new().angle(21.0).translate(1.3, -0.6).scale(1.2).shear(9.0, -14.0);
+            registry.call(&affine.interpolation(named(mode)), it)
+        }
+        ["rotate", "half"] => registry.call(&Rotate::new(180.0), it),
+        ["rotate", "expand"] => {
+            registry.call(&Rotate::new(-117.0).expand().interpolation(Interpolation::Bilinear), it)
+        }
+        ["rotate", mode] => {
+            registry.call(&Rotate::new(33.0).center(2.5, 4.0).interpolation(named(mode)), it)
+        }
+        ["perspective", mode] => {
+            let (from, to) = (
+                [[0.2, 0.], [9., 0.], [9., 6.], [0., 6.]],
+                [[1.1, 1.3], [8., 0.2], [9.3, 5.], [2., 7.1]],
+            );
+            registry.call(
+                &Perspective::new(from, to).interpolation(named(mode)).fill([9.0]).mask_fill(9.0),
+                it,
+            )
+        }
+        ["elastic", mode] => {
+            let displacement = counting(&[2, 7, 10], |n| (n * 37 % 23) as f32 / 7.0 - 1.6);
+            registry.call(&Elastic::new(displacement).interpolation(named(mode)), it)
+        }
+        ["plain", mode, height] => {
+            let size = if height == "3" { Resolution::new(3, 4) } else { Resolution::new(9, 13) };
+            registry.call(&Resize::to(size).interpolation(named(mode)).antialias(false), it)
+        }
+        ["erase"] => registry.call(&Erase::new(crop.0).fill([9.0]), it),
+        ["jpeg", "small"] => registry.call(&Jpeg(50), it),
+        ["jpeg", quality] => (registry.call(&Pad::new([9, 6, 9, 6]).mode(PadMode::Reflect), it))
+            .and(registry.call(&Jpeg(quality.parse().unwrap()), it))
+            .and(registry.call(&Crop(Rect { left: 18, top: 12, width: 10, height: 7 }), it)),
+        ["normalize"] => registry.call(&Normalize::new([0.4], [0.3]), it),
+        ["subsample"] => registry.call(&UniformTemporalSubsample(3), it),
+        ["linear"] => {
+            let len =
+                (it as &dyn Any).downcast_ref::<Image<f32>>().unwrap().values().as_slice().len();
+            let (matrix, mean) = (
+                counting(&[len, len], |n| (n % 11) as f32 / 50.0 - 0.1),
+                counting(&[len], |n| (n % 3) as f32 / 4.0),
+            );
+            registry.call(&LinearTransformation::new(matrix, mean.into_vec())?, it)
+        }
+        ["dtype"] => retyped(it),
         _ => panic!("the goldens have a new operation: {name}"),
     }
     .map(|()| vec![value])
@@ -85,6 +157,7 @@ fn gaps<T: Any + Clone + Sample>(
 ) -> Vec<(String, f64)> {
     let mut lines = include_str!("../../golden/transforms.jsonl")
         .lines()
+        .chain(include_str!("../../golden/warps.jsonl").lines().skip(1))
         .map(|line| line.parse::<Value>().unwrap());
     let input = make(Described::deserialize(&lines.next().unwrap()[kind]).unwrap()).unwrap();
     let gap = |line: Value| {
@@ -109,7 +182,7 @@ fn gaps<T: Any + Clone + Sample>(
         Some((format!("{name} on {kind}"), gap))
     };
     let gaps: Vec<_> = lines.filter_map(gap).collect();
-    assert!(gaps.len() >= 17, "{kind}");
+    assert!(gaps.len() >= 32, "{kind}");
     gaps
 }
 
@@ -136,7 +209,19 @@ fn moved_pixels_are_exact_and_others_within_two_levels() {
         float("float image"),
         float("float rgb"),
     ];
-    let moves = ["flip", "crop", "pad", "nearest", "mask", "permute", "to_rgb"];
+    let moves = [
+        "flip",
+        "crop",
+        "pad",
+        "nearest",
+        "mask",
+        "permute",
+        "to_rgb",
+        "erase",
+        "jpeg",
+        "subsample",
+        "half",
+    ];
     let only_moves = |name: &str| {
         moves.iter().any(|word| name.contains(word))
             && (!name.starts_with("resized") || name.ends_with("mask"))

@@ -2,8 +2,7 @@
 
 use super::{applied, image, ramp};
 use crate::support::pictures::{encode, picture};
-use crate::support::{all, assert_error, rng};
-use forebay::rand::RngExt;
+use crate::support::{all, assert_error};
 use forebay::transform::*;
 use forebay::{Array, Dataset, EncodedImage, ErrorKind, ImageBatch, Rect, Resolution};
 use std::collections::BTreeMap;
@@ -34,48 +33,6 @@ fn boxes_and_points_follow_their_conventions() {
 }
 
 #[test]
-fn a_drawn_rectangles_mask_and_box_agree_after_any_chain() {
-    let inside = |n: usize| u8::from((20..70).contains(&(n % 90)) && (15..65).contains(&(n / 90)));
-    let mask =
-        Mask::new(Array::from_vec(&[80, 90], (0..80 * 90).map(inside).collect()).unwrap()).unwrap();
-    let sample = (one_box([20., 15., 70., 65.], mask.size()).unwrap(), mask);
-    for seed in 0..60 {
-        let rng = &mut rng(seed);
-        let mut side = || {
-            Resize::to(Resolution::new(rng.random_range(70..100), rng.random_range(70..100)))
-                .interpolation(Interpolation::NearestExact)
-        };
-        let steps: Vec<Box<dyn Transform>> = vec![
-            Box::new(RandomHorizontalFlip(0.5)),
-            Box::new(RandomVerticalFlip(0.5)),
-            Box::new((RandomCrop(Resolution::new(64, 66)), Pad::new([5, 2, 4, 9]))),
-            Box::new(RandomApply(0.7, RandomResizedCrop::new(side()).area(0.7..=1.0))),
-            Box::new(RandomChoice(vec![
-                (1.0, Box::new(side())),
-                (2.0, Box::new(Pad::new([1; 4]))),
-            ])),
-        ];
-        let (boxes, mask) = all(Dataset::from_vec(vec![sample.clone()])
-            .seed(seed)
-            .transform(RandomOrder(steps))
-            .blocking())
-        .remove(0);
-        let (width, marked) = (
-            mask.size().width,
-            mask.values().as_slice().iter().enumerate().filter(|pixel| *pixel.1 == 1),
-        );
-        let (xs, ys): (Vec<_>, Vec<_>) = marked.map(|(n, _)| (n % width, n / width)).unzip();
-        let drawn =
-            [*xs.iter().min().unwrap(), ys[0], xs.iter().max().unwrap() + 1, ys[ys.len() - 1] + 1];
-        // Each of two resizes moves an edge by up to half a pixel, and the second scales the first's.
-        assert!(
-            drawn.iter().zip(boxes.boxes()[0]).all(|(&a, b)| (a as f32 - b).abs() < 1.3),
-            "seed {seed}: {drawn:?}, {boxes:?}"
-        );
-    }
-}
-
-#[test]
 fn choices_orders_and_places_are_equally_likely_or_weighted() {
     let counts = |transform: Vec<Box<dyn Transform>>| {
         let mut counts = BTreeMap::new();
@@ -94,7 +51,7 @@ fn choices_orders_and_places_are_equally_likely_or_weighted() {
     ]);
     for (transform, expected) in [
         (
-            Box::new(RandomCrop(Resolution::new(1, 2))) as Box<dyn Transform>,
+            Box::new(RandomCrop::new(Resolution::new(1, 2))) as Box<dyn Transform>,
             vec![(0, 600), (1, 600), (3, 600), (4, 600)],
         ),
         (Box::new(choice), vec![(2, 1800), (3, 600)]),
@@ -182,7 +139,7 @@ fn bad_samples_and_settings_are_named() {
         &["its Image", "is 4×6, but its BoundingBoxes", "is 6×4"],
     );
     assert_error(
-        &applied(&registry, RandomCrop(canvas), 7u8).unwrap_err(),
+        &applied(&registry, RandomCrop::new(canvas), 7u8).unwrap_err(),
         ErrorKind::Config,
         &["no part with a size"],
     );
@@ -195,7 +152,10 @@ fn bad_samples_and_settings_are_named() {
         Resolution::new(2, 3)
     );
     for (transform, message) in [
-        (Box::new(RandomCrop(Resolution::new(5, 5))) as Box<dyn Transform>, "does not fit in 6×4"),
+        (
+            Box::new(RandomCrop::new(Resolution::new(5, 5))) as Box<dyn Transform>,
+            "does not fit in 6×4",
+        ),
         (Box::new(CenterCrop(Resolution::new(0, 7))), "does not fit in 6×4"),
         (Box::new(Resize::short_side(usize::MAX, None)), "outside 1 to 65,536"),
         (Box::new(Pad::new([usize::MAX; 4])), "outside 1 to 65,536"),
@@ -209,9 +169,57 @@ fn bad_samples_and_settings_are_named() {
         (Box::new(PermuteChannels(vec![1])), "not an order of 1 channels"),
         (Box::new(ColorJitter { hue: 0.7, ..Default::default() }), "at most 0.5"),
         (Box::new(RandomHorizontalFlip(1.5)), "probability 1.5"),
+        (Box::new(Affine::new().scale(0.0)), "the scale 0 above 0"),
+        (Box::new(Rotate::new(f64::NAN)), "must be finite"),
+        (Box::new(Perspective::new([[0.0; 2]; 4], [[0.0; 2]; 4])), "no three on a line"),
+        (Box::new(Elastic::new(vec![0.0].into())), "is [1], not [2, 4, 6]"),
+        (Box::new(ElasticTransform::new()), "41 taps"),
+        (
+            Box::new(Erase::new(Rect { left: 5, top: 0, width: 2, height: 1 })),
+            "does not fit in 6×4",
+        ),
+        (Box::new(Jpeg(0)), "quality 0 is outside 1 to 100"),
+        (Box::new(forebay::IMAGENET), "needs f32 pixels"),
+        (Box::new(RandomRotation::new(5.0..=-5.0)), "from low to high"),
+        (Box::new(RandomZoomOut::new().scale(0.5..=2.0)), "from 1 up"),
+        (Box::new(RandomShortestSize::new([], None)), "lengths from 1 up"),
+        (Box::new(RandomIoUCrop::new().overlaps(vec![])), "no choosing"),
+        (Box::new(GaussianNoise::new(-1.0)), "deviation -1"),
+        (Box::new(SanitizeKeyPoints), "one set of keypoints, but has 0"),
+        (
+            Box::new(RandAugment::new()),
+            "RandAugment takes pictures alone, but the sample has BoundingBoxes",
+        ),
+        (Box::new(AugMix::new()), "takes pictures alone"),
+        (Box::new(AutoAugment::new(Policy::Svhn)), "takes pictures alone"),
+        (Box::new(TrivialAugmentWide::new()), "takes pictures alone"),
         (Box::new(RandomChoice(vec![])), "add up to"),
         (Box::new(RandomResizedCrop::new(Resize::to(canvas)).ratio(0.0..=1.0)), "positive ranges"),
     ] {
         assert_error(&outcome(transform).unwrap_err(), ErrorKind::Config, &[message]);
     }
+}
+
+#[test]
+fn palette_and_deep_masks_keep_their_numbers() {
+    let file = |color, depth, row: &[u8]| {
+        let mut file = vec![];
+        let mut encoder = png::Encoder::new(&mut file, 3, 1);
+        encoder.set_color(color);
+        encoder.set_depth(depth);
+        encoder.set_palette(vec![200; 48]);
+        encoder.write_header().unwrap().write_image_data(row).unwrap();
+        EncodedImage::new(file)
+    };
+    let palette = file(png::ColorType::Indexed, png::BitDepth::Four, &[0x3f, 0x10]);
+    assert_eq!(Mask::<u8>::decode(&palette).unwrap().values().as_slice(), [3, 15, 1]);
+    let deep = file(png::ColorType::Grayscale, png::BitDepth::Sixteen, &[1, 0, 0, 7, 255, 255]);
+    assert_eq!(Mask::<i32>::decode(&deep).unwrap().values().as_slice(), [256, 7, 65_535]);
+    assert_error(&Mask::<u8>::decode(&deep).unwrap_err(), ErrorKind::Corrupt, &["label 65535"]);
+    let rgb = file(png::ColorType::Rgb, png::BitDepth::Eight, &[0; 9]);
+    assert_error(
+        &Mask::<u8>::decode(&rgb).unwrap_err(),
+        ErrorKind::Corrupt,
+        &["grey or have a palette"],
+    );
 }

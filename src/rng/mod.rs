@@ -1,5 +1,10 @@
 //! Keyed randomness. Every algorithm here is frozen: stored checkpoints depend on it.
 
+mod draws;
+mod noise;
+
+pub(crate) use noise::Noise;
+
 use std::convert::Infallible;
 
 pub(crate) const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;

@@ -1,0 +1,88 @@
+//! Brings subsampled channels to full size, and turns the three into RGB.
+
+use super::ycc;
+use crate::image::geometry::Rect;
+use crate::image::plane::{Plane, row_triples};
+use crate::simd::dispatch;
+
+/// One channel's samples. They must reach one sample past what is asked of them, or else end where
+/// the picture does.
+#[derive(Clone, Copy)]
+pub(super) struct Channel<'a> {
+    pub samples: Plane<'a>,
+    /// How many pixels a sample covers, across and down.
+    pub covers: [usize; 2],
+    /// Whether samples are blended with their neighbours, rather than repeated.
+    pub blends: bool,
+}
+
+/// Whether libjpeg blends a channel that has `width` samples in each of the picture's rows.
+pub(super) fn blends(covers: [usize; 2], width: usize) -> bool {
+    covers == [1, 2] || matches!(covers, [2, 1 | 2]) && width > 2
+}
+
+#[derive(Default)]
+struct Lines {
+    sums: Vec<u16>,
+    /// Two levels each.
+    pairs: Vec<u16>,
+}
+
+impl<'a> Channel<'a> {
+    /// The pixels of `region` in the picture's row `y`.
+    #[inline(always)]
+    fn row(self, y: usize, region: Rect, lines: &'a mut Lines) -> &'a [u8] {
+        let (Rect { left, width, .. }, [across, down], size) =
+            (region, self.covers, self.samples.size);
+        let near = self.samples.row(y / down);
+        if across == 1 && !self.blends {
+            return &near[left..left + width];
+        }
+        lines.pairs.resize(width / 2 + 2, 0);
+        let far = match (down, y % 2) {
+            (2, 0) => self.samples.row((y / 2).saturating_sub(1)),
+            (2, _) => self.samples.row((y / 2 + 1).min(size.height - 1)),
+            _ => near,
+        };
+        if !self.blends || across == 1 {
+            let out = &mut bytemuck::cast_slice_mut::<_, u8>(&mut lines.pairs)[..width];
+            if self.blends {
+                for ((out, &near), &far) in out.iter_mut().zip(&near[left..]).zip(&far[left..]) {
+                    *out = ((3 * u16::from(near) + u16::from(far) + 1 + y as u16 % 2) >> 2) as u8;
+                }
+            } else {
+                out.iter_mut().zip(left..).for_each(|(out, x)| *out = near[x / across]);
+            }
+            return out;
+        }
+
+        // The columns' sums, with one more to either side.
+        let (first, end) = (left / 2, (left + width).div_ceil(2));
+        lines.sums.resize(end - first + 2, 0);
+        let sum = |x: usize| 3 * u16::from(near[x]) + u16::from(far[x]);
+        for ((out, &near), &far) in
+            lines.sums[1..].iter_mut().zip(&near[first..end]).zip(&far[first..end])
+        {
+            *out = 3 * u16::from(near) + u16::from(far);
+        }
+        lines.sums[0] = sum(first.saturating_sub(1));
+        lines.sums[end - first + 1] = sum(end.min(size.width - 1));
+        let [even, odd] = if down == 2 { [8, 7] } else { [4, 8] };
+        let sums = &lines.sums;
+        for (((out, before), here), after) in
+            lines.pairs.iter_mut().zip(sums).zip(&sums[1..]).zip(&sums[2..])
+        {
+            *out = ((3 * here + before + even) >> 4 | (3 * here + after + odd) >> 4 << 8).to_le();
+        }
+        &bytemuck::cast_slice(&lines.pairs)[left % 2..][..width]
+    }
+}
+
+/// Writes the red, green and blue of `region` into `out`.
+pub(super) fn to_rgb([y, cb, cr]: [Channel; 3], region: Rect, out: &mut [u8]) {
+    let [a, b, c] = &mut [(); 3].map(|()| Lines::default());
+    dispatch!(|s| for (row, out) in (region.top..).zip(row_triples(out, region.width)) {
+        let rows = [y.row(row, region, a), cb.row(row, region, b), cr.row(row, region, c)];
+        ycc::to_rgb(s, rows, out);
+    })
+}

@@ -1,0 +1,103 @@
+//! One channel of a picture, borrowed.
+
+use super::geometry::{Rect, Size};
+use crate::error::{Error, Result};
+use crate::simd::{Simd, at, at_mut, dispatch};
+
+/// Rows of levels that begin `stride` apart.
+#[derive(Clone, Copy)]
+pub(crate) struct Plane<'a> {
+    /// From the first pixel on. It may go on past the last.
+    pub levels: &'a [u8],
+    pub stride: usize,
+    pub size: Size,
+}
+
+pub(crate) type Rgb<'a> = [Plane<'a>; 3];
+
+impl<'a> Plane<'a> {
+    pub fn whole(levels: &'a [u8], size: Size) -> Self {
+        Self { levels, stride: size.width, size }
+    }
+
+    /// Three planes, one after another.
+    pub fn three(levels: &'a [u8], size: Size) -> Rgb<'a> {
+        [0, 1, 2].map(|channel| Self::whole(&levels[channel * size.pixels()..], size))
+    }
+
+    pub fn part(self, rect: Rect) -> Self {
+        let levels = &self.levels[rect.top * self.stride + rect.left..];
+        Self { levels, size: rect.size(), ..self }
+    }
+
+    #[inline(always)]
+    pub fn row(self, y: usize) -> &'a [u8] {
+        &self.levels[y * self.stride..][..self.size.width]
+    }
+
+    pub fn rows(self) -> impl DoubleEndedIterator<Item = &'a [u8]> {
+        (0..self.size.height).map(move |y| self.row(y))
+    }
+}
+
+/// `values` as three equal parts.
+pub(crate) fn thirds<T>(values: &mut [T]) -> [&mut [T]; 3] {
+    let (first, rest) = values.split_at_mut(values.len() / 3);
+    let (second, third) = rest.split_at_mut(first.len());
+    [first, second, third]
+}
+
+/// Each row of three planes that lie one after another.
+pub(crate) fn row_triples(planes: &mut [u8], width: usize) -> impl Iterator<Item = [&mut [u8]; 3]> {
+    let [r, g, b] = thirds(planes).map(|plane| plane.chunks_exact_mut(width));
+    r.zip(g).zip(b).map(|((r, g), b)| [r, g, b])
+}
+
+/// Takes the first three channels of each pixel apart.
+pub(crate) fn split<const N: usize>(pixels: &[[u8; N]], [r, g, b]: [&mut [u8]; 3]) {
+    dispatch!(|_| for (((pixel, r), g), b) in pixels.iter().zip(r).zip(g).zip(b) {
+        [*r, *g, *b] = match pixel[..] {
+            // Shifts vectorise better than single bytes do.
+            [r, g, b, x] => {
+                let word = u32::from_le_bytes([r, g, b, x]);
+                [word as u8, (word >> 8) as u8, (word >> 16) as u8]
+            }
+            _ => [pixel[0], pixel[1], pixel[2]],
+        };
+    })
+}
+
+/// Puts three rows together as pixels, whose further channels are 0.
+pub(crate) fn join<const N: usize>([r, g, b]: [&[u8]; 3], pixels: &mut [[u8; N]]) {
+    dispatch!(|_| for (((pixel, &r), &g), &b) in pixels.iter_mut().zip(r).zip(g).zip(b) {
+        pixel.copy_from_slice(&[r, g, b, 0][..N]);
+    })
+}
+
+/// The first `len` values of a reused buffer, with any content.
+pub(crate) fn room<T: bytemuck::Zeroable>(buffer: &mut Vec<T>, len: usize) -> Result<&mut [T]> {
+    if buffer.len() < len {
+        *buffer = Vec::new();
+        *buffer = bytemuck::allocation::try_zeroed_vec(len)
+            .map_err(|()| Error::config(format!("there is no memory for {len} values")))?;
+    }
+    Ok(&mut buffer[..len])
+}
+
+/// Reverses each row of `width`.
+pub(crate) fn mirror(rows: &mut [u8], width: usize) {
+    #[inline(always)]
+    fn backwards(s: impl Simd, row: &[u8], x: usize) -> [u8; 32] {
+        const PLACES: [u8; 16] = [15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0];
+        s.bytes(s.pick8(s.load_lanes(at(row, x + 16), at(row, x)), s.load_lanes(&PLACES, &PLACES)))
+    }
+    dispatch!(|s| for mut rest in rows.chunks_exact_mut(width) {
+        // The last two pieces may overlap, and then agree on what they share.
+        while let Some(last) = rest.len().checked_sub(32) {
+            (*at_mut(rest, 0), *at_mut(rest, last)) =
+                (backwards(s, rest, last), backwards(s, rest, 0));
+            rest = &mut rest[32..last.max(32)];
+        }
+        rest.reverse();
+    })
+}

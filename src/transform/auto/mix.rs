@@ -1,0 +1,112 @@
+//! AugMix.
+
+use super::step::{Kind, Scale, Step, step_methods};
+use crate::array::Array;
+use crate::error::{Error, Result};
+use crate::rng::SampleRng;
+use crate::simd::dispatch;
+use crate::transform::apply::{Parts, Transform};
+use crate::transform::draw::{defaults, setters};
+use crate::transform::ops::{Interpolation, Shade, Warp};
+use crate::transform::types::{Image, Raster, Video};
+
+/// Blends the picture with several chains of random steps.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct AugMix {
+    severity: usize,
+    width: usize,
+    depth: Option<usize>,
+    alpha: f64,
+    all_steps: bool,
+    warp: Warp,
+}
+
+defaults!(AugMix);
+
+/// Each chain with its weight. The first is empty.
+type Chains<'a> = [(f64, Vec<Step<'a>>)];
+
+impl AugMix {
+    /// Three chains of one to three steps, of severity 3. The default interpolation is bilinear.
+    pub fn new() -> Self {
+        Self {
+            severity: 3,
+            width: 3,
+            depth: None,
+            alpha: 1.0,
+            all_steps: true,
+            warp: Warp::new(Interpolation::Bilinear),
+        }
+    }
+
+    setters! {
+        /// Sets the bound on the magnitudes, from 1 to 10.
+        severity: usize;
+        /// Sets the number of chains.
+        width: usize;
+        /// Sets the parameter of the weights' Dirichlet distributions. The default is 1.
+        alpha: f64;
+        /// Sets whether brightness, colour, contrast and sharpness are among the steps. By default they are.
+        all_steps: bool;
+    }
+
+    /// Gives every chain this many steps.
+    pub fn depth(self, depth: usize) -> Self {
+        Self { depth: Some(depth), ..self }
+    }
+
+    step_methods!();
+}
+
+fn blend<E: Shade>(parts: &mut Parts, chains: &Chains) -> Result<()> {
+    let registry = parts.registry();
+    let blend = |array: &mut Array<E>| {
+        let mut sums = vec![0.0; array.as_slice().len()];
+        for (weight, chain) in chains {
+            let (mut copy, weight) = (array.clone(), *weight as f32);
+            let mut parts = Parts::new(registry, &mut copy)?;
+            chain.iter().try_for_each(|step| step.apply(&mut parts))?;
+            let pairs = sums.iter_mut().zip(copy.as_slice());
+            dispatch!(|_| for (sum, value) in pairs {
+                *sum += weight * value.to_f32();
+            });
+        }
+        dispatch!(|_| for (value, &sum) in array.as_mut_slice().iter_mut().zip(&sums) {
+            *value = E::from_f32(sum);
+        });
+        Ok(())
+    };
+    parts.each(blend)?;
+    parts.each(|image: &mut Image<E>| blend(image.planes()))?;
+    parts.each(|video: &mut Video<E>| blend(video.planes()))
+}
+
+impl Transform for AugMix {
+    fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()> {
+        let Self { severity, width, alpha, .. } = *self;
+        if !((1..=10).contains(&severity)
+            && (1..=1000).contains(&width)
+            && alpha > 0.0
+            && alpha.is_normal())
+        {
+            return Err(Error::config(format!(
+                "AugMix needs a severity from 1 to 10, 1 to 1,000 chains and an alpha above 0, not {severity}, {width} and {alpha}"
+            )));
+        }
+        let size = parts.pictures_only("AugMix")?;
+        let translate = [size.width as f64 / 3.0, size.height as f64 / 3.0];
+        let (scale, kept) =
+            (Scale { translate, bits: [4.0, 0.0], ..Scale::usual(size) }, rng.beta(alpha, alpha));
+        let mut chains = vec![(kept, vec![])];
+        for weight in rng.dirichlet(&vec![alpha; width]) {
+            let depth = self.depth.unwrap_or_else(|| 1 + rng.index(3));
+            let step = |_| {
+                let kind = Kind::ALL[rng.index(if self.all_steps { 13 } else { 9 })];
+                Step::new(kind, rng.index(severity) as f64 / 9.0, &scale, &self.warp, rng)
+            };
+            chains.push((weight * (1.0 - kept), (0..depth).map(step).collect()));
+        }
+        blend::<u8>(parts, &chains).and_then(|()| blend::<f32>(parts, &chains))
+    }
+}

@@ -1,0 +1,154 @@
+//! COCO's masks, pixel for pixel as `pycocotools` draws them.
+//!
+//! Every form comes down to the places where the mask turns on or off, counted down one column
+//! after another.
+
+use crate::error::{Error, Result};
+use crate::image::Size;
+use serde::Deserialize;
+
+/// Outlines are traced on a grid this much finer than the pixels.
+const FINE: i32 = 5;
+
+pub(super) enum Segmentation {
+    /// Each has the x and y of its corners, on the fine grid.
+    Polygons(Box<[Box<[i32]>]>),
+    /// With the height and the width.
+    Runs(Box<([usize; 2], Runs)>),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected the counts as a string, or as a list of lengths")]
+pub(super) enum Runs {
+    Plain(Box<[u32]>),
+    Compressed(Box<str>),
+}
+
+pub(super) fn fine(coordinate: f64) -> i32 {
+    (f64::from(FINE) * coordinate + 0.5) as i32
+}
+
+/// The grid points along an edge: one for each step along its longer axis.
+fn trace(from: [i32; 2], to: [i32; 2]) -> impl Iterator<Item = [i32; 2]> {
+    let along = usize::from(from[0].abs_diff(to[0]) < from[1].abs_diff(to[1]));
+    // Measuring from the lower end gives the same points in either direction.
+    let is_backwards = from[along] > to[along];
+    let (low, high) = if is_backwards { (to, from) } else { (from, to) };
+    let steps = high[along] - low[along];
+    let slope = f64::from(high[1 - along] - low[1 - along]) / f64::from(steps);
+    (0..=steps).map(move |step| {
+        let step = if is_backwards { steps - step } else { step };
+        let other = f64::from(low[1 - along]) + slope * f64::from(step) + 0.5;
+        // An edge of no length has no slope, and C makes the least integer of that.
+        let mut point = [if steps == 0 { i32::MIN } else { other as i32 }; 2];
+        point[along] = low[along] + step;
+        point
+    })
+}
+
+/// Where the outline crosses the middle of a column.
+fn crossings(polygon: &[i32], Size { width, height }: Size) -> Result<Vec<usize>> {
+    let (corners, rest) = polygon.as_chunks::<2>();
+    if !rest.is_empty() {
+        return Err(Error::corrupt(format!(
+            "a polygon has {} numbers, which are not pairs",
+            polygon.len()
+        )));
+    }
+    // This bounds the time that a corner can cost.
+    let reach = (4 * width.max(height) + 1024).min(1 << 24) as u32 * FINE as u32;
+    if let Some(far) = polygon.iter().find(|number| number.unsigned_abs() > reach) {
+        return Err(Error::corrupt(format!(
+            "a polygon reaches {}, far outside {width}×{height}",
+            far / FINE
+        )));
+    }
+    let edges = corners.iter().zip(corners.iter().cycle().skip(1));
+    let mut points = edges.flat_map(|(&from, &to)| trace(from, to)).peekable();
+    let mut turns = Vec::new();
+    while let (Some(before), Some(after)) = (points.next(), points.peek()) {
+        let x = if after[0] < before[0] { after[0] } else { after[0] - 1 };
+        if after[0] != before[0] && x % FINE == FINE / 2 && ((x / FINE) as usize) < width {
+            let y = (f64::from(before[1].min(after[1])) + 0.5) / f64::from(FINE) - 0.5;
+            turns.push((x / FINE) as usize * height + (y.ceil() as usize).min(height));
+        }
+    }
+    turns.sort_unstable();
+    Ok(turns)
+}
+
+/// Each length is in groups of 5 bits, and from the fourth on is a change from the last but one.
+fn expand(text: &str) -> Option<Vec<u32>> {
+    let (mut lengths, mut value, mut bits) = (Vec::<u32>::new(), 0i64, 0);
+    for byte in text.bytes() {
+        let group = byte.checked_sub(b'0').filter(|&group| group < 64 && bits <= 40)?;
+        (value, bits) = (value | i64::from(group & 31) << bits, bits + 5);
+        if group & 32 == 0 {
+            let signed = value << (64 - bits) >> (64 - bits);
+            let base = if lengths.len() > 2 { lengths[lengths.len() - 2] } else { 0 };
+            lengths.push((signed + i64::from(base)).try_into().ok()?);
+            (value, bits) = (0, 0);
+        }
+    }
+    (bits == 0).then_some(lengths)
+}
+
+fn fill(turns: &[usize], size: Size, plane: &mut [u8]) {
+    for run in turns.chunks(2) {
+        let (mut start, end) = (run[0], run.get(1).copied().unwrap_or(size.pixels()));
+        while start < end {
+            let (x, y) = (start / size.height, start % size.height);
+            let len = (end - start).min(size.height - y);
+            plane[y * size.width + x..]
+                .iter_mut()
+                .step_by(size.width)
+                .take(len)
+                .for_each(|pixel| *pixel = 1);
+            start += len;
+        }
+    }
+}
+
+impl Segmentation {
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Polygons(polygons) if polygons.is_empty())
+    }
+
+    /// Sets the object's pixels in `plane` to 1.
+    pub fn draw(&self, size: Size, plane: &mut [u8]) -> Result<()> {
+        let ([height, width], runs) = match self {
+            Self::Runs(encoded) => &**encoded,
+            Self::Polygons(polygons) => {
+                return polygons.iter().try_for_each(|polygon| {
+                    crossings(polygon, size).map(|turns| fill(&turns, size, plane))
+                });
+            }
+        };
+        if (*width, *height) != (size.width, size.height) {
+            return Err(Error::corrupt(format!(
+                "its mask is {width}×{height}, but the image {}×{}",
+                size.width, size.height
+            )));
+        }
+        let lengths = match runs {
+            Runs::Plain(lengths) => lengths.to_vec(),
+            Runs::Compressed(text) => expand(text)
+                .ok_or_else(|| Error::corrupt("its compressed run lengths are damaged"))?,
+        };
+        let mut end = 0usize;
+        let turns: Vec<_> = lengths
+            .iter()
+            .map(|&len| {
+                end = end.saturating_add(len as usize);
+                end
+            })
+            .collect();
+        if end != size.pixels() {
+            return Err(Error::corrupt(format!(
+                "its runs cover {end} pixels, not {width}×{height}"
+            )));
+        }
+        fill(&turns, size, plane);
+        Ok(())
+    }
+}
