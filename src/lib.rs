@@ -34,6 +34,7 @@
 //! | move images with their boxes, masks and keypoints | [`transform`] |
 //! | train detectors | [`Coco`], [`PadImages`], [`Ragged`] |
 //! | train image-to-image models | [`generator`] |
+//! | pad, group or pack token sequences | [`tokens`] |
 //! | make batches | [`Dataset::batch`], [`ImageBatch`], [`Stack`], [`Collate`], [`Sampler`] |
 //! | join, mix and weight datasets | [`Dataset::append`], [`Dataset::mix`], [`Dataset::weighted`] |
 //! | vary the shape from step to step | [`DynamicBatches`], [`AspectBuckets`] |
@@ -86,6 +87,7 @@ mod record;
 mod source;
 pub mod transform;
 
+pub mod tokens;
 mod vision;
 
 #[cfg(feature = "tch")]
@@ -137,4 +139,5 @@ pub use {bytes, futures, object_store, rand};
 #[doc = include_str!("../docs/records.md")]
 #[doc = include_str!("../docs/sampling.md")]
 #[doc = include_str!("../docs/scenes.md")]
+#[doc = include_str!("../docs/tokens.md")]
 struct Manual;

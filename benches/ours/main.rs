@@ -5,6 +5,7 @@
 //! It prints a JSON object: the seconds that one item takes, for each case.
 
 mod generator;
+mod tokens;
 mod transforms;
 
 use forebay::Result;
@@ -32,6 +33,7 @@ fn main() -> Result<()> {
     let times = match arguments.first().map(String::as_str) {
         Some("transforms") => transforms::run(data)?,
         Some("generator") => generator::run(data)?,
+        Some("tokens") => tokens::run(data)?,
         _ => {
             eprintln!("run this through benches/peers/versus.py");
             return Ok(());

@@ -5,9 +5,10 @@ import importlib
 import json
 import statistics
 import subprocess
+import tempfile
 from pathlib import Path
 
-SUITES = ["transforms", "generator"]
+SUITES = ["transforms", "generator", "tokens"]
 
 
 def ours(suite: str, data: Path) -> dict[str, float]:
@@ -21,11 +22,16 @@ def ours(suite: str, data: Path) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", choices=SUITES)
-    parser.add_argument("data", type=Path, nargs="?", default=Path(), help="a folder of JPEGs")
+    parser.add_argument("data", type=Path, nargs="?", help="for images, a folder of JPEGs")
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     baseline = importlib.import_module(f"{args.suite}_baseline")
-    rounds = [(ours(args.suite, args.data), baseline.run(args.data)) for _ in range(args.rounds)]
+    with tempfile.TemporaryDirectory() as scratch:
+        data = args.data or Path(scratch)
+        if hasattr(baseline, "prepare"):
+            data = Path(scratch)
+            baseline.prepare(data)
+        rounds = [(ours(args.suite, data), baseline.run(data)) for _ in range(args.rounds)]
 
     print(f"{'case':<24} {'forebay µs':>11} {'baseline µs':>12}  ratio (range)")
     for case in rounds[0][1]:

@@ -1,5 +1,6 @@
 //! A stream as an iterator.
 
+use crate::exec::runtime;
 use futures::{Stream, StreamExt};
 
 /// An iterator that waits for each item of a stream. It needs no async runtime, and prefetching
@@ -23,6 +24,6 @@ impl<S: Stream + Unpin> Iterator for Blocking<S> {
     type Item = S::Item;
 
     fn next(&mut self) -> Option<S::Item> {
-        futures::executor::block_on(self.0.next())
+        runtime::block_on(self.0.next())
     }
 }

@@ -10,12 +10,14 @@ mod collate;
 mod corrupt;
 mod joined;
 mod lazy;
+mod packed;
 mod par_map;
 mod pipeline;
 mod recipe;
 mod row;
 mod rows;
 mod samples;
+mod scan;
 mod source;
 
 pub use batch::Batch;

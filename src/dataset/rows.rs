@@ -123,6 +123,12 @@ impl Rows {
         Self { catalog: Some(catalog), key, ..self.sibling(entries.collect()) }.watched()
     }
 
+    /// The samples of another source that these rows are made of, with generators of their own.
+    pub(super) fn members(&self, entries: Vec<Entry>, catalog: Arc<dyn Catalog>) -> Arc<Self> {
+        let key = self.key.with(COLLATOR - 3);
+        Self { catalog: Some(catalog), key, offset: 0, ..self.sibling(entries) }.watched()
+    }
+
     /// How many rows there are. It is never 0.
     #[expect(clippy::len_without_is_empty)]
     pub fn len(&self) -> usize {

@@ -4,7 +4,9 @@ use super::to_device::ToDevice;
 use super::upload::Upload;
 use crate::collate::RaggedRows;
 use crate::error::Result;
+use crate::tokens::{PackedTokens, PaddedTokens, TaskLabels};
 use crate::vision::{Detections, LabeledImages, PaddedImages, SceneViews, ViewArrays};
+use tch::Tensor;
 
 macro_rules! batches {
     ($($name:ident<$($T:ident),+> { $($moved:ident),+ $(; $($kept:ident),+)? })*) => {$(
@@ -22,8 +24,21 @@ macro_rules! batches {
 batches! {
     Detections<P, F, I, U> { images, sizes, boxes, labels, crowd, masks, keypoints, visibility; ids, original_sizes, offsets }
     LabeledImages<I, L> { images, labels }
+    PackedTokens<T, C> { input_ids, position_ids, segment_ids, token_labels, cumulative_lengths; max_length }
+    PaddedTokens<T, L, R> { input_ids, attention_mask, token_labels, labels, row_ids }
     PaddedImages<P, I> { images, sizes }
     RaggedRows<V, O> { values, offsets }
     SceneViews<F, I> { inputs, targets; names }
     ViewArrays<F, I> { images, intrinsics, poses, indices }
+}
+
+impl ToDevice for TaskLabels {
+    type Output = Tensor;
+
+    fn to_device(self, upload: &mut Upload) -> Result<Tensor> {
+        match self {
+            Self::Integers(labels) => labels.to_device(upload),
+            Self::Floats(labels) => labels.to_device(upload),
+        }
+    }
 }

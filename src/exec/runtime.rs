@@ -4,7 +4,9 @@ use crate::error::{Error, Result};
 use futures::FutureExt;
 use futures::future::RemoteHandle;
 use std::panic::AssertUnwindSafe;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Thread};
 use tokio::runtime::{Builder, Handle, Runtime};
 
 pub(crate) fn handle() -> Result<&'static Handle> {
@@ -37,6 +39,33 @@ pub(crate) fn spawn<T: Send + 'static>(
     let (task, result) = caught(work).remote_handle();
     handle()?.spawn(task);
     Ok(result)
+}
+
+/// Waits for `work` on this thread. Unlike the `futures` executor, it may be called within another.
+pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> T {
+    struct Unpark(Thread);
+
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+
+    thread_local!(static WAKER: Waker = Arc::new(Unpark(thread::current())).into());
+    let (mut work, mut has_parked) = (std::pin::pin!(work), false);
+    loop {
+        if let Poll::Ready(output) =
+            WAKER.with(|waker| work.as_mut().poll(&mut Context::from_waker(waker)))
+        {
+            if has_parked {
+                // The wake-up that was used may have been meant for an executor further up the stack.
+                thread::current().unpark();
+            }
+            return output;
+        }
+        thread::park();
+        has_parked = true;
+    }
 }
 
 /// Runs `work`, which may block, off the I/O threads.

@@ -133,9 +133,12 @@ impl Planner {
         Error::config(format!("the sampler \"{}\" gave {what}", self.sampler.settings()))
     }
 
-    /// The positions of a block shuffle's step, sorted by lane so that a rank's slice touches few
-    /// lanes. Under any other order it is empty.
-    fn by_lane(&self, step: &Step, offset: u64) -> Vec<u64> {
+    /// The positions of a step's rows, unless they simply count on from `offset`. A block shuffle's
+    /// are sorted by lane, so that a rank's slice touches few lanes.
+    fn positions(&self, step: &Step, offset: u64) -> Vec<u64> {
+        if let Some((positions, _)) = step.positions() {
+            return positions.to_vec();
+        }
         if self.epoch.mixed != Mixed::InLanes || step.listed(0).is_some() {
             return vec![];
         }
@@ -147,9 +150,10 @@ impl Planner {
     pub fn next(&mut self) -> Result<Option<Planned>> {
         let Some((step, offset)) = self.advance()? else { return Ok(None) };
         let rows = self.order.rank.slice(step.rows());
-        let by_lane = self.by_lane(&step, offset);
+        let positions = self.positions(&step, offset);
+        self.windows.stretch = step.positions().map(|found| found.1.clone());
         let entry = |row: u64| {
-            let position = by_lane.get(row as usize).copied().unwrap_or(offset.wrapping_add(row));
+            let position = positions.get(row as usize).copied().unwrap_or(offset.wrapping_add(row));
             let pick = match step.listed(row) {
                 Some(number) => self.epoch.source_index(number).into(),
                 // Padding has wrapped around, and must not take its lane back to the first window.

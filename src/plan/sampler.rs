@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 
 use std::any::{Any, type_name};
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) type Params = Option<Arc<[Arc<dyn Any + Send + Sync>]>>;
@@ -112,6 +113,8 @@ impl Cursor {
 enum Samples {
     Next(u64),
     Listed(Vec<u64>),
+    /// Positions of the epoch's order, out of a stretch of it that the steps around share.
+    At(Vec<u64>, Range<u64>),
 }
 
 /// The rows of one step, over all ranks.
@@ -151,6 +154,20 @@ impl Step {
         self.with_all_params(all)
     }
 
+    /// The same step, but of the samples at `positions`, which lie in `stretch`. Unlike those of
+    /// [`of`](Self::of), they are read block by block.
+    pub(super) fn at(self, positions: Vec<u64>, stretch: Range<u64>) -> Self {
+        Self { samples: Samples::At(positions, stretch), ..self }
+    }
+
+    pub(super) fn positions(&self) -> Option<(&[u64], &Range<u64>)> {
+        if let Samples::At(positions, stretch) = &self.samples {
+            Some((positions, stretch))
+        } else {
+            None
+        }
+    }
+
     pub(super) fn with_all_params(self, params: Vec<Arc<dyn Any + Send + Sync>>) -> Self {
         Self { params: Some(params.into()), ..self }
     }
@@ -158,7 +175,7 @@ impl Step {
     pub(crate) fn real_rows(&self) -> u64 {
         match &self.samples {
             Samples::Next(rows) => *rows,
-            Samples::Listed(indices) => indices.len() as u64,
+            Samples::Listed(rows) | Samples::At(rows, _) => rows.len() as u64,
         }
     }
 
@@ -173,7 +190,7 @@ impl Step {
     /// The index that the sampler gave for `row`, if it gave one.
     pub(crate) fn listed(&self, row: u64) -> Option<u64> {
         match &self.samples {
-            Samples::Next(_) => None,
+            Samples::Next(_) | Samples::At(..) => None,
             Samples::Listed(indices) => indices.get(row as usize).copied(),
         }
     }

@@ -11,7 +11,7 @@ use arrow_buffer::ArrowNativeType;
 use arrow_schema::DataType::{self, *};
 
 /// Lets `Bytes` share a column's memory.
-struct Shared(arrow_buffer::Buffer);
+pub(super) struct Shared(pub arrow_buffer::Buffer);
 
 impl AsRef<[u8]> for Shared {
     fn as_ref(&self) -> &[u8] {

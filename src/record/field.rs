@@ -29,6 +29,7 @@ pub(crate) mod sealed {
 /// | `String` | text, UTF-8 bytes, a decimal |
 /// | `Bytes`, [`EncodedImage`] | a binary value, or Hugging Face's `{bytes, path}` |
 /// | `Vec<T>` | a list |
+/// | [`Tokens`](crate::tokens::Tokens) | a list of integers, without a copy |
 /// | `Option<T>` | also a null or missing field |
 ///
 /// Numbers, booleans and JSON lists are parsed from text too, as in a CSV cell or a tar member.

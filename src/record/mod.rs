@@ -3,9 +3,11 @@
 #[cfg(feature = "arrow")]
 pub(crate) mod arrow;
 mod field;
+mod tokens;
 mod value;
 
 pub use field::Field;
+pub use tokens::Tokens;
 pub(crate) use value::Value;
 
 use crate::error::{Error, Result};
@@ -49,6 +51,11 @@ pub(crate) fn missing<S: AsRef<str>>(name: &str, fields: impl Iterator<Item = S>
         true => format!("there is no field `{name}`, nor any other"),
         false => format!("there is no field `{name}`; the fields are {}", fields.join(", ")),
     }
+}
+
+/// `value` as a `T`, if it can be one.
+pub(crate) fn read<T: Field>(value: &Value) -> Option<T> {
+    T::from_value(value)
 }
 
 impl Record {
@@ -108,6 +115,18 @@ impl Record {
                 T::describe()
             ))
         })
+    }
+
+    /// Fails unless `path` begins with a field. That is a wrong setting, and not one bad sample.
+    pub(crate) fn check_column(&self, path: &str) -> Result<()> {
+        first_step(path, self.fields())
+            .map(drop)
+            .ok_or_else(|| Error::config(missing(path, self.fields())))
+    }
+
+    /// As `check_column`, and then the value, unless the field lacks what `path` names within it.
+    pub(crate) fn in_column(&self, path: &str) -> Result<Option<Cow<'_, Value>>> {
+        self.find(path)?.map(Some).or_else(|_| self.check_column(path).map(|()| None))
     }
 
     /// The fields as one line of JSON, with `{"bytes":LENGTH}` for each binary value.

@@ -42,7 +42,7 @@ impl Value {
         }
     }
 
-    pub(super) fn items(&self) -> Option<Cow<'_, [Self]>> {
+    pub(crate) fn items(&self) -> Option<Cow<'_, [Self]>> {
         match (self.parsed(), self) {
             (Some(Self::List(items)), _) => Some(items.into()),
             (_, Self::List(items)) => Some(items.into()),

@@ -63,7 +63,7 @@ impl ImageFolder {
 
     /// Opens the folder without an async runtime.
     pub fn blocking(self) -> Result<Dataset<LabeledImage>> {
-        futures::executor::block_on(self.into_future())
+        runtime::block_on(self.into_future())
     }
 }
 

@@ -5,6 +5,7 @@ use super::listing::{Listing, Object};
 use super::location::Location;
 use super::pattern::{self, Scope, Wanted};
 use crate::error::{Error, ErrorKind, Result};
+use crate::exec::runtime;
 use futures::{StreamExt, TryStreamExt, stream};
 use std::collections::{HashMap, HashSet};
 
@@ -58,7 +59,7 @@ impl Location {
     }
 
     /// The full name and the bytes of the one file that this names. Needs the I/O runtime.
-    pub(crate) async fn read_file(&self) -> Result<(String, bytes::Bytes)> {
+    pub(crate) async fn read_file(&self, most_bytes: u64) -> Result<(String, bytes::Bytes)> {
         let Selection { store, listing, is_folder, .. } = self.select(|_| true).await?;
         if is_folder || listing.len() != 1 {
             let kind = if listing.len() == 0 { ErrorKind::NotFound } else { ErrorKind::Config };
@@ -66,10 +67,20 @@ impl Location {
         }
         let (object, meter) = (listing.get(0), crate::stats::Meter::default());
         let name = store.locate(&object.key());
+        if object.size > most_bytes {
+            return Err(Error::corrupt(format!(
+                "{name} is larger than the limit of {} MiB",
+                most_bytes >> 20
+            )));
+        }
         match store.read(object, 0..object.size, &meter).await {
             Ok(bytes) => Ok((name, bytes)),
             Err(error) => Err(error.context(format!("cannot read {name}"))),
         }
+    }
+
+    pub(crate) fn read_file_blocking(self, most_bytes: u64) -> Result<(String, bytes::Bytes)> {
+        runtime::block_on(runtime::spawn(async move { self.read_file(most_bytes).await })?)
     }
 
     /// At least the files of `store`, where this location led, whose names begin with `prefix`.

@@ -174,3 +174,37 @@ fn a_gpu_that_is_not_there_is_an_error() {
     assert_eq!(error.kind(), ErrorKind::Device);
     assert!(error.to_string().contains("device 99") && error.to_string().contains("rank.local()"));
 }
+
+#[test]
+fn token_batches_arrive_with_their_label_maps() {
+    use forebay::tokens::{Lengths, Packing, Sequence, Tasks, TokenBatch};
+
+    let (device, _turn) = gpu::take();
+    let cells = Dataset::from_fn(2, |n| {
+        Ok(Sequence::new(vec![7; n as usize]).label("kind", n).label("age", 0.5))
+    });
+    let collator = TokenBatch::with_pad_id(0).tasks(Tasks::new().integer("kind").float("age"));
+    let batch = cells
+        .clone()
+        .batch(2)
+        .collate(collator)
+        .prefetch_to(device, 2)
+        .blocking()
+        .next()
+        .unwrap()
+        .unwrap();
+    let packs = cells
+        .pack(Lengths::new([0, 1]), Packing::Split(3))
+        .batch(1)
+        .collate(TokenBatch::with_pad_id(0));
+    let packed = packs.prefetch_to(device, 2).blocking().next().unwrap().unwrap();
+    for (tensor, kind, due) in [
+        (&batch.input_ids, Kind::Int64, &[0.0, 7.0][..]),
+        (&batch.labels["kind"], Kind::Int64, &[0.0, 1.0]),
+        (&batch.labels["age"], Kind::Float, &[0.5, 0.5]),
+        (&packed.cumulative_lengths, Kind::Int, &[0.0, 1.0, 3.0]),
+    ] {
+        assert_eq!((tensor.device(), tensor.kind()), (device, kind));
+        assert_eq!(Vec::<f64>::try_from(tensor.to(Device::Cpu).view(-1)).unwrap(), due);
+    }
+}

@@ -286,3 +286,23 @@ fn splits_are_chosen_and_never_mixed() {
     let error = Records::open(saved.path()).split("odd").blocking().unwrap_err();
     assert_error(&error, ErrorKind::NotFound, &["odd/gone.arrow is missing"]);
 }
+
+#[test]
+fn token_lists_of_any_width_are_read_and_a_null_within_one_is_corrupt() {
+    let lists =
+        [Some(vec![Some(5), Some(-6)]), Some(vec![]), Some(vec![Some(7)]), Some(vec![None])];
+    let wide = lists
+        .iter()
+        .map(|list| Some(list.as_ref()?.iter().map(|id| id.map(i32::from)).collect::<Vec<_>>()));
+    let both = table([
+        ("narrow", Arc::new(ListArray::from_iter_primitive::<Int8Type, _, _>(lists.clone()))),
+        ("wide", Arc::new(LargeListArray::from_iter_primitive::<Int32Type, _, _>(wide))),
+    ]);
+    for ((extension, write), name) in WRITERS.into_iter().zip(["narrow", "wide", "narrow"]) {
+        let folder = folder_of(&[(format!("ids.{extension}"), write(&both))]);
+        let sequences = Records::open(folder.path()).blocking().unwrap().sequences(name);
+        let tokens = sequences.par_map(|sequence, _| Ok(sequence.tokens.to_vec()));
+        assert_eq!(all(tokens.clone().blocking().take(3)), [vec![5, -6], vec![], vec![7]]);
+        assert_error(&failure(tokens.blocking()), ErrorKind::Corrupt, &["row 3", name, "[null]"]);
+    }
+}

@@ -20,6 +20,7 @@ mod samplers;
 mod scenes;
 mod streams;
 mod tars;
+mod tokens;
 mod transforms;
 
 #[cfg(all(feature = "s3", feature = "parquet"))]

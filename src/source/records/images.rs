@@ -100,7 +100,7 @@ impl ImageRecords {
 
     /// Opens the files without an async runtime.
     pub fn blocking(self) -> Result<Dataset<LabeledImage>> {
-        futures::executor::block_on(self.into_future())
+        runtime::block_on(self.into_future())
     }
 
     /// The label's column, and the class names that the file itself gives.

@@ -138,7 +138,7 @@ impl Records {
 
     /// Opens the files without an async runtime.
     pub fn blocking(self) -> Result<Dataset<Record>> {
-        futures::executor::block_on(self.into_future())
+        runtime::block_on(self.into_future())
     }
 
     /// Saves what opening needs in the cache folder: a folder's

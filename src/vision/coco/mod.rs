@@ -138,7 +138,7 @@ impl Coco {
 
     /// Opens the dataset without an async runtime.
     pub fn blocking(self) -> Result<Dataset<Detection>> {
-        futures::executor::block_on(self.into_future())
+        runtime::block_on(self.into_future())
     }
 }
 

@@ -79,7 +79,7 @@ fn entries(
 
 impl Annotated {
     pub async fn open(settings: Coco) -> Result<Self> {
-        let (file, json) = settings.annotations.read_file().await?;
+        let (file, json) = settings.annotations.read_file(16 << 30).await?;
         let images = settings.images.select(|name| is_image(name.as_bytes())).await?;
         runtime::blocking(move || {
             Self::new(&json, images, settings)

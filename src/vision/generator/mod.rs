@@ -25,6 +25,7 @@ pub use output::{Channels, Output};
 use crate::array::Array;
 use crate::dataset::{Batches, Dataset};
 use crate::error::{Error, ErrorKind, Result};
+use crate::exec::runtime;
 use crate::image::{DecodeOptions, EncodedImage};
 use crate::source::ImageFolder;
 use crate::store::Location;
@@ -146,7 +147,7 @@ impl ImageGenerator {
 
     /// Starts the generator without an async runtime.
     pub fn blocking(self) -> Result<Batches<Vec<Array<f32>>>> {
-        futures::executor::block_on(self.into_future())
+        runtime::block_on(self.into_future())
     }
 
     /// The debug mode: the same samples, one at a time, each decoded and drawn on the thread that

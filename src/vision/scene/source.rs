@@ -77,7 +77,7 @@ impl Scenes {
 
     /// Opens the scenes without an async runtime.
     pub fn blocking(self) -> Result<Dataset<Scene>> {
-        futures::executor::block_on(self.into_future())
+        runtime::block_on(self.into_future())
     }
 
     async fn list(self) -> Result<Files> {

@@ -5,6 +5,7 @@ mod coco;
 mod pixels;
 #[cfg(feature = "cli")]
 mod shards;
+mod tokens;
 
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;

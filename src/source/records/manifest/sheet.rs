@@ -73,12 +73,13 @@ impl Sheet {
 
     pub fn fields(&self, row: usize) -> Vec<(String, Value)> {
         if self.is_json {
-            let Ok(Value::Struct(fields)) =
-                serde_json::from_str::<serde_json::Value>(self.cell(row)).map(Value::from)
-            else {
-                unreachable!("each row was parsed when the file was opened")
-            };
-            return fields;
+            let mut object: serde_json::Map<_, _> = serde_json::from_str(self.cell(row))
+                .expect("each row was parsed when the file was opened");
+            // As in any table, a row has every column.
+            for name in &self.names {
+                object.entry(name).or_insert(serde_json::Value::Null);
+            }
+            return object.into_iter().map(|(name, value)| (name, value.into())).collect();
         }
         let cells = (row * self.names.len()..).map(|cell| Value::Text(self.cell(cell).into()));
         self.names.iter().cloned().zip(cells).collect()

@@ -1,0 +1,36 @@
+//! Token sequences: padding, labels for several tasks, length grouping and packing.
+//!
+//! ```no_run
+//! use forebay::Records;
+//! use forebay::tokens::{LengthGrouped, Lengths, Tasks, TokenBatch, Vocabulary};
+//!
+//! let vocabulary = Vocabulary::load("token_dictionary.pkl")?;
+//! let cells = Records::open("cells.dataset").blocking()?.sequences("input_ids");
+//! let tasks = Tasks::new().class("cell_type").float("age").fit(&cells)?;
+//! tasks.save("tasks.json")?; // for validation, and for serving
+//!
+//! let sampler = LengthGrouped::new(Lengths::of(&cells)?, 32);
+//! let batches = cells.shuffle(42).sample(sampler).collate(TokenBatch::new(&vocabulary)?.tasks(tasks));
+//! # Ok::<(), forebay::Error>(())
+//! ```
+
+mod ids;
+mod labels;
+mod pack;
+mod pad;
+mod sequence;
+mod tasks;
+mod vocabulary;
+
+pub use crate::plan::{LengthGrouped, Lengths, Packing, TokenBudget};
+pub use crate::record::Tokens;
+pub use ids::TokenId;
+pub use labels::{Label, TaskLabels};
+pub use pack::{Pack, PackedTokens};
+pub use pad::{PaddedTokens, Padding, Side, TokenBatch};
+pub use sequence::{Fields, Sequence};
+pub use tasks::Tasks;
+pub use vocabulary::Vocabulary;
+
+/// The label that PyTorch's losses ignore.
+const IGNORE: i64 = -100;

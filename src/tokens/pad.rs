@@ -1,0 +1,279 @@
+//! The padding collator.
+
+use super::IGNORE;
+use super::ids::{self, TokenId};
+use super::labels::TaskLabels;
+use super::sequence::Sequence;
+use super::tasks::{Code, Tasks};
+use super::vocabulary::Vocabulary;
+use crate::array::Array;
+use crate::collate::Stack;
+use crate::dataset::{Collate, Row, Rows};
+use crate::error::{Error, Result};
+use crate::record::Tokens;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+/// The width of a batch's rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Padding {
+    /// That of its longest.
+    #[default]
+    Longest,
+    /// This. A longer row is an error, unless it is [truncated](TokenBatch::truncate).
+    Fixed(usize),
+    /// Their own, which must be the same.
+    None,
+}
+
+/// One end of a row.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Side {
+    /// The beginning. Padding there moves each row's first token away from place 0.
+    Left,
+    /// The end.
+    #[default]
+    Right,
+}
+
+/// Pads [`Sequence`]s into [`PaddedTokens`], as Hugging Face's `tokenizer.pad` does. Given
+/// [`Pack`](super::Pack)s, it makes [`PackedTokens`](super::PackedTokens).
+///
+/// ```
+/// use forebay::Dataset;
+/// use forebay::tokens::{Sequence, TokenBatch};
+///
+/// let rows = Dataset::from_vec(vec![Sequence::new(vec![5, 6, 7]), Sequence::new(vec![8])]);
+/// let batch = rows.batch(2).collate(TokenBatch::with_pad_id(0)).blocking().next().unwrap()?;
+/// assert_eq!(batch.input_ids.as_slice(), [5, 6, 7, 8, 0, 0]);
+/// assert_eq!(batch.attention_mask.as_slice(), [1, 1, 1, 1, 0, 0]);
+/// # Ok::<(), forebay::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct TokenBatch<I = i64> {
+    pub(super) pad_id: i64,
+    pub(super) vocabulary: Option<Vocabulary>,
+    pub(super) shape: Shape,
+    pub(super) tasks: Tasks,
+    id: PhantomData<I>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Shape {
+    padding: Padding,
+    multiple: Option<usize>,
+    side: Side,
+    truncation: Option<(usize, Side)>,
+}
+
+/// A batch of `B` rows of `L` tokens: arrays on the host, tensors after `prefetch_to`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PaddedTokens<T = Array<i64>, L = TaskLabels, R = Array<i64>> {
+    /// `[B, L]`
+    pub input_ids: T,
+    /// `[B, L]`: 1 for a token, and 0 for padding.
+    pub attention_mask: T,
+    /// `[B, L]`, padded with −100, if the samples have any.
+    pub token_labels: Option<T>,
+    /// By task.
+    pub labels: BTreeMap<String, L>,
+    /// `[B]`: each row's [`id`](Sequence::id), or else its index in its source.
+    pub row_ids: R,
+}
+
+impl TokenBatch {
+    /// Pads with the vocabulary's [pad token](Vocabulary::pad_id), and takes any id outside the
+    /// vocabulary as a corrupt sample. Fails if there is no pad token.
+    pub fn new(vocabulary: &Vocabulary) -> Result<Self> {
+        Ok(Self { vocabulary: Some(vocabulary.clone()), ..Self::with_pad_id(vocabulary.pad_id()?) })
+    }
+
+    /// Without a vocabulary.
+    pub fn with_pad_id(pad_id: i64) -> Self {
+        Self {
+            pad_id,
+            vocabulary: None,
+            shape: Shape::default(),
+            tasks: Tasks::new(),
+            id: PhantomData,
+        }
+    }
+}
+
+impl<I: TokenId> TokenBatch<I> {
+    /// Sets the width of the rows.
+    pub fn padding(mut self, padding: Padding) -> Self {
+        self.shape.padding = padding;
+        self
+    }
+
+    /// Rounds the padded width up to a multiple of this.
+    pub fn multiple_of(mut self, multiple: usize) -> Self {
+        self.shape.multiple = Some(multiple);
+        self
+    }
+
+    /// Sets where the padding goes.
+    pub fn side(mut self, side: Side) -> Self {
+        self.shape.side = side;
+        self
+    }
+
+    /// Cuts longer rows to `most` tokens, dropping those at `side`. Without this nothing is cut.
+    pub fn truncate(mut self, most: usize, side: Side) -> Self {
+        self.shape.truncation = Some((most, side));
+        self
+    }
+
+    /// Sets the labels that each row has.
+    pub fn tasks(self, tasks: Tasks) -> Self {
+        Self { tasks, ..self }
+    }
+
+    /// Sets the type of the ids, the mask and the token labels.
+    pub fn dtype<J: TokenId>(self) -> TokenBatch<J> {
+        let Self { pad_id, vocabulary, shape, tasks, .. } = self;
+        TokenBatch { pad_id, vocabulary, shape, tasks, id: PhantomData }
+    }
+
+    pub(super) fn check_pad_id(&self) -> Result<()> {
+        match (-I::MOST - 1..=I::MOST).contains(&self.pad_id.into()) {
+            true => Ok(()),
+            false => Err(Error::config(format!(
+                "the pad id {} does not fit {}",
+                self.pad_id,
+                std::any::type_name::<I>()
+            ))),
+        }
+    }
+
+    fn rounded(&self, width: usize) -> Result<usize> {
+        let multiple = self.shape.multiple.unwrap_or(1);
+        width.checked_next_multiple_of(multiple).ok_or_else(|| {
+            Error::config(format!("{width} cannot be rounded to a multiple of {multiple}"))
+        })
+    }
+
+    fn width(&self, samples: &[Prepared], rows: &Rows) -> Result<usize> {
+        let (lengths, first) =
+            (samples.iter().map(|sample| sample.tokens.len()), samples[0].tokens.len());
+        match self.shape.padding {
+            Padding::Longest => self.rounded(lengths.max().unwrap_or(0)),
+            Padding::Fixed(width) => self.rounded(width),
+            Padding::None => match lengths.enumerate().find(|row| row.1 != first) {
+                None => Ok(first),
+                Some((slot, len)) => {
+                    let problem = format!(
+                        "it has {len} tokens and is not to be padded, but {} has {first}",
+                        rows.name(0)
+                    );
+                    Err(rows.blame(slot, "collate", Error::config(problem)))
+                }
+            },
+        }
+    }
+
+    /// Has `write` fill each sample's part of its row, and puts `pad` in the rest.
+    fn padded(
+        &self,
+        samples: &[Prepared],
+        (width, pad): (usize, i64),
+        rows: &Rows,
+        write: fn(&Prepared, &mut [I]),
+    ) -> Result<Array<I>> {
+        let mut array = rows.unwritten(&[width])?;
+        for (sample, out) in samples.iter().zip(array.as_mut_slice().chunks_exact_mut(width.max(1)))
+        {
+            let (own, padding) = match self.shape.side {
+                Side::Right => out.split_at_mut(sample.tokens.len()),
+                Side::Left => {
+                    let (padding, own) = out.split_at_mut(width - sample.tokens.len());
+                    (own, padding)
+                }
+            };
+            write(sample, own);
+            padding.fill(I::of(pad));
+        }
+        Ok(array)
+    }
+}
+
+/// Writes a sample's token labels, or else the ignore value.
+pub(super) fn write_labels<I: TokenId>(labels: &Option<Tokens>, out: &mut [I]) {
+    match labels {
+        Some(labels) => I::write(labels, out),
+        None => out.fill(I::of(IGNORE)),
+    }
+}
+
+/// A sample that has been checked and cut.
+#[derive(Debug)]
+pub struct Prepared {
+    tokens: Tokens,
+    token_labels: Option<Tokens>,
+    codes: Vec<Code>,
+    id: i64,
+}
+
+impl<I: TokenId> Collate<Sequence> for TokenBatch<I> {
+    type Buffer = ();
+    type Part = Prepared;
+    type Output = PaddedTokens<Array<I>>;
+
+    fn start(&self, _: &Rows) -> Result<()> {
+        self.check_pad_id().and(self.rounded(0)).and(self.tasks.check())
+    }
+
+    fn write(&self, _: &(), mut sample: Sequence, row: &mut Row) -> Result<Prepared> {
+        sample.check_token_labels()?;
+        match (self.shape.truncation, sample.tokens.len()) {
+            (Some((most, Side::Right)), len) if len > most => sample.cut(0..most),
+            (Some((most, Side::Left)), len) if len > most => sample.cut(len - most..len),
+            _ => {}
+        }
+        if let Padding::Fixed(width) = self.shape.padding
+            && sample.tokens.len() > self.rounded(width)?
+        {
+            return Err(Error::config(format!(
+                "it has {} tokens, but the fixed length is {width}",
+                sample.tokens.len()
+            ))
+            .help("`TokenBatch::truncate` cuts longer rows"));
+        }
+        ids::check::<I>(&sample, self.vocabulary.as_ref())?;
+        let (codes, id) = (self.tasks.encode(&sample)?, sample.id.unwrap_or(row.index() as i64));
+        Ok(Prepared { tokens: sample.tokens, token_labels: sample.token_labels, codes, id })
+    }
+
+    fn finish(&self, _: (), samples: Vec<Prepared>, rows: &Rows) -> Result<Self::Output> {
+        let (width, has_labels) = (
+            self.width(&samples, rows)?,
+            samples.iter().any(|sample| sample.token_labels.is_some()),
+        );
+        let token_labels = || {
+            self.padded(&samples, (width, IGNORE), rows, |sample, out| {
+                write_labels(&sample.token_labels, out)
+            })
+        };
+        Ok(PaddedTokens {
+            input_ids: self.padded(&samples, (width, self.pad_id), rows, |sample, out| {
+                I::write(&sample.tokens, out)
+            })?,
+            attention_mask: self.padded(&samples, (width, 0), rows, |_, out| out.fill(I::of(1)))?,
+            token_labels: has_labels.then(token_labels).transpose()?,
+            labels: self.tasks.gather(
+                &samples.iter().map(|sample| &sample.codes[..]).collect::<Vec<_>>(),
+                rows,
+            )?,
+            row_ids: Collate::<i64>::finish(
+                &Stack,
+                (),
+                samples.iter().map(|sample| sample.id).collect(),
+                rows,
+            )?,
+        })
+    }
+}

@@ -1,0 +1,152 @@
+//! One row of tokens.
+
+use super::labels::Label;
+use crate::dataset::Dataset;
+use crate::error::{Error, Result};
+use crate::plan::Lengths;
+use crate::record::{Record, Tokens, Value};
+
+/// Tokens and their labels.
+///
+/// [`Dataset::sequences`] makes them from records, whose other fields are then the tasks' labels.
+///
+/// ```
+/// use forebay::tokens::Sequence;
+///
+/// let cell = Sequence::new(vec![5, 6, 7]).label("cell_type", "B").label("age", 41.5);
+/// let tagged = Sequence::new(vec![5u16, 6]).token_labels(vec![1, 0]);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+#[non_exhaustive]
+pub struct Sequence {
+    /// The ids.
+    pub tokens: Tokens,
+    /// One for each token.
+    pub token_labels: Option<Tokens>,
+    /// What the batch calls this row. `None` is its index in its source.
+    pub id: Option<i64>,
+    pub(super) labels: Vec<(String, Value)>,
+    pub(super) record: Option<Record>,
+}
+
+/// The fields of a record that make a [`Sequence`]. A name converts into that of the tokens.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Fields {
+    tokens: String,
+    token_labels: Option<String>,
+    id: Option<String>,
+}
+
+impl Sequence {
+    /// With no labels so far.
+    pub fn new(tokens: impl Into<Tokens>) -> Self {
+        Self { tokens: tokens.into(), token_labels: None, id: None, labels: vec![], record: None }
+    }
+
+    /// Gives each token a label.
+    pub fn token_labels(self, labels: impl Into<Tokens>) -> Self {
+        Self { token_labels: Some(labels.into()), ..self }
+    }
+
+    /// Sets what the batch calls this row.
+    pub fn id(self, id: i64) -> Self {
+        Self { id: Some(id), ..self }
+    }
+
+    /// Gives it the label of one [task](super::Tasks), in place of any that it has.
+    pub fn label(mut self, task: impl Into<String>, label: impl Into<Label>) -> Self {
+        self.labels.push((task.into(), label.into().0));
+        self
+    }
+
+    pub(super) fn check_token_labels(&self) -> Result<()> {
+        match self.token_labels.as_ref().map(Tokens::len) {
+            Some(labels) if labels != self.tokens.len() => Err(Error::corrupt(format!(
+                "it has {} tokens, but {labels} token labels",
+                self.tokens.len()
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Keeps a range of the tokens and their labels, which are as many.
+    pub(super) fn cut(&mut self, range: std::ops::Range<usize>) {
+        self.token_labels = self.token_labels.as_ref().map(|labels| labels.slice(range.clone()));
+        self.tokens = self.tokens.slice(range);
+    }
+}
+
+impl Fields {
+    /// Names the list of ids, such as `input_ids`.
+    pub fn new(tokens: impl Into<String>) -> Self {
+        Self { tokens: tokens.into(), token_labels: None, id: None }
+    }
+
+    /// Names a list with a label for each token.
+    pub fn token_labels(self, name: impl Into<String>) -> Self {
+        Self { token_labels: Some(name.into()), ..self }
+    }
+
+    /// Names an integer that identifies each row.
+    pub fn id(self, name: impl Into<String>) -> Self {
+        Self { id: Some(name.into()), ..self }
+    }
+}
+
+impl From<&str> for Fields {
+    fn from(tokens: &str) -> Self {
+        Self::new(tokens)
+    }
+}
+
+impl Dataset<Record> {
+    /// Takes each record as a [`Sequence`]. An Arrow or Parquet list is not copied.
+    pub fn sequences(self, fields: impl Into<Fields>) -> Dataset<Sequence> {
+        let (fields, classes) = (fields.into(), self.classes().to_vec());
+        self.converted(classes, move |record, _| {
+            [Some(&fields.tokens), fields.token_labels.as_ref(), fields.id.as_ref()]
+                .into_iter()
+                .flatten()
+                .try_for_each(|name| record.check_column(name))?;
+            Ok(Sequence {
+                tokens: record.get(&fields.tokens)?,
+                token_labels: fields
+                    .token_labels
+                    .as_ref()
+                    .map(|name| record.get(name))
+                    .transpose()?,
+                id: fields.id.as_ref().map(|name| record.get(name)).transpose()?,
+                labels: vec![],
+                record: Some(record),
+            })
+        })
+    }
+}
+
+impl Lengths {
+    /// Counts each sample's tokens, in one blocking pass.
+    pub fn of(sequences: &Dataset<Sequence>) -> Result<Self> {
+        Self::scanned(sequences, |sequence| {
+            u32::try_from(sequence.tokens.len()).map_err(Error::corrupt)
+        })
+    }
+
+    /// Reads them from an integer field such as `length`, in one blocking pass. For Parquet, open
+    /// the records with only that [column](crate::Records::columns), and no token is decoded.
+    pub fn of_field(records: &Dataset<Record>, name: &str) -> Result<Self> {
+        let name = name.to_owned();
+        Self::scanned(records, move |record| {
+            record.check_column(&name).and_then(|()| record.get(&name))
+        })
+    }
+
+    fn scanned<T: Send + 'static>(
+        dataset: &Dataset<T>,
+        len: impl Fn(T) -> Result<u32> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let mut lengths = vec![];
+        dataset.scan(len, |len| lengths.push(len)).map(|()| Self::new(lengths))
+    }
+}

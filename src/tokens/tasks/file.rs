@@ -1,0 +1,66 @@
+//! Tasks as a file.
+
+use super::{Task, Tasks};
+use crate::error::{Error, Result};
+use crate::store::{Location, replace_file};
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    forebay_tasks: u32,
+    ignore: i64,
+    /// As text, because JSON has no NaN.
+    ignore_float: String,
+    tasks: Vec<Task>,
+}
+
+impl Tasks {
+    /// Writes the tasks and their classes as JSON, atomically. Several ranks may save to one path.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let (path, tasks) = (path.as_ref(), self.tasks.clone());
+        let stored = Stored {
+            forebay_tasks: VERSION,
+            ignore: self.ignore,
+            ignore_float: self.ignore_float.to_string(),
+            tasks,
+        };
+        let json = serde_json::to_string_pretty(&stored).map_err(Error::other)? + "\n";
+        replace_file(path, json.as_bytes())
+            .map_err(|error| Error::from(error).context(format!("cannot save {}", path.display())))
+    }
+
+    /// Reads what [`save`](Self::save) wrote. It blocks. Fails if the file is missing, damaged or of
+    /// a newer format.
+    pub fn load(location: impl Into<Location>) -> Result<Self> {
+        let (name, json) = location.into().read_file_blocking(256 << 20)?;
+        Self::parse(&json).map_err(|error| error.context(format!("cannot load {name}")))
+    }
+
+    fn parse(json: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            forebay_tasks: u32,
+        }
+        let json = json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json);
+        let damaged = |cause| Error::corrupt(cause).context("it is not a file of tasks");
+        match serde_json::from_slice::<Version>(json).map_err(damaged)?.forebay_tasks {
+            VERSION => {}
+            newer => {
+                return Err(Error::config(format!(
+                    "its format is version {newer}, and this release reads {VERSION}"
+                )));
+            }
+        }
+        let Stored { ignore, ignore_float, mut tasks, .. } =
+            serde_json::from_slice(json).map_err(damaged)?;
+        tasks.iter_mut().for_each(|task| task.set_classes(task.classes.clone()));
+        let ignore_float = ignore_float
+            .parse()
+            .map_err(|cause| Error::corrupt(cause).context("`ignore_float`"))?;
+        let tasks = Self { tasks, ignore, ignore_float, is_labeled: true };
+        tasks.check().map(|()| tasks)
+    }
+}
