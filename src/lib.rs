@@ -35,6 +35,7 @@
 //! | train detectors | [`Coco`], [`PadImages`], [`Ragged`] |
 //! | train image-to-image models | [`generator`] |
 //! | pad, group or pack token sequences | [`tokens`] |
+//! | generate datasets for prior-fitted networks | the module `prior`, with that feature |
 //! | make batches | [`Dataset::batch`], [`ImageBatch`], [`Stack`], [`Collate`], [`Sampler`] |
 //! | join, mix and weight datasets | [`Dataset::append`], [`Dataset::mix`], [`Dataset::weighted`] |
 //! | vary the shape from step to step | [`DynamicBatches`], [`AspectBuckets`] |
@@ -56,6 +57,7 @@
 //! | `s3` (default) | `s3://` URLs |
 //! | `gcs`, `azure`, `http` | the URLs of those stores |
 //! | `arrow`, `parquet` | those formats |
+//! | `prior` | synthetic priors |
 //! | `tch` | zero-copy tensors and `prefetch_to`; needs libtorch |
 //! | `ndarray` | zero-copy `ndarray` views |
 //! | `cli` | the `forebay` command |
@@ -87,6 +89,8 @@ mod record;
 mod source;
 pub mod transform;
 
+#[cfg(feature = "prior")]
+pub mod prior;
 pub mod tokens;
 mod vision;
 
@@ -136,6 +140,7 @@ pub use {bytes, futures, object_store, rand};
 #[doc = include_str!("../docs/detection.md")]
 #[doc = include_str!("../docs/generator.md")]
 #[doc = include_str!("../docs/images.md")]
+#[doc = include_str!("../docs/priors.md")]
 #[doc = include_str!("../docs/records.md")]
 #[doc = include_str!("../docs/sampling.md")]
 #[doc = include_str!("../docs/scenes.md")]

@@ -5,6 +5,7 @@
 //! It prints a JSON object: the seconds that one item takes, for each case.
 
 mod generator;
+mod priors;
 mod tokens;
 mod transforms;
 
@@ -34,6 +35,7 @@ fn main() -> Result<()> {
         Some("transforms") => transforms::run(data)?,
         Some("generator") => generator::run(data)?,
         Some("tokens") => tokens::run(data)?,
+        Some("priors") => priors::run()?,
         _ => {
             eprintln!("run this through benches/peers/versus.py");
             return Ok(());

@@ -8,12 +8,12 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-SUITES = ["transforms", "generator", "tokens"]
+SUITES = ["transforms", "generator", "tokens", "priors"]
 
 
 def ours(suite: str, data: Path) -> dict[str, float]:
     manifest = Path(__file__).parents[2] / "Cargo.toml"
-    cargo = ["cargo", "bench", "-q", f"--manifest-path={manifest}", "--features=cli"]
+    cargo = ["cargo", "bench", "-q", f"--manifest-path={manifest}", "--features=cli,prior"]
     command = [*cargo, "--bench=ours", "--", suite, str(data.resolve())]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True)
     return dict(json.loads(done.stdout.splitlines()[-1]))

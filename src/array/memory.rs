@@ -77,9 +77,10 @@ impl Shelf {
     const SMALL: usize = 64 << 10;
     /// How much may lie idle, in units of the largest buffer.
     const SPARE: usize = 4;
+    /// Or this much, because many small steps are under way at once.
+    const SPARE_BYTES: usize = 32 << 20;
 
     fn take(&self, bytes: usize) -> Option<Vec<u8>> {
-        self.largest.fetch_max(bytes, Ordering::Relaxed);
         let mut idle = lock(&self.idle);
         let fits = |buffer: &Vec<u8>| (bytes..=bytes.saturating_mul(2)).contains(&buffer.len());
         let place = idle.iter().rposition(fits)?;
@@ -87,7 +88,9 @@ impl Shelf {
     }
 
     fn put(&self, buffer: Vec<u8>) {
-        let limit = self.largest.load(Ordering::Relaxed).saturating_mul(Self::SPARE);
+        self.largest.fetch_max(buffer.len(), Ordering::Relaxed);
+        let limit =
+            self.largest.load(Ordering::Relaxed).saturating_mul(Self::SPARE).max(Self::SPARE_BYTES);
         let mut idle = lock(&self.idle);
         idle.push_back(buffer);
         while idle.iter().map(Vec::len).sum::<usize>() > limit {
@@ -110,9 +113,11 @@ impl Allocator for BufferPool {
         let pooled = bytes >= Shelf::SMALL;
         let mut buffer = match pooled.then(|| self.0.take(padded)).flatten() {
             Some(buffer) => buffer,
-            None => bytemuck::allocation::try_zeroed_vec(padded).map_err(|()| {
-                Error::config(format!("there is no memory for an array of {bytes} bytes"))
-            })?,
+            // A little more lets it serve the next batch, if that is a little wider.
+            None => bytemuck::allocation::try_zeroed_vec(padded.saturating_add(padded / 16))
+                .map_err(|()| {
+                    Error::config(format!("there is no memory for an array of {bytes} bytes"))
+                })?,
         };
         let skip = buffer.as_ptr().addr().wrapping_neg() % ALIGN;
         let start = NonNull::from(&mut buffer[skip..]).cast();
@@ -138,7 +143,7 @@ mod tests {
         // SAFETY: as above.
         assert_eq!(unsafe { again.start().read() }, 7);
 
-        let many: Vec<_> = (0..20).map(|_| pool.allocate(1 << 20).unwrap()).collect();
+        let many: Vec<_> = (0..20).map(|_| pool.allocate(16 << 20).unwrap()).collect();
         drop(many);
         assert_eq!(lock(&pool.0.idle).len(), Shelf::SPARE);
     }

@@ -1,9 +1,13 @@
 //! The plain n-dimensional array that batches are made of.
 
+#[cfg(feature = "prior")]
+mod columns;
 mod element;
 mod memory;
 mod slots;
 
+#[cfg(feature = "prior")]
+pub(crate) use columns::Columns;
 pub use element::Element;
 pub(crate) use memory::{Allocator, BufferPool, Memory};
 pub use slots::Slots;

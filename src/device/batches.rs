@@ -4,6 +4,8 @@ use super::to_device::ToDevice;
 use super::upload::Upload;
 use crate::collate::RaggedRows;
 use crate::error::Result;
+#[cfg(feature = "prior")]
+use crate::prior::PriorBatch;
 use crate::tokens::{PackedTokens, PaddedTokens, TaskLabels};
 use crate::vision::{Detections, LabeledImages, PaddedImages, SceneViews, ViewArrays};
 use tch::Tensor;
@@ -41,4 +43,9 @@ impl ToDevice for TaskLabels {
             Self::Floats(labels) => labels.to_device(upload),
         }
     }
+}
+
+#[cfg(feature = "prior")]
+batches! {
+    PriorBatch<A> { x, y, target_y, style; split, origins, extras }
 }

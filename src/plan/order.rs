@@ -157,6 +157,12 @@ impl Epoch {
         self.order.includes(self.number + 1).then(|| self.order.epoch(self.number + 1))
     }
 
+    /// Another epoch of the same run.
+    #[cfg(feature = "prior")]
+    pub(crate) fn numbered(&self, number: u64) -> Self {
+        self.order.epoch(number)
+    }
+
     pub(crate) fn key(&self, key: u64) -> Key {
         Key::new(self.order.seed, self.number, Purpose::Sampler).with(key)
     }

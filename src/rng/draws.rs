@@ -17,6 +17,16 @@ impl SampleRng {
         (1..values.len()).rev().for_each(|last| values.swap(last, self.index(last + 1)));
     }
 
+    /// A place among `weights`, which add up to `total`. One of 0 is never drawn.
+    pub(crate) fn weighted(&mut self, weights: impl IntoIterator<Item = f64>, total: f64) -> usize {
+        let (drawn, mut end) = (self.between(0.0, total).min(total.next_down()), 0.0);
+        let is_drawn = |weight| {
+            end += weight;
+            drawn < end
+        };
+        weights.into_iter().position(is_drawn).expect("the last end is the total")
+    }
+
     pub(crate) fn log_uniform(&mut self, low: f64, high: f64) -> f64 {
         libm::exp(self.between(libm::log(low), libm::log(high)))
     }

@@ -4,6 +4,8 @@ mod draws;
 mod noise;
 
 pub(crate) use noise::Noise;
+#[cfg(feature = "prior")]
+pub(crate) use {draws::softmax, noise::log};
 
 use std::convert::Infallible;
 

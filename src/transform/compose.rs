@@ -88,13 +88,9 @@ pub struct RandomChoice(pub Vec<(f64, Box<dyn Transform>)>);
 
 impl Transform for RandomChoice {
     fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()> {
-        let total = total_weight(&self.0.iter().map(|choice| choice.0).collect::<Vec<_>>())?;
-        let (drawn, mut end) = (rng.between(0.0, total).min(total.next_down()), 0.0);
-        let chosen = self.0.iter().find(|choice| {
-            end += choice.0;
-            drawn < end
-        });
-        chosen.expect("the last end is the total").1.apply(parts, rng)
+        let weights: Vec<_> = self.0.iter().map(|choice| choice.0).collect();
+        let total = total_weight(&weights)?;
+        self.0[rng.weighted(weights, total)].1.apply(parts, rng)
     }
 }
 

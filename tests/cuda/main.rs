@@ -208,3 +208,18 @@ fn token_batches_arrive_with_their_label_maps() {
         assert_eq!(Vec::<f64>::try_from(tensor.to(Device::Cpu).view(-1)).unwrap(), due);
     }
 }
+
+#[test]
+fn prior_batches_arrive_rows_first() {
+    use forebay::prior::{Mlp, PriorLoader};
+
+    let (device, _turn) = gpu::take();
+    let batches = || PriorLoader::new(Mlp::new()).rows(5).batch(2).features(3).build().unwrap();
+    let host = batches().blocking().next().unwrap().unwrap().into_inner();
+    let moved = batches().prefetch_to(device, 2).blocking().next().unwrap().unwrap();
+    assert_eq!(
+        (moved.x.device(), moved.x.size(), &moved.origins),
+        (device, vec![5, 2, 3], &host.origins)
+    );
+    assert!(moved.x.to(Device::Cpu).equal(&host.x.into_tensor().unwrap()));
+}

@@ -25,6 +25,8 @@ mod transforms;
 
 #[cfg(all(feature = "s3", feature = "parquet"))]
 mod columnar;
+#[cfg(feature = "prior")]
+mod priors;
 #[cfg(feature = "s3")]
 mod remote_shards;
 #[cfg(all(feature = "s3", target_os = "linux"))]

@@ -1,0 +1,113 @@
+//! Random networks, which run on all of a dataset's rows at once. Values lie unit by unit.
+
+use super::columns::{tanh, zeroed};
+use crate::error::Result;
+use crate::rng::Noise;
+use crate::simd::dispatch;
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par};
+
+/// What a random network's units do to their sums.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Activation {
+    /// The hyperbolic tangent.
+    Tanh,
+    /// Nothing.
+    Identity,
+    /// Raises what is negative to 0.
+    Relu,
+}
+
+impl Activation {
+    pub(super) fn apply(self, values: &mut [f32]) {
+        dispatch!(|_| match self {
+            Self::Tanh =>
+                for x in values {
+                    *x = tanh(*x);
+                },
+            Self::Relu =>
+                for x in values {
+                    *x = if *x < 0.0 { 0.0 } else { *x };
+                },
+            Self::Identity => {}
+        })
+    }
+
+    /// Stored checkpoints hold this text.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Tanh => "tanh",
+            Self::Identity => "identity",
+            Self::Relu => "relu",
+        }
+    }
+}
+
+/// A linear layer, with noise.
+pub(super) struct Layer {
+    /// Each unit's in turn.
+    pub weights: Vec<f32>,
+    pub biases: Vec<f32>,
+    /// The deviation of each unit's noise.
+    pub noise: Vec<f32>,
+}
+
+pub(super) fn normals(len: usize, deviation: f64, draws: &mut Noise) -> Result<Vec<f32>> {
+    let mut values = zeroed(len)?;
+    draws.fill_normal(&mut values);
+    values.iter_mut().for_each(|value| *value *= deviation as f32);
+    Ok(values)
+}
+
+/// Sets each weight to 0 with this probability.
+pub(super) fn drop_some(weights: &mut [f32], probability: f64, draws: &mut Noise) -> Result<()> {
+    let mut shares = zeroed(if probability > 0.0 { weights.len() } else { 0 })?;
+    draws.fill_uniform(&mut shares, 0.0, 1.0);
+    weights.iter_mut().zip(shares).for_each(|(weight, share)| {
+        *weight = if share < probability as f32 { 0.0 } else { *weight }
+    });
+    Ok(())
+}
+
+impl Layer {
+    /// Sets `outputs` to the values of its units, for `rows` rows.
+    pub fn run(
+        &self,
+        inputs: &[f32],
+        rows: usize,
+        draws: &mut Noise,
+        outputs: &mut Vec<f32>,
+    ) -> Result<()> {
+        let (units, fan_in) = (self.biases.len(), inputs.len() / rows);
+        if outputs.len() < units * rows {
+            *outputs = zeroed(units * rows)?;
+        }
+        outputs.truncate(units * rows);
+        for ((unit, &bias), &deviation) in
+            outputs.chunks_exact_mut(rows).zip(&self.biases).zip(&self.noise)
+        {
+            if deviation == 0.0 {
+                unit.fill(bias);
+                continue;
+            }
+            draws.fill_normal(unit);
+            dispatch!(|_| for value in unit {
+                *value = bias + deviation * *value;
+            });
+        }
+        let (inputs, weights) = (
+            MatRef::from_column_major_slice(inputs, rows, fan_in),
+            MatRef::from_column_major_slice(&self.weights, fan_in, units),
+        );
+        matmul(
+            MatMut::from_column_major_slice_mut(outputs, rows, units),
+            Accum::Add,
+            inputs,
+            weights,
+            1.0,
+            Par::Seq,
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,233 @@
+//! A prior as a stream of batches.
+
+use super::batch::{Join, PriorBatch};
+use super::hyper::{Hyper, listed};
+use super::request::{Plan, Prior, Request};
+use super::split::Split;
+use super::table::Table;
+use crate::dataset::{Batches, Dataset, Row, Rows, Source};
+use crate::error::{Error, Result};
+use crate::plan::{Cursor, Epoch, Sampler, Step};
+use crate::rng::Key;
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+/// Makes [`Batches`] from a [`Prior`], with ranks, checkpoints and replay like any others.
+///
+/// Each dataset is a job of its own, so all cores work on one batch, and each rank makes only its
+/// own columns. There is one epoch, until the batches are given [more](Batches::epochs).
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct PriorLoader {
+    prior: Arc<dyn Prior>,
+    rows: RangeInclusive<usize>,
+    features: usize,
+    batch: usize,
+    steps: u64,
+    split: Option<Split>,
+    exponent: f64,
+    hyperparameters: BTreeMap<String, Hyper>,
+    seed: u64,
+}
+
+impl PriorLoader {
+    /// Epochs of 100 steps, each of 64 datasets with 100 rows and 10 features, and no split.
+    pub fn new(prior: impl Prior) -> Self {
+        let (prior, hyperparameters) = (Arc::new(prior), BTreeMap::new());
+        Self {
+            prior,
+            rows: 100..=100,
+            features: 10,
+            batch: 64,
+            steps: 100,
+            split: None,
+            exponent: 0.0,
+            hyperparameters,
+            seed: 0,
+        }
+    }
+
+    /// Sets the number of rows, T.
+    pub fn rows(self, rows: usize) -> Self {
+        self.rows_between(rows..=rows)
+    }
+
+    /// Draws T for each step, uniformly.
+    pub fn rows_between(self, rows: RangeInclusive<usize>) -> Self {
+        Self { rows, ..self }
+    }
+
+    /// Sets the number of features, F.
+    pub fn features(self, features: usize) -> Self {
+        Self { features, ..self }
+    }
+
+    /// Sets the number of datasets, B, **over all ranks**.
+    pub fn batch(self, batch: usize) -> Self {
+        Self { batch, ..self }
+    }
+
+    /// Gives steps with fewer rows more datasets: B times the whole part of `(most rows / T)^exponent`.
+    /// An exponent of 2 keeps the cost of attention about level.
+    pub fn dynamic_batch(self, exponent: f64) -> Self {
+        Self { exponent, ..self }
+    }
+
+    /// Sets the number of steps in an epoch.
+    pub fn steps_per_epoch(self, steps: u64) -> Self {
+        Self { steps, ..self }
+    }
+
+    /// Draws a split position for each step.
+    pub fn split(self, split: Split) -> Self {
+        Self { split: Some(split), ..self }
+    }
+
+    /// Adds a value that is drawn for each step, and that priors [can read](Request::hyperparameter).
+    pub fn hyperparameter(mut self, name: impl Into<String>, value: impl Into<Hyper>) -> Self {
+        self.hyperparameters.insert(name.into(), value.into());
+        self
+    }
+
+    /// Sets the seed. The default is 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Fails if a size is 0 or too large, if the split leaves no query, or if the prior
+    /// [cannot make](Prior::check) such a batch.
+    pub fn build(self) -> Result<Batches<PriorBatch>> {
+        let Self { features, batch, steps, exponent, .. } = self;
+        let (fewest, most) = self.rows.clone().into_inner();
+        let fits = |sizes: [usize; 2], most: usize| {
+            (1..=most).contains(&sizes[0].saturating_mul(sizes[1]))
+        };
+        let is_sound =
+            fewest > 0 && fewest <= most && fits([most, features], 1 << 30) && exponent >= 0.0;
+        if !(is_sound
+            && fits([batch, self.multiple(fewest)], 1 << 24)
+            && (1..=1 << 39).contains(&steps))
+        {
+            return Err(Error::config(format!(
+                "there is no making {steps} steps of {batch} datasets of {fewest} to {most} rows and {features} features, \
+                 with the exponent {exponent}"
+            ))
+            .help("each size is at least 1; a dataset has at most 2^30 values, and a step 2^24 datasets"));
+        }
+        self.split.as_ref().map_or(Ok(()), |split| split.check(fewest))?;
+        self.prior
+            .check(batch)
+            .map_err(|error| error.context(format!("the prior `{}`", self.prior.name())))?;
+        let shared = Generated(Arc::new(self));
+        Ok(Dataset::new(shared.clone())
+            .seed(shared.0.seed)
+            .sample(shared)
+            .collate(Join { features }))
+    }
+
+    fn multiple(&self, rows: usize) -> usize {
+        let power = |rows: usize| libm::pow(rows as f64, self.exponent);
+        (power(*self.rows.end()) / power(rows)) as usize
+    }
+}
+
+/// The source of positions, and their sampler.
+#[derive(Clone)]
+struct Generated(Arc<PriorLoader>);
+
+impl Source for Generated {
+    type Sample = Table;
+    type Fetched = ();
+
+    fn len(&self) -> u64 {
+        self.0.steps * (self.0.batch * self.0.multiple(*self.0.rows.start())) as u64
+    }
+
+    async fn fetch(&self, _: &Rows) -> Result<()> {
+        Ok(())
+    }
+
+    fn load(&self, _: &(), row: &mut Row) -> Result<Table> {
+        let (plan, PriorLoader { prior, features, batch, .. }) =
+            (row.params::<Arc<Plan>>()?.clone(), &*self.0);
+        // A dynamic batch is several batches side by side, so groups divide it as they do one.
+        let (place, size) = (row.position() - plan.offset, *batch as u64);
+        let (column, group_rng) = ((place % size) as usize, plan.key.with(place / size).rng());
+        // A stand-in has its row's position but another index, and must be another dataset.
+        let rng = Key::from_bits(row.rng().word()).with(row.index()).rng();
+        let mut table =
+            Request { plan, features: *features, group_size: *batch, column, group_rng, rng }
+                .ask(&**prior, *features)?;
+        if table.origin.choices.is_empty() {
+            table.origin.name = prior.name();
+        }
+        Ok(table)
+    }
+}
+
+impl Sampler for Generated {
+    fn settings(&self) -> String {
+        let PriorLoader {
+            prior,
+            rows,
+            features,
+            batch,
+            steps,
+            split,
+            exponent,
+            hyperparameters,
+            ..
+        } = &*self.0;
+        format!(
+            "{steps} steps of {batch} datasets, {} to {} rows, {features} features, exponent {exponent}, split [{}], [{}], from {}",
+            rows.start(),
+            rows.end(),
+            listed(split),
+            listed(hyperparameters.iter().map(|(name, value)| format!("{name}={value}"))),
+            prior.settings(),
+        )
+    }
+
+    fn step(&self, epoch: &Epoch, cursor: Cursor) -> Result<Option<Step>> {
+        let (loader, key) = (&*self.0, epoch.key(cursor.epoch_step()));
+        if cursor.epoch_step() >= loader.steps {
+            return Ok(None);
+        }
+        let rng = &mut key.with(0).rng();
+        let rows = loader.rows.start() + rng.index(loader.rows.end() - loader.rows.start() + 1);
+        let split = loader.split.as_ref().map(|split| split.draw(rows, rng));
+        let draw = |(name, value): (&String, &Hyper)| {
+            Ok((name.clone(), value.within(name, (f64::MIN, f64::MAX), rng)?))
+        };
+        let hyperparameters = loader.hyperparameters.iter().map(draw).collect::<Result<_>>()?;
+        let plan = Plan {
+            rows,
+            split,
+            epoch: epoch.number(),
+            hyperparameters,
+            offset: cursor.offset(),
+            key: key.with(1),
+        };
+        Ok(Some(
+            Step::next((loader.batch * loader.multiple(rows)) as u64).with_params(Arc::new(plan)),
+        ))
+    }
+
+    fn steps(&self, _: &Epoch, cursor: Cursor) -> Result<u64> {
+        Ok(self.0.steps.saturating_sub(cursor.epoch_step()))
+    }
+
+    fn seek(&self, first: &Epoch, step: u64) -> Result<Option<Cursor>> {
+        let (loader, (number, within)) = (&*self.0, (step / self.0.steps, step % self.0.steps));
+        if loader.multiple(*loader.rows.start()) == 1 {
+            return Ok(Some(Cursor::new(number, within, within * loader.batch as u64)));
+        }
+        // The sizes of this epoch's earlier steps have to be drawn, but no other epoch's.
+        let (epoch, mut cursor) = (first.numbered(number), Cursor::new(number, 0, 0));
+        for _ in 0..within {
+            cursor = cursor.after(&self.step(&epoch, cursor)?.expect("the epoch has more steps"));
+        }
+        Ok(Some(cursor))
+    }
+}
