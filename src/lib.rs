@@ -97,8 +97,11 @@ mod vision;
 #[cfg(feature = "tch")]
 mod device;
 
+#[cfg(fuzzing)]
+pub use crate::image::fuzzing;
 pub use crate::image::{
-    DecodeOptions, EncodedImage, IMAGENET, LabeledImage, Layout, Normalize, Pixel, Rect, Resolution,
+    DecodeOptions, EncodedImage, IMAGENET, LabeledImage, Layout, Normalize, Pixel, Rect,
+    Resolution, SeekIndex,
 };
 pub use array::{Array, Element, Slots};
 pub use collate::{IntoRows, Ragged, RaggedRows, Stack};

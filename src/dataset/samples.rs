@@ -57,6 +57,10 @@ pub struct Dataset<T> {
 impl<T> Unpin for Dataset<T> {}
 
 impl<T: Send + 'static> Dataset<T> {
+    pub(crate) fn source_fingerprint(&self) -> u64 {
+        self.recipe.catalog.fingerprint() ^ self.recipe.catalog.len()
+    }
+
     /// One pass over `source`, in order.
     pub fn new(source: impl Source<Sample = T>) -> Self {
         Self::shared(Arc::new(source))

@@ -89,11 +89,12 @@ pub struct DecodeOptions {
     pub(crate) max_pixels: u64,
     pub(crate) upright: bool,
     pub(super) background: Option<[u8; 3]>,
+    pub(super) reduced_scale: bool,
 }
 
 impl Default for DecodeOptions {
     fn default() -> Self {
-        Self { max_pixels: 150_000_000, upright: true, background: None }
+        Self { max_pixels: 150_000_000, upright: true, background: None, reduced_scale: false }
     }
 }
 
@@ -107,6 +108,14 @@ impl DecodeOptions {
     /// Sets whether the EXIF orientation is applied. By default it is.
     pub fn upright(self, upright: bool) -> Self {
         Self { upright, ..self }
+    }
+
+    /// Lets [`ImageBatch`](crate::ImageBatch) and [`SceneBatch`](crate::SceneBatch) decode a
+    /// baseline JPEG at a half, a quarter or an eighth of its size, where it is to shrink at least
+    /// 2.5 times. Large photos load faster, and their pixels change a little.
+    /// By default they do not.
+    pub fn reduced_scale(self, reduced_scale: bool) -> Self {
+        Self { reduced_scale, ..self }
     }
 
     /// Blends transparent pixels onto this colour. By default alpha is dropped, as Pillow's

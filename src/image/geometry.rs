@@ -54,6 +54,17 @@ impl Rect {
         Size { width: self.width, height: self.height }
     }
 
+    /// The pixels that hold it, in the picture at one `scale`th of its size.
+    pub(crate) fn reduced(self, scale: usize) -> Self {
+        let (left, top) = (self.left / scale, self.top / scale);
+        Self {
+            left,
+            top,
+            width: (self.left + self.width).div_ceil(scale) - left,
+            height: (self.top + self.height).div_ceil(scale) - top,
+        }
+    }
+
     pub(crate) fn lies_within(self, size: Size) -> bool {
         let fits = |start: usize, len, side| len > 0 && start.saturating_add(len) <= side;
         fits(self.left, self.width, size.width) && fits(self.top, self.height, size.height)

@@ -4,6 +4,8 @@
 mod codec;
 mod convert;
 mod encoded;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod geometry;
 pub(crate) mod hsv;
 mod jpeg;
@@ -15,6 +17,7 @@ mod remap;
 mod render;
 mod resize;
 mod resolution;
+mod seek;
 mod window;
 
 pub(crate) use codec::{Picture, decode_indices};
@@ -31,4 +34,5 @@ pub(crate) use remap::Remapper;
 pub(crate) use render::{render, with_scratch};
 pub(crate) use resize::{Filter, Resizer, resize_floats};
 pub use resolution::Resolution;
+pub use seek::SeekIndex;
 pub(crate) use window::Window;

@@ -40,6 +40,12 @@ impl Orientation {
         rect
     }
 
+    /// The reverse of `stored_rect`.
+    pub fn upright_rect(self, stored: Size, rect: Rect) -> Rect {
+        let mirrored = Self { transpose: false, ..self }.stored_rect(stored, rect);
+        Self { transpose: self.transpose, ..Self::default() }.stored_rect(stored, mirrored)
+    }
+
     /// Writes `stored` upright into `upright`, which has as many pixels.
     pub fn apply(self, stored: Plane, upright: &mut [u8]) {
         let Size { width, height } = stored.size;

@@ -31,9 +31,13 @@ pub(crate) fn render<T>(
     deliver: impl FnOnce(Rgb) -> Result<T>,
 ) -> Result<T> {
     with_scratch(|scratch, resized| {
-        let (planes, resized) =
-            (picture.decode(window.region, scratch)?, room(resized, 3 * size.pixels())?);
-        Resizer::new(planes[0].size, window.shown, size, window.filter).resize(&planes, resized)?;
+        // The filter still has the last word, so that the decoder's boxes do not alias.
+        const HEADROOM: f64 = 1.25;
+        let most = (window.shown[2] / size.width as f64).min(window.shown[3] / size.height as f64)
+            / HEADROOM;
+        let (planes, reduction) = picture.decode_reduced(window.region, most, scratch)?;
+        let (shown, resized) = (reduction.locate(window.shown), room(resized, 3 * size.pixels())?);
+        Resizer::new(planes[0].size, shown, size, window.filter).resize(&planes, resized)?;
         deliver(Plane::three(resized, size))
     })
 }

@@ -46,7 +46,7 @@ pub(crate) trait Simd: Copy {
 
     fn add16(self, a: Self::V, b: Self::V) -> Self::V;
     fn sub16(self, a: Self::V, b: Self::V) -> Self::V;
-    #[allow(dead_code)]
+
     fn mul16(self, a: Self::V, b: Self::V) -> Self::V;
     /// `a × b / 2^15`, rounded. `b` is never −32,768.
     fn scale16(self, a: Self::V, b: Self::V) -> Self::V;

@@ -7,7 +7,7 @@ use crate::dataset::{Collate, Row, Rows};
 use crate::error::{Error, Result};
 use crate::image::{
     Conversion, DecodeOptions, EncodedImage, LabeledImage, Layout, Normalize, Picture, Pixel,
-    Plane, Resolution, Rgb, Size, render,
+    Plane, Resolution, Rgb, SeekIndex, Size, render,
 };
 use crate::transform::{Erase, Image, RandomErasing, Registry, Transform};
 use std::marker::PhantomData;
@@ -47,6 +47,7 @@ pub(crate) struct Recipe {
     pub erase: Option<RandomErasing>,
     pub layout: Layout,
     decode: DecodeOptions,
+    index: Option<SeekIndex>,
 }
 
 /// A batch of images and their classes: arrays on the host, tensors after `prefetch_to`.
@@ -72,6 +73,7 @@ impl ImageBatch {
             erase: None,
             layout,
             decode,
+            index: None,
         };
         Self { recipe, pixel: PhantomData }
     }
@@ -134,6 +136,13 @@ impl<P: Pixel> ImageBatch<P> {
         self
     }
 
+    /// Jumps to each JPEG's crop through `index`, and adds the files that it lacks. The output is
+    /// the same.
+    pub fn seek_index(mut self, index: SeekIndex) -> Self {
+        self.recipe.index = Some(index);
+        self
+    }
+
     /// Sets the output type. `u8` holds levels from 0 to 255.
     pub fn dtype<Q: Pixel>(self) -> ImageBatch<Q> {
         ImageBatch { recipe: self.recipe, pixel: PhantomData }
@@ -175,7 +184,7 @@ impl Recipe {
         let flip = row.rng().chance(self.flip);
         let erase =
             self.erase.as_ref().map_or(Ok(None), |erasing| erasing.draw(size, row.rng()))?;
-        render(picture, window, size, |planes| {
+        render(picture.indexed(self.index.as_ref()), window, size, |planes| {
             if self.transforms.is_empty() {
                 return deliver(planes, flip, erase);
             }

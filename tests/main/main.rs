@@ -12,6 +12,7 @@ mod diagnostics;
 mod folder;
 mod generator;
 mod images;
+mod jpeg;
 mod manifests;
 mod pipeline;
 mod property;

@@ -28,7 +28,7 @@ impl Bench {
     pub fn run(self) -> Outcome {
         let opened = Instant::now();
         // Endless, so that as much is prefetched when the clock stops as when it starts.
-        let batches = self.workload.batches(self.images.open()?, &self.images, BATCH).repeat();
+        let batches = self.workload.batches(self.images.open()?, &self.images, BATCH)?.repeat();
         let (steps, stats) = (batches.steps_per_epoch()?, batches.stats());
         let timed_steps = steps.saturating_mul(self.epochs.get());
         let bar = output::progress("loading", Some(timed_steps.saturating_add(steps)));

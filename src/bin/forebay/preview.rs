@@ -30,7 +30,7 @@ pub struct Preview {
 
 impl Preview {
     pub fn run(self) -> Outcome {
-        let (dataset, collator) = self.workload.apply(self.images.open()?, &self.images);
+        let (dataset, collator) = self.workload.apply(self.images.open()?, &self.images)?;
         let (classes, count) =
             (dataset.classes().to_vec(), dataset.samples().min(self.batch.into()) as usize);
         let batches = dataset.batch(count).collate(collator.dtype::<u8>().layout(Layout::Nhwc));

@@ -104,7 +104,7 @@ pub struct Images {
     #[arg(long)]
     pub unlabeled: bool,
     #[command(flatten)]
-    place: Place,
+    pub place: Place,
     /// The field that holds the image [default: found by its name and type]
     #[arg(long, value_name = "NAME", help_heading = "Records")]
     image_field: Option<String>,

@@ -83,7 +83,7 @@ impl Trace {
             Policy::Fail => OnCorrupt::Fail,
             Policy::Replace => OnCorrupt::ReplaceUpTo(100),
         };
-        let batches = self.workload.batches(self.images.open()?, &self.images, self.batch);
+        let batches = self.workload.batches(self.images.open()?, &self.images, self.batch)?;
         let mut batches =
             batches.epochs(self.epochs).rank(rank).on_corrupt(policy).resume(checkpoint);
         if let Some(step) = self.from_step {

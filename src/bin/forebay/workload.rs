@@ -1,8 +1,9 @@
 //! The two standard image jobs.
 
+use crate::failure::Outcome;
 use crate::source::Images;
 use clap::{Args, ValueEnum};
-use forebay::{Batches, Dataset, IMAGENET, ImageBatch, LabeledImage, LabeledImages};
+use forebay::{Batches, Dataset, IMAGENET, ImageBatch, LabeledImage, LabeledImages, SeekIndex};
 
 pub const SIDE: usize = 224;
 
@@ -33,6 +34,12 @@ pub struct Workload {
     /// The seed of the order and the augmentations
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    /// Jump to each JPEG's crop through an index in the cache folder, adding to it as needed
+    #[arg(long)]
+    seek_index: bool,
+    /// Decode large JPEGs at a fraction of their size, which changes their pixels a little
+    #[arg(long)]
+    reduced_scale: bool,
 }
 
 impl Workload {
@@ -41,7 +48,7 @@ impl Workload {
         &self,
         dataset: Dataset<LabeledImage>,
         images: &Images,
-    ) -> (Dataset<LabeledImage>, ImageBatch) {
+    ) -> Outcome<(Dataset<LabeledImage>, ImageBatch)> {
         let (dataset, collator) = match (self.workload, self.shuffle) {
             (Kind::Train, Shuffle::Full) => (dataset.shuffle(self.seed), ImageBatch::train(SIDE)),
             (Kind::Train, Shuffle::Blocks) => {
@@ -49,7 +56,11 @@ impl Workload {
             }
             (Kind::Eval, _) => (dataset, ImageBatch::eval(SIDE)),
         };
-        (dataset, collator.decode_options(images.decode_options()))
+        let collator =
+            collator.decode_options(images.decode_options().reduced_scale(self.reduced_scale));
+        let collator =
+            if self.seek_index { collator.seek_index(SeekIndex::of(&dataset)?) } else { collator };
+        Ok((dataset, collator))
     }
 
     /// Normalised float32 NCHW batches of `size` rows over all ranks.
@@ -58,8 +69,8 @@ impl Workload {
         dataset: Dataset<LabeledImage>,
         images: &Images,
         size: usize,
-    ) -> Batches<LabeledImages> {
-        let (dataset, collator) = self.apply(dataset, images);
-        dataset.batch(size).collate(collator.normalize(IMAGENET))
+    ) -> Outcome<Batches<LabeledImages>> {
+        let (dataset, collator) = self.apply(dataset, images)?;
+        Ok(dataset.batch(size).collate(collator.normalize(IMAGENET)))
     }
 }

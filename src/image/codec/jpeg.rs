@@ -1,9 +1,9 @@
-//! JPEG through zune-jpeg.
+//! JPEG through zune-jpeg: what the project's own decoder passes on, and the verdict on damage.
 
 use super::corrupt;
-use super::jpeg_markers::{END, Jpeg};
 use crate::error::{Error, Result};
 use crate::image::geometry::Rect;
+use crate::image::jpeg::{END, Jpeg};
 use crate::image::plane::{room, row_triples, split};
 use zune_core::bytestream::ZCursor;
 use zune_core::colorspace::ColorSpace;
@@ -47,7 +47,7 @@ fn failure(jpeg: &Jpeg, cause: Option<DecodeErrors>, row: usize) -> Error {
 }
 
 /// Writes the three planes of `region` into `out`. The other two buffers are for its own use.
-pub(super) fn decode(
+pub(in crate::image) fn decode(
     jpeg: &Jpeg,
     region: Rect,
     copy: &mut Vec<u8>,

@@ -2,20 +2,25 @@
 
 mod indices;
 mod jpeg;
-mod jpeg_markers;
 mod other;
 
 pub(crate) use indices::decode_indices;
+#[cfg(fuzzing)]
+pub(super) use jpeg::decode as library_jpeg;
 
 use super::encoded::DecodeOptions;
 use super::geometry::{Rect, Size};
+use super::jpeg::{Decoder, Frame, Jpeg, Points};
 use super::orientation::Orientation;
 use super::plane::{Plane, Rgb, room};
+use super::seek::SeekIndex;
 use crate::error::{Error, ErrorKind, Result, decoding};
+use std::sync::LazyLock;
 
 /// A thread's reusable memory.
 #[derive(Default)]
 pub(crate) struct Scratch {
+    decoder: Decoder,
     file: Vec<u8>,
     pixels: Vec<u8>,
     stored: Vec<u8>,
@@ -26,7 +31,11 @@ impl Scratch {
     /// Lets go of what an unusually large picture needed.
     pub fn trim(&mut self) {
         const MOST_KEPT: usize = 128 << 20;
-        if self.file.capacity() + self.pixels.len() + self.stored.len() + self.upright.len()
+        if self.decoder.bytes()
+            + self.file.capacity()
+            + self.pixels.len()
+            + self.stored.len()
+            + self.upright.len()
             > MOST_KEPT
         {
             *self = Self::default();
@@ -35,7 +44,8 @@ impl Scratch {
 }
 
 enum Codec<'a> {
-    Jpeg(jpeg_markers::Jpeg<'a>),
+    /// With its frame, if the project's own decoder takes it.
+    Jpeg(Jpeg<'a>, Option<Frame<'a>>),
     Other(other::Other<'a>),
 }
 
@@ -44,7 +54,12 @@ pub(crate) struct Picture<'a> {
     codec: Codec<'a>,
     stored: Size,
     orientation: Orientation,
+    reduces: bool,
+    index: Option<&'a SeekIndex>,
 }
+
+static LIBRARY_ONLY: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("FOREBAY_JPEG").is_some_and(|choice| choice == "library"));
 
 fn corrupt(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Corrupt, message)
@@ -66,16 +81,21 @@ impl<'a> Picture<'a> {
     pub fn open(file: &'a [u8], options: DecodeOptions) -> Result<Self> {
         decoding(|| {
             let (stored, exif, codec) = if file.starts_with(&[0xff, 0xd8]) {
-                let jpeg = jpeg_markers::Jpeg::parse(file)?;
-                (jpeg.size, jpeg.orientation, Codec::Jpeg(jpeg))
+                let jpeg = Jpeg::parse(file)?;
+                let frame = Frame::new(&jpeg).filter(|_| !*LIBRARY_ONLY);
+                (jpeg.size, jpeg.orientation, Codec::Jpeg(jpeg, frame))
             } else {
                 let other = other::Other::open(file, options)?;
                 (other.size, other.orientation, Codec::Other(other))
             };
             check_size(stored, options.max_pixels)?;
             let orientation = Orientation::from_exif(if options.upright { exif } else { 1 });
-            Ok(Self { codec, stored, orientation })
+            Ok(Self { codec, stored, orientation, reduces: options.reduced_scale, index: None })
         })
+    }
+
+    pub fn indexed(self, index: Option<&'a SeekIndex>) -> Self {
+        Self { index, ..self }
     }
 
     /// The size of the upright picture.
@@ -86,22 +106,85 @@ impl<'a> Picture<'a> {
     /// The pixels of `region`, which lies within the upright picture. A codec may leave out any
     /// work that the region does not need, but must still refuse a truncated file.
     pub fn decode(self, region: Rect, scratch: &mut Scratch) -> Result<Rgb<'_>> {
-        let Scratch { file, pixels, stored, upright } = scratch;
-        let (wanted, len) =
-            (self.orientation.stored_rect(self.stored, region), region.size().pixels());
-        let stored = room(stored, 3 * len)?;
-        decoding(|| match self.codec {
-            Codec::Jpeg(jpeg) => jpeg::decode(&jpeg, wanted, file, pixels, stored),
-            Codec::Other(other) => other.decode(wanted, stored),
+        self.decode_reduced(region, 1.0, scratch).map(|(planes, _)| planes)
+    }
+
+    /// As `decode`, but if the options and the codec allow it, up to `most` times smaller each way.
+    pub fn decode_reduced(
+        self,
+        region: Rect,
+        most: f64,
+        scratch: &mut Scratch,
+    ) -> Result<(Rgb<'_>, Reduction)> {
+        let Scratch { decoder, file, pixels, stored, upright } = scratch;
+        let (orientation, wanted) =
+            (self.orientation, self.orientation.stored_rect(self.stored, region));
+        let scale = decoding(|| {
+            match self.codec {
+                Codec::Jpeg(jpeg, frame) => {
+                    if let Some(frame) = &frame {
+                        let fits = |&scale: &usize| {
+                            self.reduces && frame.can_reduce() && scale as f64 <= most
+                        };
+                        let scale = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
+                        let (part, points) = (
+                            wanted.reduced(scale),
+                            self.index.map(|index| index.points(jpeg.file, frame, decoder)),
+                        );
+                        let out = room(stored, 3 * part.size().pixels())?;
+                        if decoder.decode(
+                            frame,
+                            (part, scale),
+                            Points(points.as_deref().unwrap_or_default()),
+                            out,
+                        )? {
+                            return Ok(scale);
+                        }
+                    }
+                    jpeg::decode(
+                        &jpeg,
+                        wanted,
+                        file,
+                        pixels,
+                        room(stored, 3 * wanted.size().pixels())?,
+                    )
+                }
+                Codec::Other(other) => {
+                    other.decode(wanted, room(stored, 3 * wanted.size().pixels())?)
+                }
+            }
+            .map(|()| 1)
         })?;
-        let planes = Plane::three(stored, wanted.size());
-        if self.orientation == Orientation::default() {
-            return Ok(planes);
+
+        let part = wanted.reduced(scale);
+        let (size, covered) =
+            (part.size(), Size { width: part.width * scale, height: part.height * scale });
+        let within = Rect { left: wanted.left % scale, top: wanted.top % scale, ..wanted };
+        let Rect { left, top, .. } = orientation.upright_rect(covered, within);
+        let (planes, reduction) =
+            (Plane::three(&stored[..3 * size.pixels()], size), Reduction { scale, left, top });
+        if orientation == Orientation::default() {
+            return Ok((planes, reduction));
         }
-        let upright = room(upright, 3 * len)?;
-        for (plane, out) in planes.into_iter().zip(upright.chunks_exact_mut(len)) {
-            self.orientation.apply(plane, out);
+        let upright = room(upright, 3 * size.pixels())?;
+        for (plane, out) in planes.into_iter().zip(upright.chunks_exact_mut(size.pixels())) {
+            orientation.apply(plane, out);
         }
-        Ok(Plane::three(upright, region.size()))
+        Ok((Plane::three(upright, orientation.upright_size(size)), reduction))
+    }
+}
+
+/// Each decoded pixel stands for `scale` by `scale`, and they begin a little before the region.
+pub(crate) struct Reduction {
+    scale: usize,
+    left: usize,
+    top: usize,
+}
+
+impl Reduction {
+    /// Where a left, top, width and height within the region are among the decoded pixels.
+    pub fn locate(&self, [left, top, width, height]: [f64; 4]) -> [f64; 4] {
+        [left + self.left as f64, top + self.top as f64, width, height]
+            .map(|length| length / self.scale as f64)
     }
 }

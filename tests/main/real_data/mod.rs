@@ -2,6 +2,7 @@
 //! `FOREBAY_TEST_PYTHON` a Python with tests/python/requirements.txt if `python3` is not one.
 
 mod coco;
+mod jpeg;
 mod pixels;
 #[cfg(feature = "cli")]
 mod shards;

@@ -8,16 +8,16 @@ use forebay::{
 use std::path::Path;
 use tempfile::TempDir;
 
-fn open(folder: &Path) -> Dataset<LabeledImage> {
+pub fn open(folder: &Path) -> Dataset<LabeledImage> {
     ImageFolder::open(folder).blocking().unwrap()
 }
 
-fn reference(folder: &TempDir, key: &str) -> Option<image::RgbImage> {
+pub fn reference(folder: &TempDir, key: &str) -> Option<image::RgbImage> {
     image::open(folder.path().join(format!("{key}.ppm"))).ok().map(|image| image.into_rgb8())
 }
 
 /// The largest and the mean difference.
-fn difference(ours: &[u8], theirs: &[u8]) -> (u8, f64) {
+pub fn difference(ours: &[u8], theirs: &[u8]) -> (u8, f64) {
     assert_eq!(ours.len(), theirs.len());
     let gaps = ours.iter().zip(theirs).map(|(a, b)| a.abs_diff(*b));
     (gaps.clone().max().unwrap(), gaps.map(f64::from).sum::<f64>() / ours.len() as f64)

@@ -1,7 +1,8 @@
 //! Generated pictures.
 
-use super::{rng, write};
+use super::{Rng, rng, write};
 use forebay::rand::RngExt;
+use forebay::{Crop, Dataset, EncodedImage, ImageBatch, Layout, Rect, Result, SeekIndex};
 use image::{ImageFormat, Rgb, RgbImage};
 use std::io::Cursor;
 use tempfile::TempDir;
@@ -38,4 +39,22 @@ pub fn folder_of(files: &[(String, Vec<u8>)]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, bytes)| write(folder.path(), name, bytes));
     folder
+}
+
+pub fn random_rect(width: u32, height: u32, rng: &mut Rng) -> Rect {
+    let [(left, width), (top, height)] = [width, height].map(|side| {
+        let len = rng.random_range(1..=side as usize);
+        (rng.random_range(0..=side as usize - len), len)
+    });
+    Rect { left, top, width, height }
+}
+
+/// The RGB pixels that the fused collator decodes for `rect`.
+pub fn cropped(file: &EncodedImage, rect: Rect, index: Option<&SeekIndex>) -> Result<Vec<u8>> {
+    let collator = ImageBatch::new(rect.height, rect.width, Crop::custom(move |_, _, _| rect));
+    let collator = index.cloned().into_iter().fold(collator, ImageBatch::seek_index);
+    let batches = Dataset::from_vec(vec![file.clone()])
+        .batch(1)
+        .collate(collator.dtype::<u8>().layout(Layout::Nhwc));
+    Ok(batches.blocking().next().unwrap()?.as_slice().to_vec())
 }

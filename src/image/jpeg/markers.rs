@@ -1,12 +1,11 @@
 //! Walks a JPEG file's segments, up to its first scan.
 
-use super::corrupt;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::image::geometry::Size;
 
-pub(super) const END: [u8; 2] = [0xff, 0xd9];
+pub(in crate::image) const END: [u8; 2] = [0xff, 0xd9];
 
-pub(super) struct Jpeg<'a> {
+pub(in crate::image) struct Jpeg<'a> {
     pub file: &'a [u8],
     pub size: Size,
     /// The EXIF value.
@@ -16,6 +15,10 @@ pub(super) struct Jpeg<'a> {
     pub segments: Vec<(u8, &'a [u8])>,
     /// The rest of the file, from the first scan's marker.
     pub scans: &'a [u8],
+}
+
+fn corrupt(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Corrupt, message)
 }
 
 impl<'a> Jpeg<'a> {

@@ -1,0 +1,150 @@
+//! Huffman codes, as tables that give up to two coefficients for one look-up.
+//!
+//! A symbol's code is followed by the bits of its value, of which the first tells the sign. Given
+//! the code and that bit, the value is all the bits read as a number, less a constant. So the
+//! tables hold that constant, and the decoder needs a shift and a subtraction.
+
+/// The bits that are looked up at once. Two AC tables then take half of a 32 kB cache.
+pub(super) const AC_BITS: u32 = 10;
+pub(super) const DC_BITS: u32 = 9;
+/// An advance that leaves any block.
+pub(super) const END: u8 = 128;
+
+/// What the next bits hold: a last symbol, and perhaps a first one before it.
+#[derive(Clone, Copy)]
+#[repr(C, align(8))]
+pub(super) struct Entry {
+    /// The bits of both, values included. It is 0 if the code is too long for the table.
+    pub len: u8,
+    /// The coefficients that both pass.
+    pub advance: u8,
+    /// The same for the first. The advance is `END` if there is none.
+    pub first_len: u8,
+    pub first_advance: u8,
+    pub first_value: i16,
+    /// What to take from all `len` bits, to leave the last one's value.
+    pub offset: u16,
+}
+
+impl Entry {
+    const LONG: Self =
+        Self { len: 0, advance: END, first_len: 0, first_advance: END, first_value: 0, offset: 0 };
+
+    fn single(code: u32, code_len: u32, symbol: u8, is_negative: bool) -> Self {
+        let (zeros, size) = (symbol >> 4, u32::from(symbol & 15));
+        let (len, offset) =
+            ((code_len + size) as u8, (code << size) + u32::from(is_negative) * ((1 << size) - 1));
+        let advance = if size == 0 && zeros < 15 { END } else { zeros + 1 };
+        Self { len, advance, offset: offset as u16, ..Self::LONG }
+    }
+
+    /// The last symbol's value, from bits that begin with this entry's.
+    #[inline(always)]
+    pub fn value(&self, bits: u64) -> i16 {
+        (bits.wrapping_shr(u32::from(self.len).wrapping_neg()) as u16).wrapping_sub(self.offset)
+            as i16
+    }
+}
+
+pub(super) struct Table<const N: usize> {
+    pub entries: [Entry; N],
+    /// The counts and symbols that it was built from.
+    source: Vec<u8>,
+    /// For each length, the end of its codes, and what to add to a code to find its symbol.
+    ends: [u32; 17],
+    places: [u32; 17],
+}
+
+pub(super) type DcTable = Table<{ 1 << DC_BITS }>;
+pub(super) type AcTable = Table<{ 1 << AC_BITS }>;
+
+impl<const N: usize> Table<N> {
+    const BITS: u32 = N.ilog2();
+
+    pub fn empty() -> Self {
+        Self { entries: [Entry::LONG; N], source: vec![], ends: [0; 17], places: [0; 17] }
+    }
+
+    /// Makes this the table of `source`, unless that is no code. Many files have the same ones.
+    pub fn build(&mut self, source: &[u8], is_ac: bool) -> Option<()> {
+        if self.source == source {
+            return Some(());
+        }
+        self.source.clear();
+        // Each entry's bits that are needed to know it.
+        let (mut needs, (counts, symbols)) = ([u8::MAX; N], source.split_at(16));
+        self.entries.fill(Entry::LONG);
+        let (mut code, mut place) = (0, 0);
+        for (len, &count) in (1..).zip(counts) {
+            (self.ends[len as usize], self.places[len as usize]) =
+                (code + u32::from(count), (place as u32).wrapping_sub(code));
+            // No code may be all ones.
+            (code + u32::from(count) < 1 << len).then_some(())?;
+            for &symbol in &symbols[place..place + usize::from(count)] {
+                (is_ac || symbol <= 15).then_some(())?;
+                let signs = u32::from(symbol & 15 > 0);
+                // Longer values, which 8-bit pictures do not have, would outrun the bits at hand.
+                if let Some(spare) =
+                    Self::BITS.checked_sub(len + signs).filter(|_| symbol & 15 <= 11)
+                {
+                    for sign in 0..=signs {
+                        let first = ((code << signs | sign) << spare) as usize;
+                        self.entries[first..first + (1 << spare)].fill(Entry::single(
+                            code,
+                            len,
+                            symbol,
+                            sign == 0,
+                        ));
+                        needs[first..first + (1 << spare)].fill((len + signs) as u8);
+                    }
+                }
+                code += 1;
+            }
+            (code, place) = (code << 1, place + usize::from(count));
+        }
+        if is_ac {
+            self.pair(&needs);
+        }
+        self.source.extend(source);
+        Some(())
+    }
+
+    /// Adds a second symbol wherever the first leaves enough bits to know it.
+    fn pair(&mut self, needs: &[u8; N]) {
+        let (singles, mut start) = (self.entries, 0);
+        while let Some(first) = singles.get(start) {
+            let spare = Self::BITS.saturating_sub(first.len.into());
+            if first.len == 0 || first.advance == END || spare == 0 {
+                start += 1;
+                continue;
+            }
+            let (first_value, bits) =
+                (first.value((start as u64) << (64 - Self::BITS)), start as u32 >> spare);
+            for (rest, entry) in self.entries[start..start + (1 << spare)].iter_mut().enumerate() {
+                let (last, need) =
+                    (&singles[(rest << first.len) % N], needs[(rest << first.len) % N]);
+                if u32::from(need) <= spare {
+                    *entry = Entry {
+                        len: first.len + last.len,
+                        advance: first.advance + last.advance,
+                        first_len: first.len,
+                        first_advance: first.advance,
+                        first_value,
+                        offset: last.offset.wrapping_add((bits << last.len) as u16),
+                    };
+                }
+            }
+            start += 1 << spare;
+        }
+    }
+
+    /// The one symbol that `bits` begin with, whatever its length, if they begin with any.
+    #[cold]
+    pub fn search(&self, bits: u64) -> Option<Entry> {
+        let code = |len: u32| (bits >> (64 - len)) as u32;
+        let len = (1..=16).find(|&len| code(len) < self.ends[len as usize])?;
+        let symbol =
+            *self.source.get(16 + code(len).wrapping_add(self.places[len as usize]) as usize)?;
+        Some(Entry::single(code(len), len, symbol, bits << len >> 63 == 0))
+    }
+}

@@ -1,0 +1,113 @@
+//! From one component's coefficients to its samples.
+
+use super::dct;
+use super::frame::Component;
+use crate::simd::{Simd, at, at_mut, dispatch};
+
+/// Where a component's blocks are among a row of units, and what becomes of them.
+pub(super) struct Layout<'a> {
+    pub component: &'a Component<'a>,
+    /// The blocks of a unit that come before its own, and those of all components.
+    pub first: usize,
+    pub unit_blocks: usize,
+    pub units: usize,
+    /// How many samples become one, across and down: 1, 2, 4 or 8.
+    pub shrink: [usize; 2],
+}
+
+impl Layout<'_> {
+    /// The samples of a unit, across and down.
+    pub fn unit(&self) -> [usize; 2] {
+        [0, 1].map(|axis| 8 * self.component.blocks[axis] / self.shrink[axis])
+    }
+
+    fn blocks(&self) -> usize {
+        self.units * self.component.blocks[0]
+    }
+
+    pub fn stride(&self) -> usize {
+        8 * self.blocks().next_multiple_of(2) / self.shrink[0]
+    }
+
+    /// The places of the blocks in one of the units' rows of blocks.
+    fn places(&self, row: usize) -> impl Iterator<Item = usize> {
+        let (across, apart) = (self.component.blocks[0], self.unit_blocks);
+        let mut next = (self.first + row * across, 0);
+        std::iter::repeat_with(move || {
+            let (start, column) = next;
+            next = if column + 1 == across { (start + apart, 0) } else { (start, column + 1) };
+            start + column
+        })
+        .take(self.blocks())
+    }
+
+    /// Writes the samples of a row of units. Each block has `kept` coefficients: 64, or else only the
+    /// first, if it is to be one sample.
+    pub fn write(&self, coefficients: &[i16], kept: usize, out: &mut [u8], spare: &mut Vec<u8>) {
+        for (row, out) in out.chunks_exact_mut(self.stride() * 8 / self.shrink[1]).enumerate() {
+            match self.shrink {
+                [1, 1] => self.transform(coefficients, row, out),
+                [8, 8] => out.iter_mut().zip(self.places(row)).for_each(|(out, place)| {
+                    let sum =
+                        i32::from(coefficients[place * kept]) * i32::from(self.component.steps[0]);
+                    *out = ((sum >> 3) + (sum >> 2 & 1) + 128).clamp(0, 255) as u8;
+                }),
+                shrink => {
+                    spare.resize(8 * self.stride() * shrink[0], 0);
+                    self.transform(coefficients, row, spare);
+                    match shrink[0] {
+                        1 => average::<1>(spare, shrink[1], out),
+                        2 => average::<2>(spare, shrink[1], out),
+                        4 => average::<4>(spare, shrink[1], out),
+                        _ => average::<8>(spare, shrink[1], out),
+                    }
+                }
+            }
+        }
+    }
+
+    /// Fills 8 rows of samples.
+    fn transform(&self, coefficients: &[i16], row: usize, out: &mut [u8]) {
+        let (steps, stride): (&[[u8; 16]; 8], _) =
+            (bytemuck::cast_ref(&self.component.steps), out.len() / 8);
+        let (blocks, mut places): (&[u8], _) =
+            (bytemuck::cast_slice(coefficients), self.places(row));
+        dispatch!(|s| for x in (0..stride).step_by(16) {
+            let left = places.next().expect("each pair has a first");
+            let (left, right) = (
+                at::<_, 128>(blocks, 128 * left),
+                at::<_, 128>(blocks, 128 * places.next().unwrap_or(left)),
+            );
+            let mut rows = [s.splat32(0); 8];
+            for (y, row) in rows.iter_mut().enumerate() {
+                *row = s.mul16(
+                    s.load_lanes(at(left, 16 * y), at(right, 16 * y)),
+                    s.load_lanes(&steps[y], &steps[y]),
+                );
+            }
+            let levels = dct::inverse(s, rows);
+            for (y, row) in levels.iter().enumerate() {
+                *at_mut(out, y * stride + x) = *row;
+            }
+        })
+    }
+}
+
+/// Sets `out` to the means of the boxes of `ACROSS` by `down` in 8 rows.
+fn average<const ACROSS: usize>(rows: &[u8], down: usize, out: &mut [u8]) {
+    let (stride, shift) = (rows.len() / 8, (ACROSS * down).ilog2());
+    let mut sums = vec![0u16; stride];
+    dispatch!(|_| for (rows, out) in
+        rows.chunks_exact(down * stride).zip(out.chunks_exact_mut(stride / ACROSS))
+    {
+        sums.fill(0);
+        for row in rows.chunks_exact(stride) {
+            for (sum, &level) in sums.iter_mut().zip(row) {
+                *sum += u16::from(level);
+            }
+        }
+        for (out, sums) in out.iter_mut().zip(sums.as_chunks::<ACROSS>().0) {
+            *out = ((sums.iter().sum::<u16>() + (1 << shift >> 1)) >> shift) as u8;
+        }
+    })
+}

@@ -1,0 +1,74 @@
+//! The project's own JPEG decoder against libjpeg-turbo, as Pillow has it.
+
+use super::pixels::{difference, open, reference};
+use super::{data, python};
+use crate::support::pictures::{cropped, random_rect};
+use crate::support::{all, rng};
+use forebay::{DecodeOptions, EncodedImage, ImageBatch, Layout, SeekIndex};
+use image::GenericImageView;
+use std::path::Path;
+
+/// Gives the number of files, and the index's size as a share of theirs.
+fn assert_identical(folder: &Path, crops: usize) -> (usize, f64) {
+    let (expected, mut rng) = (python("pixels.py", "decode", folder), rng(0));
+    let index = SeekIndex::at(expected.path().join("index")).unwrap();
+    let (mut compared, mut bytes) = (0, 0);
+    for file in all(open(folder).batch(1).blocking()) {
+        let (key, image) = (file.keys().next().unwrap(), &file[0].image);
+        bytes += image.as_bytes().len();
+        if !index.add(image).unwrap() && image.as_bytes().len() >= 2600 {
+            continue; // It is the library decoder's.
+        }
+        let theirs = reference(&expected, &key).unwrap();
+        assert!(image.decode().unwrap().as_slice() == &*theirs, "{key}");
+        for index in [None, Some(&index)].repeat(crops) {
+            let rect = random_rect(theirs.width(), theirs.height(), &mut rng);
+            let [left, top, width, height] =
+                [rect.left, rect.top, rect.width, rect.height].map(|n| n as u32);
+            let part = theirs.view(left, top, width, height).to_image();
+            assert!(cropped(image, rect, index).unwrap() == *part, "{key}: {rect:?}, {index:?}");
+        }
+        compared += 1;
+    }
+    (compared, index.path().metadata().unwrap().len() as f64 / bytes as f64)
+}
+
+#[test]
+#[ignore = "needs FOREBAY_TEST_DATA"]
+fn baseline_photos_are_identical() {
+    let (compared, share) = assert_identical(&data("photos"), 1);
+    println!("{compared} photos; their index takes {:.3}%", 100.0 * share);
+    assert_eq!(compared, 500);
+    assert!((0.009..=0.01).contains(&share), "{share}");
+}
+
+#[test]
+#[ignore = "needs FOREBAY_TEST_DATA and cjpeg"]
+fn every_sampling_restart_table_and_size_is_identical() {
+    let folder = python("jpegs.py", "baseline", &data("formats/jpeg/flower.jpg"));
+    assert_eq!(assert_identical(folder.path(), 3).0, 476);
+}
+
+#[test]
+#[ignore = "needs FOREBAY_TEST_DATA"]
+fn reduced_scale_stays_close_on_photos() {
+    let photos: Vec<_> = all(open(&data("photos")).blocking()).into_iter().step_by(5).collect();
+    for side in [112, 56, 28] {
+        let pixels = |reduced| {
+            let options = DecodeOptions::default().reduced_scale(reduced);
+            let collator =
+                ImageBatch::eval(side).dtype::<u8>().layout(Layout::Nhwc).decode_options(options);
+            let files: Vec<EncodedImage> = photos.iter().map(|photo| photo.image.clone()).collect();
+            forebay::Dataset::from_vec(files)
+                .batch(100)
+                .collate(collator)
+                .blocking()
+                .next()
+                .unwrap()
+                .unwrap()
+        };
+        let (most, mean) = difference(pixels(false).as_slice(), pixels(true).as_slice());
+        println!("to {side}: mean {mean:.2}, largest {most}");
+        assert!(mean > 0.0 && mean < 2.0, "{mean}");
+    }
+}
