@@ -2,7 +2,7 @@
 
 use crate::support::bucket::{Bucket, URL};
 use crate::support::command::{Shell, join, parse_lines};
-use crate::support::pictures::{awkward_files, folder_of, jpeg};
+use crate::support::pictures::{awkward_files, encode, folder_of, jpeg, picture};
 use crate::support::proxy::proxy;
 use crate::support::shards::{samples, sharded, tar, webdataset};
 use crate::support::{all, assert_mentions, write};
@@ -22,6 +22,21 @@ fn trace_prints_the_same_from_a_folder_and_a_bucket_on_any_threads() {
     let keys: HashSet<_> = local.iter().flat_map(|line| &line.keys).collect();
     assert_eq!(keys, files.iter().map(|file| &file.0).collect());
     assert_eq!(local.iter().flat_map(|line| &line.hashes).collect::<HashSet<_>>().len(), 1100);
+}
+
+#[test]
+fn the_seek_index_and_the_scalar_kernels_change_no_pixel() {
+    let large =
+        |seed| (format!("{seed}.jpg"), encode(&picture(150, 110, seed), image::ImageFormat::Jpeg));
+    let files: Vec<_> = (0..4).map(large).chain([("small.jpg".into(), jpeg(0))]).collect();
+    let (folder, shell, flags) = (folder_of(&files), Shell::new(), "--batch 5 --epochs 2");
+    let plain = shell.trace(flags, folder.path());
+    assert_mentions(
+        shell.run("index --jpeg", folder.path()).succeeds(),
+        &["4 of 5 images", "seek-v1"],
+    );
+    assert_eq!(shell.trace(&format!("{flags} --seek-index"), folder.path()), plain);
+    assert_eq!(shell.set("FOREBAY_SIMD", "off").trace(flags, folder.path()), plain);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Resizing, as Pillow and torchvision do it: along the rows, and then down the columns.
 //!
-//! The kernels are the project's own, as they work on planes: docs/benchmarks.md has the gain.
+//! The kernels are the project's own, so that pixels stay in planes from the decoder to the batch.
 
 mod across;
 mod down;
