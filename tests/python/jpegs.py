@@ -1,4 +1,4 @@
-"""jpegs.py baseline PHOTO OUT: save parts of a photo, and noise, in every form that cjpeg writes."""
+"""jpegs.py baseline PHOTO OUT: save a photo and noise in every form that cjpeg writes."""
 
 import io
 import itertools
