@@ -8,13 +8,14 @@ pub(crate) use indices::decode_indices;
 #[cfg(fuzzing)]
 pub(super) use jpeg::decode as library_jpeg;
 
+use super::corrupt;
 use super::encoded::DecodeOptions;
 use super::geometry::{Rect, Size};
 use super::jpeg::{Decoder, Frame, Jpeg, Points};
 use super::orientation::Orientation;
 use super::plane::{Plane, Rgb, room};
 use super::seek::SeekIndex;
-use crate::error::{Error, ErrorKind, Result, decoding};
+use crate::error::{Result, decoding};
 use std::sync::LazyLock;
 
 /// A thread's reusable memory.
@@ -44,8 +45,7 @@ impl Scratch {
 }
 
 enum Codec<'a> {
-    /// With its frame, if the project's own decoder takes it.
-    Jpeg(Jpeg<'a>, Option<Frame<'a>>),
+    Jpeg(Jpeg<'a>),
     Other(other::Other<'a>),
 }
 
@@ -60,10 +60,6 @@ pub(crate) struct Picture<'a> {
 
 static LIBRARY_ONLY: LazyLock<bool> =
     LazyLock::new(|| std::env::var_os("FOREBAY_JPEG").is_some_and(|choice| choice == "library"));
-
-fn corrupt(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Corrupt, message)
-}
 
 fn check_size(size: Size, limit: u64) -> Result<()> {
     let Size { width, height } = size;
@@ -82,8 +78,7 @@ impl<'a> Picture<'a> {
         decoding(|| {
             let (stored, exif, codec) = if file.starts_with(&[0xff, 0xd8]) {
                 let jpeg = Jpeg::parse(file)?;
-                let frame = Frame::new(&jpeg).filter(|_| !*LIBRARY_ONLY);
-                (jpeg.size, jpeg.orientation, Codec::Jpeg(jpeg, frame))
+                (jpeg.size, jpeg.orientation, Codec::Jpeg(jpeg))
             } else {
                 let other = other::Other::open(file, options)?;
                 (other.size, other.orientation, Codec::Other(other))
@@ -121,8 +116,8 @@ impl<'a> Picture<'a> {
             (self.orientation, self.orientation.stored_rect(self.stored, region));
         let scale = decoding(|| {
             match self.codec {
-                Codec::Jpeg(jpeg, frame) => {
-                    if let Some(frame) = &frame {
+                Codec::Jpeg(jpeg) => {
+                    if let Some(frame) = &Frame::new(&jpeg).filter(|_| !*LIBRARY_ONLY) {
                         let fits = |&scale: &usize| {
                             self.reduces && frame.can_reduce() && scale as f64 <= most
                         };

@@ -1,6 +1,7 @@
 //! Walks a JPEG file's segments, up to its first scan.
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
+use crate::image::corrupt;
 use crate::image::geometry::Size;
 
 pub(in crate::image) const END: [u8; 2] = [0xff, 0xd9];
@@ -15,10 +16,6 @@ pub(in crate::image) struct Jpeg<'a> {
     pub segments: Vec<(u8, &'a [u8])>,
     /// The rest of the file, from the first scan's marker.
     pub scans: &'a [u8],
-}
-
-fn corrupt(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Corrupt, message)
 }
 
 impl<'a> Jpeg<'a> {
