@@ -13,7 +13,7 @@ from pathlib import Path
 import bucket
 
 HERE = Path(__file__).parent
-DISK_PEERS = ["torch-tuned", "torch-pil", "dali-tuned"]
+DISK_PEERS = ["torch-tuned", "torch-pil", "dali-tuned", "ffcv-jpeg"]
 S3_PEERS = ["webdataset", "torch-s3connector", "torch-boto3"]
 
 Figures = dict[str, float]

@@ -1,5 +1,7 @@
 """Competing loaders that read a local folder. Each is an endless stream of batches."""
 
+import itertools
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -69,3 +71,31 @@ def dali_tuned(job: Job) -> Batches:
     pipeline.build()
     outputs = iter(lambda: pipeline.run()[0].as_tensor(), None)
     return normalised(np.from_dlpack(output).transpose(0, 3, 1, 2) for output in outputs)
+
+
+def ffcv_jpeg(job: Job) -> Batches:
+    """FFCV, which does less: its files are re-encoded smaller, and its filter is cheaper."""
+    from ffcv import fields, loader, transforms, writer
+    from ffcv.fields import decoders
+
+    if job.augment:
+        crop = decoders.RandomResizedCropRGBImageDecoder((SIDE, SIDE), SCALE, RATIO)
+        steps = [crop, transforms.RandomHorizontalFlip()]
+    else:
+        steps = [decoders.CenterCropRGBImageDecoder((SIDE, SIDE), SIDE / EVAL_SIDE)]
+    with tempfile.NamedTemporaryFile(suffix=".beton") as converted:
+        field = fields.RGBImageField(write_mode="jpg", max_resolution=500, jpeg_quality=90)
+        pictures = [(Image.open(path).convert("RGB"),) for path in job.files]
+        writer.DatasetWriter(converted.name, {"image": field}).from_indexed_dataset(pictures)
+        del pictures
+        batches = loader.Loader(
+            converted.name,
+            BATCH,
+            job.threads,
+            order=loader.OrderOption.RANDOM,
+            pipelines={"image": steps},
+            # One long epoch spares it the restarts of its thread.
+            indices=list(range(len(job.files))) * 100,
+        )
+        endless = itertools.chain.from_iterable(itertools.repeat(batches))
+        yield from normalised(images.transpose(0, 3, 1, 2) for (images,) in endless)
