@@ -32,7 +32,7 @@ mod torch {
 
         println!("cargo::rerun-if-changed=src/device/shim.cpp");
         build.clone().file("src/device/shim.cpp").compile("forebay_shim");
-        if env::var_os("CARGO_FEATURE_ALL_TESTS").is_some() {
+        if env::var_os("CARGO_FEATURE__SIMULATED_GPU").is_some() {
             // Only the test that names this library links it.
             println!("cargo::rerun-if-changed=tests/cuda/simulated.cpp");
             build.cargo_metadata(false).file("tests/cuda/simulated.cpp").compile("simulated_cuda");

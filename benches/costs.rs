@@ -3,8 +3,8 @@
 mod heap;
 
 use forebay::{
-    Batches, Checkpoint, Cursor, Dataset, DynamicBatches, DynamicSampler, Epoch, ImageFolder,
-    Result, Sampler, Stack, Step,
+    Batches, Checkpoint, Cursor, Dataset, DynamicBatches, Epoch, ImageFolder, Result, Sampler,
+    Stack, Step,
 };
 
 use std::hint::black_box;
@@ -76,10 +76,8 @@ fn planning() -> Result<()> {
                 (median((0..5).map(|_| run()).collect()), heap::measure(run));
             println!("{samples} samples, {name}: {nanos:.0} ns a sample, {} kB", peak / 1000);
         };
-        let large = DynamicBatches::new()
-            .pool([0u8, 1, 2, 3])
-            .size_by_table(0, [512, 256, 128, 128])
-            .build()?;
+        let large =
+            DynamicBatches::new().pool([0u8, 1, 2, 3]).size_by_table(0, [512, 256, 128, 128]);
         report("dynamic batches of 128 to 512", &|| data(1).sample(large.clone()));
         report("nested algebra", &|| {
             data(1).resize(samples / 2).append(data(2).repeat_each(2)).shuffle(3).batch(256)
@@ -94,13 +92,13 @@ fn planning() -> Result<()> {
             let weighted = data(1).weighted((0..samples).map(|n| (n % 9) as f64), 1);
             report("weighted", &|| weighted.clone().batch(256));
         }
-        data(1).sample(Walked(dynamic.build()?)).steps_per_epoch()?;
+        data(1).sample(Walked(dynamic)).steps_per_epoch()?;
     }
     Ok(())
 }
 
 /// Times a sampler alone, where a stream's cost for each step would hide it.
-struct Walked(DynamicSampler);
+struct Walked(DynamicBatches);
 
 impl Sampler for Walked {
     fn settings(&self) -> String {

@@ -36,10 +36,7 @@ impl Source for Simulated {
     }
 
     fn blocks(&self) -> Vec<Block> {
-        vec![
-            Block { samples: self.block, bytes: self.block * self.stored };
-            (SAMPLES / self.block) as usize
-        ]
+        vec![Block::new(self.block, self.block * self.stored); (SAMPLES / self.block) as usize]
     }
 
     async fn fetch(&self, rows: &Rows) -> Result<()> {

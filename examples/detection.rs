@@ -5,10 +5,11 @@
 #[path = "common/arguments.rs"]
 mod arguments;
 
+use forebay::detection::{Coco, Detections, PadImages};
 use forebay::rand::rngs::Xoshiro256PlusPlus;
 use forebay::rand::{RngExt, SeedableRng};
 use forebay::transform::*;
-use forebay::{Array, Coco, Detections, Error, Layout, PadImages, Result};
+use forebay::{Array, Error, Layout, Result};
 use image::{Rgb, RgbImage};
 use serde_json::json;
 use std::path::Path;

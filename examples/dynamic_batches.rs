@@ -5,9 +5,8 @@
 //!
 //! The second form prints one epoch over so many samples, for the launcher's rank.
 
-use forebay::{
-    Dataset, DynamicBatches, Error, Rank, Resolution, Result, SceneBatch, Scenes, Views,
-};
+use forebay::scenes::{SceneBatch, Scenes, Views};
+use forebay::{Dataset, DynamicBatches, Error, Rank, Resolution, Result};
 use serde_json::json;
 use std::io::Write;
 use std::path::Path;
@@ -17,8 +16,7 @@ fn train(scenes: &Path) -> Result<()> {
         .pool([Views::new(6, 6), Views::new(12, 6), Views::new(24, 6), Views::new(32, 1)])
         .pool([Resolution::new(224, 224), Resolution::new(168, 224)])
         .size_by_table(0, [4, 2, 1, 1])
-        .per_rank()
-        .build()?;
+        .per_rank();
     let scenes = Scenes::open(scenes).blocking()?.shuffle(42).rank(Rank::from_env()?);
     let batches = scenes.sample(sampler).collate(SceneBatch::new(224, 224));
     println!("{} scenes in {} steps", batches.samples(), batches.steps_per_epoch()?);
@@ -43,7 +41,7 @@ fn plan(samples: &str, sizes: &str) -> Result<()> {
     };
     let sizes: Vec<usize> = sizes.split(',').map(number).collect::<Result<_>>()?;
     let buckets: Vec<_> = (0..sizes.len()).map(Bucket).collect();
-    let sampler = DynamicBatches::new().pool(buckets).size_by_table(0, sizes).per_rank().build()?;
+    let sampler = DynamicBatches::new().pool(buckets).size_by_table(0, sizes).per_rank();
 
     let dataset = Dataset::from_fn(number(samples)? as u64, Ok).shuffle(42).rank(Rank::from_env()?);
     for batch in dataset.sample(sampler).blocking() {

@@ -25,7 +25,7 @@ async fn main() -> Result<()> {
     let input = target
         .clone()
         .warp()
-        .colour_shift(0.1)
+        .color_shift(0.1)
         .degrade(Degradation::Pixelate)
         .degrade(Degradation::Jpeg);
     let generator = ImageGenerator::open(source).recursive().output(input).output(target);

@@ -3,7 +3,7 @@
 //!     scripts/with-libtorch cargo run --release --features tch,prior --example train_pfn
 
 use forebay::Result;
-use forebay::prior::{Gp, PriorBatch, PriorLoader, Split};
+use forebay::prior::{Gp, PriorLoader, Split, Tables};
 use forebay::tch::nn::{self, Module, OptimizerConfig};
 use forebay::tch::{self, Device, Kind, Tensor};
 
@@ -59,7 +59,7 @@ struct Task {
 }
 
 impl Task {
-    fn new(batch: &PriorBatch<Tensor>) -> Self {
+    fn new(batch: &Tables<Tensor>) -> Self {
         let split = batch.split.expect("the loader draws one") as i64;
         let (queries, column) =
             (batch.x.size()[0] - split, |y: &Tensor| y.transpose(0, 1).unsqueeze(2));

@@ -71,6 +71,11 @@ impl Error {
         Self::wrap(ErrorKind::Corrupt, cause.into())
     }
 
+    /// Says that a setting is out of range, or contradicts another or the data.
+    pub fn config(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Config, message)
+    }
+
     /// Wraps the program's own error. It ends the stream under any policy.
     pub fn other(cause: impl Into<Cause>) -> Self {
         Self::wrap(ErrorKind::Other, cause.into())
@@ -90,10 +95,6 @@ impl Error {
             help: None,
             source: None,
         }))
-    }
-
-    pub(crate) fn config(message: impl Into<String>) -> Self {
-        Self::new(ErrorKind::Config, message)
     }
 
     /// Keeps the kind of a forebay error that is wrapped again as the program's own.

@@ -32,14 +32,14 @@
 //! | read anything else | [`Dataset::from_vec`], [`Dataset::from_async_fn`], [`Source`] |
 //! | transform samples | [`Dataset::par_map`], [`Dataset::par_map_async`] |
 //! | move images with their boxes, masks and keypoints | [`transform`] |
-//! | train detectors | [`Coco`], [`PadImages`], [`Ragged`] |
+//! | train detectors | [`detection`], [`Ragged`] |
 //! | train image-to-image models | [`generator`] |
 //! | pad, group or pack token sequences | [`tokens`] |
 //! | generate datasets for prior-fitted networks | the module `prior`, with that feature |
 //! | make batches | [`Dataset::batch`], [`ImageBatch`], [`Stack`], [`Collate`], [`Sampler`] |
 //! | join, mix and weight datasets | [`Dataset::append`], [`Dataset::mix`], [`Dataset::weighted`] |
 //! | vary the shape from step to step | [`DynamicBatches`], [`AspectBuckets`] |
-//! | load multi-view scenes | [`Scenes`], [`SceneBatch`] |
+//! | load multi-view scenes | [`scenes`] |
 //! | put them on a GPU | `Batches::prefetch_to`, with the feature `tch` |
 //! | train on many GPUs, and resume | [`Rank`], [`Checkpoint`] |
 //! | evaluate each sample once | [`Tail`], [`Batch::padding`] |
@@ -62,12 +62,16 @@
 //! | `ndarray` | zero-copy `ndarray` views |
 //! | `cli` | the `forebay` command |
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 // Each group imports only from the groups above it.
 mod error;
 mod simd;
 mod sync;
 
 mod rng;
+
+mod draw;
 
 mod array;
 mod stats;
@@ -113,8 +117,7 @@ pub use dataset::{
 pub use device::{NormalizeOnDevice, ToDevice, Unnormalized, Upload};
 pub use error::{Error, ErrorKind, Result};
 pub use plan::{
-    Block, BlockShuffle, Checkpoint, Cursor, DynamicBatches, DynamicSampler, Epoch, Pool, Rank,
-    Sampler, Step, Tail,
+    Block, BlockShuffle, Checkpoint, Cursor, DynamicBatches, Epoch, Pool, Rank, Sampler, Step, Tail,
 };
 pub use record::{Field, Record};
 pub use rng::SampleRng;
@@ -122,9 +125,7 @@ pub use source::{ImageFolder, ImageRecords, Records, SavedIndex};
 pub use stats::{Bottleneck, StageTimes, Stats, Summary};
 pub use store::{Location, SavedListing};
 pub use vision::{
-    AspectBuckets, Coco, Crop, Detection, Detections, Frame, ImageBatch, LabeledImages, MixedBatch,
-    PadImages, PaddedImages, PixelCenters, Scene, SceneBatch, SceneViews, Scenes, Spacing,
-    ViewArrays, ViewSelection, Views, generator,
+    AspectBuckets, Cropping, ImageBatch, LabeledImages, MixedBatch, detection, generator, scenes,
 };
 
 // The crates whose types appear in this one's signatures.
@@ -137,7 +138,7 @@ pub use tch;
 pub use {bytes, futures, object_store, rand};
 
 /// Compiles and runs the manual's examples.
-#[cfg(all(doctest, feature = "all-tests"))]
+#[cfg(all(doctest, feature = "parquet", feature = "prior", feature = "tch"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/datasets.md")]
 #[doc = include_str!("../docs/detection.md")]

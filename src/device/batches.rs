@@ -5,9 +5,11 @@ use super::upload::Upload;
 use crate::collate::RaggedRows;
 use crate::error::Result;
 #[cfg(feature = "prior")]
-use crate::prior::PriorBatch;
+use crate::prior::Tables;
 use crate::tokens::{PackedTokens, PaddedTokens, TaskLabels};
-use crate::vision::{Detections, LabeledImages, PaddedImages, SceneViews, ViewArrays};
+use crate::vision::LabeledImages;
+use crate::vision::detection::{Detections, PaddedImages};
+use crate::vision::scenes::{SceneViews, ViewArrays};
 use tch::Tensor;
 
 macro_rules! batches {
@@ -47,5 +49,5 @@ impl ToDevice for TaskLabels {
 
 #[cfg(feature = "prior")]
 batches! {
-    PriorBatch<A> { x, y, target_y, style; split, origins, extras }
+    Tables<A> { x, y, target_y, style; split, origins, extras }
 }

@@ -5,6 +5,7 @@ use super::plane::join;
 use super::render::with_scratch;
 use super::resolution::Resolution;
 use crate::array::Array;
+use crate::draw::defaults;
 use crate::error::Result;
 use bytes::Bytes;
 use std::fmt;
@@ -40,7 +41,7 @@ impl EncodedImage {
 
     /// The upright picture's size, from its header alone. Fails as [`decode`](Self::decode) does.
     pub fn size(&self) -> Result<Resolution> {
-        let size = Picture::open(&self.0, DecodeOptions::default())?.size();
+        let size = Picture::open(&self.0, DecodeOptions::new())?.size();
         Ok(Resolution::new(size.height, size.width))
     }
 
@@ -49,7 +50,7 @@ impl EncodedImage {
     /// A file that is damaged, truncated, too large or of an unknown format gives an error of kind
     /// [`Corrupt`](crate::ErrorKind::Corrupt).
     pub fn decode(&self) -> Result<Array<u8>> {
-        self.decode_with(DecodeOptions::default())
+        self.decode_with(DecodeOptions::new())
     }
 
     /// As [`decode`](Self::decode), with other options.
@@ -87,35 +88,45 @@ pub struct LabeledImage {
 #[must_use]
 pub struct DecodeOptions {
     pub(crate) max_pixels: u64,
-    pub(crate) upright: bool,
+    /// `None` leaves it to the reader.
+    upright: Option<bool>,
     pub(super) background: Option<[u8; 3]>,
     pub(super) reduced_scale: bool,
 }
 
-impl Default for DecodeOptions {
-    fn default() -> Self {
-        Self { max_pixels: 150_000_000, upright: true, background: None, reduced_scale: false }
-    }
-}
+defaults!(DecodeOptions);
 
 impl DecodeOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self { max_pixels: 150_000_000, upright: None, background: None, reduced_scale: false }
+    }
+
+    pub(crate) fn is_upright(self) -> bool {
+        self.upright.unwrap_or(true)
+    }
+
+    /// For a reader whose pixels stay as they are stored, unless the user has said otherwise.
+    pub(crate) fn stored_by_default(self) -> Self {
+        self.upright(self.upright.unwrap_or(false))
+    }
+
     /// Refuses, as corrupt, a picture whose header declares more pixels than this, before any
     /// memory is taken for it. The default is 150 million.
     pub fn max_pixels(self, max_pixels: u64) -> Self {
         Self { max_pixels, ..self }
     }
 
-    /// Sets whether the EXIF orientation is applied. By default it is.
+    /// Sets whether the EXIF orientation is applied. By default it is, but to the frames of scenes.
     pub fn upright(self, upright: bool) -> Self {
-        Self { upright, ..self }
+        Self { upright: Some(upright), ..self }
     }
 
-    /// Lets [`ImageBatch`](crate::ImageBatch) and [`SceneBatch`](crate::SceneBatch) decode a
+    /// Lets [`ImageBatch`](crate::ImageBatch) and [`SceneBatch`](crate::scenes::SceneBatch) decode a
     /// baseline JPEG at a half, a quarter or an eighth of its size, where it is to shrink at least
     /// 2.5 times. Large photos load faster, and their pixels change a little.
-    /// By default they do not.
-    pub fn reduced_scale(self, reduced_scale: bool) -> Self {
-        Self { reduced_scale, ..self }
+    pub fn reduced_scale(self) -> Self {
+        Self { reduced_scale: true, ..self }
     }
 
     /// Blends transparent pixels onto this colour. By default alpha is dropped, as Pillow's

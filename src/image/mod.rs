@@ -36,7 +36,3 @@ pub(crate) use resize::{Filter, Resizer, resize_floats};
 pub use resolution::Resolution;
 pub use seek::SeekIndex;
 pub(crate) use window::Window;
-
-fn corrupt(message: impl Into<String>) -> crate::Error {
-    crate::Error::new(crate::ErrorKind::Corrupt, message)
-}

@@ -9,11 +9,19 @@ use xxhash_rust::xxh3::Xxh3;
 /// Consecutive samples of a [`Source`](crate::Source) that are cheaper to read together, such as a
 /// Parquet row group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Block {
     /// How many samples it has.
     pub samples: u64,
     /// About how much memory it takes once read.
     pub bytes: u64,
+}
+
+impl Block {
+    /// A block of so many samples, which take about `bytes` once read.
+    pub fn new(samples: u64, bytes: u64) -> Self {
+        Self { samples, bytes }
+    }
 }
 
 /// A dataset's blocks, none of them empty.
@@ -58,9 +66,8 @@ impl BlockLayout {
 
     /// The same blocks, after each sample number `n` has become `renumber(n)`.
     pub fn renumbered(&self, renumber: impl Fn(u64) -> u64) -> Option<Arc<Self>> {
-        Self::new(self.iter().map(|(numbers, bytes)| Block {
-            samples: renumber(numbers.end) - renumber(numbers.start),
-            bytes,
+        Self::new(self.iter().map(|(numbers, bytes)| {
+            Block::new(renumber(numbers.end) - renumber(numbers.start), bytes)
         }))
     }
 

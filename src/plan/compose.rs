@@ -111,9 +111,8 @@ impl Concatenated {
         }
         let layouts: Option<Vec<_>> = children.iter().map(Child::layout).collect();
         let blocks = layouts.into_iter().flatten().flat_map(|layout| layout.iter());
-        let layout = BlockLayout::new(
-            blocks.map(|(run, bytes)| Block { samples: run.end - run.start, bytes }),
-        );
+        let layout =
+            BlockLayout::new(blocks.map(|(run, bytes)| Block::new(run.end - run.start, bytes)));
         Ok(Self { children, ends, layout })
     }
 }

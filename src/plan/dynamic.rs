@@ -7,10 +7,14 @@ use super::pool::Pool;
 use super::sampler::{Cursor, Sampler, Step};
 use crate::error::{Error, Result};
 use std::any::{Any, type_name};
+use std::sync::Arc;
 
-/// Builds a sampler that draws a value from each of its pools for every step, such as a resolution
+/// A sampler that draws a value from each of its pools for every step, such as a resolution
 /// and a number of views. One pool sets the batch size. All ranks share a step's values, and an
 /// epoch leaves out less than one batch.
+///
+/// The stream fails at its start if a pool is empty or has a bad weight, if two pools have one type,
+/// or if a batch size is missing or 0.
 ///
 /// ```
 /// use forebay::{Dataset, DynamicBatches, Resolution};
@@ -20,8 +24,7 @@ use std::any::{Any, type_name};
 /// let sampler = DynamicBatches::new()
 ///     .pool([Resolution::new(224, 224), Resolution::new(168, 224)])
 ///     .pool([2, 4, 8].map(Views))
-///     .size_by_budget(1, 16, |views: &Views| views.0) // 16 images a step
-///     .build()?;
+///     .size_by_budget(1, 16, |views: &Views| views.0); // 16 images a step
 ///
 /// let scenes = Dataset::from_fn(100, Ok).par_map(|_, row| Ok(row.params::<Views>()?.0));
 /// for batch in scenes.shuffle(42).sample(sampler).blocking() {
@@ -29,16 +32,20 @@ use std::any::{Any, type_name};
 /// }
 /// # Ok::<(), forebay::Error>(())
 /// ```
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct DynamicBatches {
     pools: Vec<Pool>,
-    sizes: Option<Result<Sizes>>,
+    /// For each pool, where each value's run ends in an unshuffled cycle.
+    ends: Vec<Vec<u64>>,
+    sizes: Sizes,
     per_rank: bool,
     tail: Option<Tail>,
+    /// The first that a setting has shown.
+    fault: Option<Arc<Error>>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct Sizes {
     /// `None` for a constant size.
     pool: Option<usize>,
@@ -53,34 +60,45 @@ impl DynamicBatches {
 
     /// Adds a pool. Pools are numbered from 0, and each needs a type of its own.
     pub fn pool(mut self, pool: impl Into<Pool>) -> Self {
-        self.pools.push(pool.into());
+        let (pool, number) = (pool.into(), self.pools.len());
+        if self.pools.iter().any(|other| other.kind == pool.kind) {
+            let twice = format!("two pools hold {}, so rows could not tell them apart", pool.name);
+            return self
+                .failed(Error::config(twice).help("wrap one's values in a type of their own"));
+        }
+        let add = |end: &mut u64, count| Some(*end + count).inspect(|&sum| *end = sum);
+        match pool.counts() {
+            Ok(counts) => self.ends.push(counts.into_iter().scan(0, add).collect()),
+            Err(error) => return self.failed(error.context(format!("pool {number}"))),
+        }
+        self.pools.push(pool);
         self
     }
 
     /// Gives every step this batch size.
     pub fn size(self, size: usize) -> Self {
-        Self { sizes: Some(Ok(Sizes { pool: None, table: vec![size] })), ..self }
+        Self { sizes: Sizes { pool: None, table: vec![size] }, ..self }
     }
 
     /// Lets pool number `pool` set the batch size: `sizes` has one for each of its values.
     pub fn size_by_table(self, pool: usize, sizes: impl IntoIterator<Item = usize>) -> Self {
-        Self {
-            sizes: Some(Ok(Sizes { pool: Some(pool), table: sizes.into_iter().collect() })),
-            ..self
-        }
+        Self { sizes: Sizes { pool: Some(pool), table: sizes.into_iter().collect() }, ..self }
     }
 
     /// As [`size_by_table`](Self::size_by_table), with the sizes that `size` gives. The pool must
     /// have been added.
     pub fn size_by<T: Any>(self, pool: usize, size: impl Fn(&T) -> usize) -> Self {
         let table = self.scaling(pool).and_then(|Pool { values, name, .. }| {
-            let table: Option<_> =
+            let table: Option<Vec<_>> =
                 values.iter().map(|value| value.downcast_ref().map(&size)).collect();
             table.ok_or_else(|| {
                 Error::config(format!("pool {pool} holds {name}, not {}", type_name::<T>()))
             })
         });
-        Self { sizes: Some(table.map(|table| Sizes { pool: Some(pool), table })), ..self }
+        match table {
+            Ok(table) => self.size_by_table(pool, table),
+            Err(error) => self.failed(error),
+        }
     }
 
     /// As [`size_by`](Self::size_by), with as many samples as fit in `budget` when each has the
@@ -116,68 +134,33 @@ impl DynamicBatches {
         })
     }
 
-    /// The sampler, for [`Dataset::sample`](crate::Dataset::sample).
-    ///
-    /// Fails if a pool is empty or has a bad weight, if two pools have one type, or if a batch size
-    /// is missing or 0.
-    pub fn build(mut self) -> Result<DynamicSampler> {
-        let sizes = self
-            .sizes
-            .take()
-            .unwrap_or_else(|| Err(Error::config("the sampler has no batch size")))?;
-        let mut ends = Vec::new();
-        for (number, pool) in self.pools.iter().enumerate() {
-            let counts = pool.counts().map_err(|error| error.context(format!("pool {number}")))?;
-            if self.pools[..number].iter().any(|other| other.kind == pool.kind) {
-                return Err(Error::config(format!(
-                    "two pools hold {}, so rows could not tell them apart",
-                    pool.name
-                ))
-                .help("wrap one's values in a type of their own"));
-            }
-            ends.push(
-                counts
-                    .into_iter()
-                    .scan(0, |end, count| Some(*end + count).inspect(|&sum| *end = sum))
-                    .collect(),
-            );
+    fn failed(mut self, error: Error) -> Self {
+        self.fault.get_or_insert_with(|| error.into());
+        self
+    }
+
+    fn check(&self) -> Result<()> {
+        let Sizes { pool, table } = &self.sizes;
+        if let Some(fault) = &self.fault {
+            return Err(fault.duplicate());
         }
-        if let Some(pool) = sizes.pool
-            && let (values, given) = (self.scaling(pool)?.values.len(), sizes.table.len())
+        if let Some(pool) = *pool
+            && let (values, given) = (self.scaling(pool)?.values.len(), table.len())
             && values != given
         {
             return Err(Error::config(format!(
                 "pool {pool} has {values} values, but there are {given} batch sizes"
             )));
         }
-        if let Some(place) = sizes.table.iter().position(|&size| size == 0) {
-            return Err(Error::config(format!(
-                "batch size {place} of {:?} must be at least 1",
-                sizes.table
-            )));
+        match table.iter().position(|&size| size == 0) {
+            _ if table.is_empty() => Err(Error::config("the sampler has no batch size")),
+            Some(place) => {
+                Err(Error::config(format!("batch size {place} of {table:?} must be at least 1")))
+            }
+            None => Ok(()),
         }
-        Ok(DynamicSampler {
-            pools: self.pools,
-            ends,
-            sizes,
-            per_rank: self.per_rank,
-            tail: self.tail,
-        })
     }
-}
 
-/// The sampler that [`DynamicBatches`] builds.
-#[derive(Clone, Debug)]
-pub struct DynamicSampler {
-    pools: Vec<Pool>,
-    /// For each pool, where each value's run ends in an unshuffled cycle.
-    ends: Vec<Vec<u64>>,
-    sizes: Sizes,
-    per_rank: bool,
-    tail: Option<Tail>,
-}
-
-impl DynamicSampler {
     /// Which of a pool's values a step draws.
     fn drawn(&self, pool: usize, epoch: &Epoch, step: u64) -> usize {
         let ends = &self.ends[pool];
@@ -187,14 +170,14 @@ impl DynamicSampler {
         ends.partition_point(|&end| end <= place)
     }
 
-    fn tail(&self, epoch: &Epoch) -> Tail {
+    fn tail_in(&self, epoch: &Epoch) -> Tail {
         self.tail.unwrap_or(Tail::usual(epoch))
     }
 
     /// The global size that goes with value number `value` of the scaling pool.
     fn rows(&self, epoch: &Epoch, value: usize) -> Result<u64> {
         let size = if self.per_rank { Size::PerRank } else { Size::Global };
-        size(self.sizes.table[value]).rows(epoch, self.tail(epoch))
+        size(self.sizes.table[value]).rows(epoch, self.tail_in(epoch))
     }
 
     fn rows_at(&self, epoch: &Epoch, step: u64) -> Result<u64> {
@@ -212,6 +195,7 @@ impl DynamicSampler {
 
     /// The cursor after `most` more steps, or at the end of the epoch. Whole cycles are jumped.
     fn advance(&self, epoch: &Epoch, cursor: Cursor, most: u64) -> Result<Cursor> {
+        self.check()?;
         let (cycle_steps, cycle_rows) = self.cycle(epoch)?;
         let (mut step, mut offset) = (cursor.epoch_step(), cursor.offset());
         let last = step.saturating_add(most);
@@ -221,7 +205,7 @@ impl DynamicSampler {
                     .min((last - step) / cycle_steps);
                 (step, offset) = (step + cycles * cycle_steps, offset + cycles * cycle_rows);
             }
-            let next = self.tail(epoch).step(self.rows_at(epoch, step)?, epoch, offset);
+            let next = self.tail_in(epoch).step(self.rows_at(epoch, step)?, epoch, offset);
             match next.filter(|_| step < last) {
                 Some(next) => (step, offset) = (step + 1, offset.saturating_add(next.rows())),
                 None => return Ok(Cursor::new(epoch.number(), step, offset)),
@@ -230,7 +214,7 @@ impl DynamicSampler {
     }
 }
 
-impl Sampler for DynamicSampler {
+impl Sampler for DynamicBatches {
     // Stored checkpoints hold this text.
     fn settings(&self) -> String {
         let Self { ends, sizes: Sizes { pool, table }, per_rank, tail, .. } = self;
@@ -241,6 +225,7 @@ impl Sampler for DynamicSampler {
     }
 
     fn step(&self, epoch: &Epoch, cursor: Cursor) -> Result<Option<Step>> {
+        self.check()?;
         if cursor.epoch_step() == 0 {
             self.cycle(epoch)?;
         }
@@ -252,7 +237,7 @@ impl Sampler for DynamicSampler {
                 size = value;
             }
         }
-        let step = self.tail(epoch).step(self.rows(epoch, size)?, epoch, cursor.offset());
+        let step = self.tail_in(epoch).step(self.rows(epoch, size)?, epoch, cursor.offset());
         Ok(step.map(|step| step.with_all_params(values)))
     }
 

@@ -26,7 +26,7 @@ pub(crate) use blocks::{BlockLayout, Windows};
 pub use checkpoint::Checkpoint;
 pub(crate) use checkpoint::Identity;
 pub(crate) use compose::{Child, Concatenated, Paired, Repeated, Resized};
-pub use dynamic::{DynamicBatches, DynamicSampler};
+pub use dynamic::DynamicBatches;
 pub use fixed::Tail;
 pub(crate) use fixed::{FixedSize, Size};
 pub use lanes::BlockShuffle;

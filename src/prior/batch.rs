@@ -11,7 +11,7 @@ use std::sync::Arc;
 /// B datasets of T rows, rows first: arrays on the host, tensors after `prefetch_to`.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct PriorBatch<A = Array<f32>> {
+pub struct Tables<A = Array<f32>> {
     /// `[T, B, F]`
     pub x: A,
     /// `[T, B]`
@@ -47,7 +47,7 @@ impl Collate<Table> for Join {
     type Buffer = [Columns<f32>; 3];
     /// What is left of the table.
     type Part = Table;
-    type Output = PriorBatch;
+    type Output = Tables;
 
     fn start(&self, rows: &Rows) -> Result<Self::Buffer> {
         let (len, batch) = (rows.params::<Arc<Plan>>()?.rows, rows.len());
@@ -90,7 +90,7 @@ impl Collate<Table> for Join {
         Ok(table)
     }
 
-    fn finish(&self, buffer: Self::Buffer, tables: Vec<Table>, rows: &Rows) -> Result<PriorBatch> {
+    fn finish(&self, buffer: Self::Buffer, tables: Vec<Table>, rows: &Rows) -> Result<Tables> {
         let fields = |table: &Table| (table.style.as_ref().map(Vec::len), table.split);
         if let Some(other) = tables.iter().find(|table| fields(table) != fields(&tables[0])) {
             let shown = |table: &Table| {
@@ -118,6 +118,6 @@ impl Collate<Table> for Join {
             buffer.map(Columns::finish),
             tables.into_iter().map(|table| (table.origin, table.extras)).unzip(),
         );
-        Ok(PriorBatch { x, y, target_y, style, split, origins, extras })
+        Ok(Tables { x, y, target_y, style, split, origins, extras })
     }
 }

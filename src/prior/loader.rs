@@ -1,6 +1,6 @@
 //! A prior as a stream of batches.
 
-use super::batch::{Join, PriorBatch};
+use super::batch::{Join, Tables};
 use super::hyper::{Hyper, listed};
 use super::request::{Plan, Prior, Request};
 use super::split::Split;
@@ -97,23 +97,25 @@ impl PriorLoader {
 
     /// Fails if a size is 0 or too large, if the split leaves no query, or if the prior
     /// [cannot make](Prior::check) such a batch.
-    pub fn build(self) -> Result<Batches<PriorBatch>> {
+    pub fn build(self) -> Result<Batches<Tables>> {
         let Self { features, batch, steps, exponent, .. } = self;
         let (fewest, most) = self.rows.clone().into_inner();
         let fits = |sizes: [usize; 2], most: usize| {
             (1..=most).contains(&sizes[0].saturating_mul(sizes[1]))
         };
-        let is_sound =
-            fewest > 0 && fewest <= most && fits([most, features], 1 << 30) && exponent >= 0.0;
-        if !(is_sound
-            && fits([batch, self.multiple(fewest)], 1 << 24)
-            && (1..=1 << 39).contains(&steps))
-        {
-            return Err(Error::config(format!(
-                "there is no making {steps} steps of {batch} datasets of {fewest} to {most} rows and {features} features, \
-                 with the exponent {exponent}"
-            ))
-            .help("each size is at least 1; a dataset has at most 2^30 values, and a step 2^24 datasets"));
+        let refuse = |what: String| Err(Error::config(what));
+        if fewest == 0 || fewest > most || !fits([most, features], 1 << 30) {
+            return refuse(format!(
+                "a dataset of {fewest} to {most} rows and {features} features must have 1 to 2^30 values"
+            ));
+        } else if exponent.is_nan() || exponent < 0.0 {
+            return refuse(format!("the dynamic batch's exponent {exponent} must not be negative"));
+        } else if !fits([batch, self.multiple(fewest)], 1 << 24) {
+            return refuse(format!(
+                "a batch of {batch}, with the exponent {exponent}, must have 1 to 2^24 datasets"
+            ));
+        } else if !(1..=1 << 39).contains(&steps) {
+            return refuse(format!("an epoch of {steps} steps must have 1 to 2^39"));
         }
         self.split.as_ref().map_or(Ok(()), |split| split.check(fewest))?;
         self.prior

@@ -30,7 +30,7 @@ mod split;
 mod table;
 
 pub use bag::Bag;
-pub use batch::{Origin, PriorBatch};
+pub use batch::{Origin, Tables};
 pub use classification::{Classification, Target};
 pub use gp::Gp;
 pub use hyper::Hyper;

@@ -108,7 +108,7 @@ impl Fault {
         }
         let root = causes(&error).last().map_or(message, ToString::to_string);
         let plain = |kind| Error::new(kind, without_urls(&root));
-        #[cfg(feature = "cloud")]
+        #[cfg(feature = "_cloud")]
         if causes(&error).any(|cause| cause.is::<object_store::client::HttpError>()) {
             let error = plain(ErrorKind::Io).context("the connection failed");
             return match root.contains("certificate") || root.contains("corrupt message") {

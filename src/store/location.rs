@@ -259,7 +259,7 @@ impl Location {
             return Err(Error::config("a URL may not hold a password or a query")
                 .help("give credentials through the environment, or use `Location::in_store`"));
         }
-        #[cfg(feature = "cloud")]
+        #[cfg(feature = "_cloud")]
         if let Some(remote) = super::cloud::connect(self, feature, scheme, rest).await? {
             return Ok(remote);
         }

@@ -3,7 +3,7 @@
 mod cache;
 mod cached;
 mod checkpoint_file;
-#[cfg(feature = "cloud")]
+#[cfg(feature = "_cloud")]
 mod cloud;
 mod envelope;
 mod fault;

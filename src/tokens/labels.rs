@@ -40,6 +40,7 @@ impl<T: Into<Label>> From<Option<T>> for Label {
 /// One task's labels for a batch: `[B]`, or `[B, k]` for lists, or `[0]` if the data is unlabelled.
 /// `prefetch_to` makes a tensor of either kind.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum TaskLabels {
     /// Of a class or an integer task.
     Integers(Array<i64>),

@@ -1,7 +1,7 @@
 //! Transforms made of other transforms.
 
 use super::apply::{Parts, Transform};
-use super::draw::happens;
+use crate::draw::happens;
 use crate::error::Result;
 use crate::plan::total_weight;
 use crate::rng::SampleRng;

@@ -1,7 +1,7 @@
 //! MixUp and CutMix.
 
-use super::draw::happens;
 use crate::array::Array;
+use crate::draw::happens;
 use crate::error::{Error, Result};
 use crate::image::{Layout, Pixel};
 use crate::rng::SampleRng;

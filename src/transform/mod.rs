@@ -21,7 +21,6 @@ mod apply;
 mod auto;
 mod built_in;
 mod compose;
-pub(crate) mod draw;
 mod mix;
 mod ops;
 mod ragged;

@@ -1,6 +1,6 @@
 //! The fused image collator.
 
-use super::crop::Crop;
+use super::cropping::Cropping;
 use crate::array::{Array, Slots};
 use crate::collate::Stack;
 use crate::dataset::{Collate, Row, Rows};
@@ -40,7 +40,7 @@ pub struct ImageBatch<P = f32> {
 pub(crate) struct Recipe {
     size: Resolution,
     sized_by_step: bool,
-    crop: Crop,
+    crop: Cropping,
     flip: f64,
     transforms: Vec<Arc<dyn Transform>>,
     pub normalize: Option<Normalize>,
@@ -61,7 +61,7 @@ pub struct LabeledImages<I = Array<f32>, L = Array<i64>> {
 
 impl ImageBatch {
     /// Resizes each picture's `crop` to `height` by `width`, as `f32` from 0 to 1 in NCHW order.
-    pub fn new(height: usize, width: usize, crop: Crop) -> Self {
+    pub fn new(height: usize, width: usize, crop: Cropping) -> Self {
         let (layout, decode) = Default::default();
         let recipe = Recipe {
             size: Resolution { height, width },
@@ -80,13 +80,13 @@ impl ImageBatch {
 
     /// ImageNet's training recipe: a random resized crop to `side` by `side`, flipped half the time.
     pub fn train(side: usize) -> Self {
-        Self::new(side, side, Crop::USUAL_RANDOM).flip(0.5)
+        Self::new(side, side, Cropping::USUAL_RANDOM).flip(0.5)
     }
 
     /// ImageNet's evaluation recipe: the shorter side to `side` × 8/7, which for 224 is 256, and
     /// then the central `side` by `side`.
     pub fn eval(side: usize) -> Self {
-        Self::new(side, side, Crop::center(side.saturating_mul(8) / 7))
+        Self::new(side, side, Cropping::center(side.saturating_mul(8) / 7))
     }
 }
 

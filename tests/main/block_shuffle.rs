@@ -25,7 +25,7 @@ impl Source for Recorded {
     }
 
     fn blocks(&self) -> Vec<Block> {
-        self.0.iter().map(|&samples| Block { samples, bytes: 10 * samples }).collect()
+        self.0.iter().map(|&samples| Block::new(samples, 10 * samples)).collect()
     }
 
     async fn fetch(&self, rows: &Rows) -> Result<()> {

@@ -2,11 +2,9 @@
 
 use crate::support::pictures::{encode, picture};
 use crate::support::{all, assert_error, failure, write};
+use forebay::detection::{Coco, Detection, PadImages};
 use forebay::transform::{Image, RandomHorizontalFlip, Resize, SanitizeBoxes};
-use forebay::{
-    Array, Coco, Dataset, Detection, ErrorKind, Layout, OnCorrupt, PadImages, Ragged, Rank,
-    Resolution,
-};
+use forebay::{Array, Dataset, ErrorKind, Layout, OnCorrupt, Ragged, Rank, Resolution};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

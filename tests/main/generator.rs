@@ -56,7 +56,7 @@ fn each_pass_is_a_new_permutation_and_batches_run_across_passes() {
 #[test]
 fn threads_ranks_restarts_and_the_inline_mode_agree() {
     let folder = photos(5);
-    let input = Output::new(16).warp().affine().colour_shift(0.2).degrade(Degradation::Jpeg);
+    let input = Output::new(16).warp().affine().color_shift(0.2).degrade(Degradation::Jpeg);
     let generator = ImageGenerator::open(folder.path()).output(input).output(levels(9)).seed(3);
     let batches = || generator.clone().batch(4).blocking().unwrap();
     let whole = all(batches().threads(1).blocking().take(3));
@@ -155,7 +155,7 @@ fn outputs_share_their_geometry_at_any_resolution_unless_their_seeds_are_shifted
 fn two_in_five_are_mirrored_in_every_output_that_flips() {
     let small = over(RgbImage::from_fn(4, 1, |x, _| Rgb([x as u8 * 80; 3])));
     let batch = first(
-        small.output(levels(4)).output(levels(4).affine()).output(levels(4).flip(false)),
+        small.output(levels(4)).output(levels(4).affine()).output(levels(4).unflipped()),
         300,
     );
     let is_mirrored = |output: usize, row| batch[output].row(row)[4] > batch[output].row(row)[7];
@@ -164,13 +164,13 @@ fn two_in_five_are_mirrored_in_every_output_that_flips() {
 }
 
 #[test]
-fn channels_ranges_and_colour_shifts_are_as_set() {
+fn channels_ranges_and_color_shifts_are_as_set() {
     let flat = || over(RgbImage::from_pixel(3, 3, Rgb([204, 102, 51])));
     let outputs = [
         Output::new(1),
         levels(1).range(-1.0..=1.0),
-        levels(1).channels(Channels::Grey),
-        levels(1).channels(Channels::TripleGrey),
+        levels(1).channels(Channels::Gray),
+        levels(1).channels(Channels::TripleGray),
     ];
     let batch = first(outputs.into_iter().fold(flat(), ImageGenerator::output), 1);
     for (array, due) in
@@ -182,7 +182,7 @@ fn channels_ranges_and_colour_shifts_are_as_set() {
         );
     }
 
-    let shifted = first(flat().output(levels(1).colour_shift(0.1)), 400).remove(0);
+    let shifted = first(flat().output(levels(1).color_shift(0.1)), 400).remove(0);
     let hsv = |&[r, g, b]: &[f32; 3]| {
         [60.0 * (g - b) / (r - b) - 20.0, (r - b) / r - 0.75, r / 255.0 - 0.8]
     };
@@ -278,7 +278,7 @@ fn bad_settings_are_refused_at_once() {
     for (generator, message) in [
         (ramps(), "no outputs"),
         (plain().output(Output::new(0)), "output 1: the side 0"),
-        (plain().output(Output::new(8).colour_shift(2.0)), "colour shift 2"),
+        (plain().output(Output::new(8).color_shift(2.0)), "colour shift 2"),
         (plain().scale(0.0..=1.0), "the scale"),
         (plain().flip(f64::NAN), "probability NaN"),
         (

@@ -4,7 +4,7 @@ use crate::support::pictures::{encode, folder_of, jpeg, picture};
 use crate::support::{all, assert_error, failure, rng};
 use forebay::rand::RngExt;
 use forebay::{
-    Array, Crop, Dataset, DecodeOptions, EncodedImage, ErrorKind, IMAGENET, ImageBatch,
+    Array, Cropping, Dataset, DecodeOptions, EncodedImage, ErrorKind, IMAGENET, ImageBatch,
     ImageFolder, Layout, Normalize, Pixel, Rect, bf16, f16,
 };
 use image::{ImageFormat, Rgb, RgbImage, imageops};
@@ -83,7 +83,7 @@ fn any_crop_equals_decoding_cropping_resizing_and_flipping_in_turn() {
             imageops::flip_horizontal_in_place(&mut expected);
         }
         let [left, top, width, height] = [left, top, width, height].map(|n| n as usize);
-        let crop = Crop::custom(move |_, _, _| Rect { left, top, width, height });
+        let crop = Cropping::custom(move |_, _| Rect { left, top, width, height });
         let collator = ImageBatch::new(down as usize, across as usize, crop).flip(f64::from(flip));
         assert_within_a_level(&levels(&file, collator), &expected);
     }
@@ -107,7 +107,8 @@ fn eval_equals_resizing_the_whole_picture_and_taking_its_centre() {
 
 #[test]
 fn every_type_and_layout_holds_the_same_picture() {
-    let (source, flipped) = (picture(21, 5, 2), ImageBatch::new(5, 21, Crop::whole()).flip(1.0));
+    let (source, flipped) =
+        (picture(21, 5, 2), ImageBatch::new(5, 21, Cropping::whole()).flip(1.0));
     let file = encode(&source, ImageFormat::Png);
     for layout in [Layout::Nchw, Layout::Nhwc] {
         let plain = flipped.clone().layout(layout);
@@ -181,8 +182,7 @@ fn exif_orientation_is_applied_unless_turned_off() {
         expected.apply_orientation(image::metadata::Orientation::from_exif(value).unwrap());
         let file = with_orientation(&stored, value);
         assert!(decoded(&file) == expected.into_rgb8(), "orientation {value}");
-        let as_stored =
-            EncodedImage::new(file).decode_with(DecodeOptions::default().upright(false));
+        let as_stored = EncodedImage::new(file).decode_with(DecodeOptions::new().upright(false));
         assert!(as_stored.unwrap().into_vec() == *decoded(&stored));
     }
 }
@@ -200,7 +200,7 @@ fn sixteen_bits_are_scaled_and_alpha_is_dropped_or_blended() {
     assert_eq!(grey.decode().unwrap().as_slice(), [100; 3]);
     let glass = png(image::RgbaImage::from_pixel(1, 1, image::Rgba([200, 100, 0, 51])).into());
     assert_eq!(glass.decode().unwrap().as_slice(), [200, 100, 0]);
-    let on_white = glass.decode_with(DecodeOptions::default().background([255; 3]));
+    let on_white = glass.decode_with(DecodeOptions::new().background([255; 3]));
     assert_eq!(on_white.unwrap().as_slice(), [244, 224, 204]);
 }
 
@@ -229,7 +229,7 @@ fn a_truncated_jpeg_is_named_even_if_the_crop_ends_before_the_cut() {
     let top = ImageBatch::new(
         8,
         8,
-        Crop::custom(|_, _, _| Rect { left: 0, top: 0, width: 8, height: 8 }),
+        Cropping::custom(|_, _| Rect { left: 0, top: 0, width: 8, height: 8 }),
     );
     let batches = ImageFolder::open(folder.path()).blocking().unwrap().batch(1).collate(top);
     assert_error(
@@ -262,7 +262,7 @@ fn a_huge_picture_is_refused_from_its_header() {
         assert_error(&error, ErrorKind::Corrupt, &["65535×65535", "150000000", "max_pixels"]);
     }
     let limited =
-        |most| EncodedImage::new(jpeg(0)).decode_with(DecodeOptions::default().max_pixels(most));
+        |most| EncodedImage::new(jpeg(0)).decode_with(DecodeOptions::new().max_pixels(most));
     assert!(limited(24 * 20).is_ok() && limited(24 * 20 - 1).is_err());
 }
 
@@ -275,9 +275,9 @@ fn impossible_settings_are_named() {
         (ImageBatch::train(0), "output size 0×0"),
         (ImageBatch::train(8).flip(f64::NAN), "flip probability"),
         (ImageBatch::train(8).normalize(Normalize::new([0.5], [0.0])), "positive deviations"),
-        (ImageBatch::new(8, 8, Crop::center(4)), "Crop::center(4)"),
-        (ImageBatch::new(8, 8, Crop::random(0.5..=0.1, 1.0..=1.0)), "from low to high"),
-        (ImageBatch::new(8, 8, Crop::custom(move |_, _, _| outside)), "does not fit in 24×20"),
+        (ImageBatch::new(8, 8, Cropping::center(4)), "Cropping::center(4)"),
+        (ImageBatch::new(8, 8, Cropping::random(0.5..=0.1, 1.0..=1.0)), "from low to high"),
+        (ImageBatch::new(8, 8, Cropping::custom(move |_, _| outside)), "does not fit in 24×20"),
     ] {
         assert_error(
             &failure(files().batch(1).collate(collator).blocking()),

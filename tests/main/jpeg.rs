@@ -3,7 +3,9 @@
 use crate::support::pictures::{cropped, encode, picture, random_rect};
 use crate::support::{assert_error, rng};
 use forebay::rand::RngExt;
-use forebay::{Crop, Dataset, DecodeOptions, EncodedImage, ErrorKind, ImageBatch, Rect, SeekIndex};
+use forebay::{
+    Cropping, Dataset, DecodeOptions, EncodedImage, ErrorKind, ImageBatch, Rect, SeekIndex,
+};
 use image::{ImageFormat, Rgb, RgbImage};
 use std::fs;
 use tempfile::TempDir;
@@ -147,9 +149,10 @@ fn a_reduced_scale_shows_the_same_part_in_every_orientation() {
         let image = EncodedImage::new([&plain[..2], &exif.concat(), &plain[2..]].concat());
         let (left, top) = (rng.random_range(0..16), rng.random_range(0..16));
         let (crop, side) =
-            (Crop::custom(move |_, _, _| Rect { left, top, width: 99, height: 99 }), 99 / shrink);
+            (Cropping::custom(move |_, _| Rect { left, top, width: 99, height: 99 }), 99 / shrink);
         let [full, reduced] = [false, true].map(|reduced| {
-            let options = DecodeOptions::default().reduced_scale(reduced);
+            let options =
+                if reduced { DecodeOptions::new().reduced_scale() } else { DecodeOptions::new() };
             let collator =
                 ImageBatch::new(side, side, crop.clone()).dtype::<u8>().decode_options(options);
             Dataset::from_vec(vec![image.clone()])

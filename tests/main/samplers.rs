@@ -7,7 +7,7 @@ use crate::support::{all, assert_error, failure, reference, rng};
 use forebay::rand::RngExt;
 use forebay::rand::seq::IndexedRandom;
 use forebay::{
-    AspectBuckets, Batches, Crop, Dataset, DynamicBatches, EncodedImage, ErrorKind, ImageBatch,
+    AspectBuckets, Batches, Cropping, Dataset, DynamicBatches, EncodedImage, ErrorKind, ImageBatch,
     Layout, Pool, Rank, Resolution, Tail,
 };
 use std::collections::HashSet;
@@ -24,9 +24,7 @@ fn dynamic(sizes: &[usize]) -> DynamicBatches {
 }
 
 fn sampled(dataset: Dataset<u64>, sampler: DynamicBatches) -> Batches<Vec<Row>> {
-    dataset
-        .par_map(|n, row| Ok((n, *row.params()?, *row.params()?)))
-        .sample(sampler.build().unwrap())
+    dataset.par_map(|n, row| Ok((n, *row.params()?, *row.params()?))).sample(sampler)
 }
 
 #[test]
@@ -101,7 +99,7 @@ fn sizes_per_rank_resume_on_other_ranks_from_the_same_sample() {
 #[test]
 fn a_constant_size_is_the_fixed_sampler() {
     let sizes = |samples, world, tail| {
-        let sampler = DynamicBatches::new().size(4).per_rank().tail(tail).build().unwrap();
+        let sampler = DynamicBatches::new().size(4).per_rank().tail(tail);
         let rank = Rank::new(0, world).unwrap();
         let dataset = Dataset::from_fn(samples, Ok).shuffle(1).rank(rank);
         let rows = |batches: Batches<Vec<u64>>| {
@@ -125,7 +123,7 @@ fn weights_set_each_cycles_composition_and_a_budget_the_sizes() {
         let pool = Pool::new([3, 5, 50].map(Bucket)).weights(weights);
         let sampler =
             DynamicBatches::new().pool(pool).size_by_budget(0, 16, |views: &Bucket| views.0);
-        let batches = Dataset::from_fn(1 << 40, Ok).shuffle(1).sample(sampler.build().unwrap());
+        let batches = Dataset::from_fn(1 << 40, Ok).shuffle(1).sample(sampler);
         all(batches.blocking().take(steps))
             .iter()
             .map(|batch| batch.len() as u64)
@@ -169,7 +167,9 @@ fn bad_samplers_are_refused_when_built() {
         (weighted(&[0.0, 0.0]), "add up to 0"),
         (weighted(&[1.0]), "2 values, but 1 weights"),
     ] {
-        assert_error(&sampler.build().unwrap_err(), ErrorKind::Config, &[message]);
+        let batches = Dataset::from_fn(100, Ok).sample(sampler);
+        assert_error(&batches.steps_per_epoch().unwrap_err(), ErrorKind::Config, &[message]);
+        assert_error(&failure(batches.blocking()), ErrorKind::Config, &[message]);
     }
     // Before any step, though the first ones would have worked.
     let ranked = Dataset::from_fn(99, Ok).rank(Rank::new(0, 2).unwrap());
@@ -182,16 +182,20 @@ fn each_resolution_gives_what_a_collator_of_that_size_gives() {
     let file = EncodedImage::new(encode(&picture(90, 70, 1), image::ImageFormat::Png));
     let (square, wide) = (Resolution::new(14, 14), Resolution::new(14, 28));
     let images = |collator: ImageBatch| {
-        let sampler = DynamicBatches::new().pool([square, wide]).size(2).build().unwrap();
+        let sampler = DynamicBatches::new().pool([square, wide]).size(2);
         let batches = Dataset::from_vec(vec![file.clone(); 16]).sample(sampler);
         all(batches.collate(collator.layout(Layout::Nhwc)).blocking())
     };
-    let wide_crops = ImageBatch::new(14, 28, Crop::random(0.08..=1.0, 1.5..=8.0 / 3.0)).flip(0.5);
+    let wide_crops =
+        ImageBatch::new(14, 28, Cropping::random(0.08..=1.0, 1.5..=8.0 / 3.0)).flip(0.5);
     for (stepped, fixed) in [
         (ImageBatch::train(224), [ImageBatch::train(14), wide_crops]),
         (
-            ImageBatch::new(1, 1, Crop::cover()),
-            [ImageBatch::new(14, 14, Crop::center(14)), ImageBatch::new(14, 28, Crop::center(22))],
+            ImageBatch::new(1, 1, Cropping::cover()),
+            [
+                ImageBatch::new(14, 14, Cropping::center(14)),
+                ImageBatch::new(14, 28, Cropping::center(22)),
+            ],
         ),
     ] {
         let fixed = fixed.map(&images);

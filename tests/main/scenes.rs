@@ -5,10 +5,10 @@ use crate::support::pictures::{encode, folder_of, picture};
 use crate::support::shards::Files;
 use crate::support::{all, assert_error, failure, rng};
 use forebay::rand::RngExt;
-use forebay::{
-    Dataset, DynamicBatches, ErrorKind, OnCorrupt, PixelCenters, Resolution, Scene, SceneBatch,
-    SceneViews, Scenes, Spacing, ViewSelection, Views,
+use forebay::scenes::{
+    PixelCenters, Scene, SceneBatch, SceneViews, Scenes, Spacing, ViewSelection, Views,
 };
+use forebay::{Dataset, DynamicBatches, ErrorKind, OnCorrupt, Resolution};
 use image::{ImageFormat, Rgb, RgbImage, imageops};
 use serde_json::{Value, json};
 use std::collections::HashSet;
@@ -45,8 +45,7 @@ fn walk(name: &str, frames: usize) -> Files {
 
 fn collated(files: &Files, adjust: impl Fn(Scenes) -> Scenes, collator: SceneBatch) -> SceneViews {
     let folder = folder_of(files);
-    let scenes =
-        adjust(Scenes::open(folder.path()).selection(ViewSelection::default().reverse(0.0)));
+    let scenes = adjust(Scenes::open(folder.path()).selection(ViewSelection::new().reverse(0.0)));
     all(scenes.blocking().unwrap().batch(1).collate(collator).blocking()).remove(0).into_inner()
 }
 
@@ -151,7 +150,7 @@ fn poses_are_seen_from_the_mean_input_camera_and_scaled() {
         .enumerate()
         .map(|(n, &(turn, at))| frame(n, [9.0; 4], w2c(quarter + turn, at)));
     let files = scene("a", frames.collect(), |_| RgbImage::new(2, 2));
-    let selection = ViewSelection::default().reverse(0.0).targets(Spacing::Even);
+    let selection = ViewSelection::new().reverse(0.0).targets(Spacing::Even);
     let views = collated(
         &files,
         |scenes| scenes.views(Views::new(2, 3)).selection(selection.clone()).scene_scale(2.0),
@@ -219,7 +218,7 @@ fn windows_and_views_are_chosen_as_set() {
         all(scenes.epochs(300).par_map(indices).blocking())
     };
     let (mut spans, mut ends, mut reversed) = (HashSet::new(), HashSet::new(), 0);
-    for [mut inputs, targets] in choices(ViewSelection::default(), Views::new(6, 6)) {
+    for [mut inputs, targets] in choices(ViewSelection::new(), Views::new(6, 6)) {
         reversed += usize::from(inputs[0] > inputs[5]);
         inputs.sort_unstable();
         let (first, span) = (inputs[0], inputs[5] - inputs[0]);
@@ -237,7 +236,7 @@ fn windows_and_views_are_chosen_as_set() {
             && reversed.abs_diff(150) < 35
     );
 
-    let apart = ViewSelection::default()
+    let apart = ViewSelection::new()
         .span(3..=3)
         .targets(Spacing::Every(8))
         .inputs(Spacing::Random)
@@ -261,7 +260,7 @@ fn dynamic_scene_batches_conform_and_fetch_only_their_frames() {
     let sampler = DynamicBatches::new()
         .pool([Views::new(2, 1), Views::new(4, 2)])
         .pool([Resolution::new(4, 6), Resolution::new(5, 5)]);
-    let sampler = sampler.size_by_table(0, [4, 2]).build().unwrap();
+    let sampler = sampler.size_by_table(0, [4, 2]);
     let sampled =
         |scenes: &Dataset<Scene>| scenes.clone().shuffle(1).epochs(2).sample(sampler.clone());
     let local = Scenes::open(folder.path()).blocking().unwrap();

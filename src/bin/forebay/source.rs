@@ -129,6 +129,6 @@ impl Images {
     }
 
     pub fn decode_options(&self) -> DecodeOptions {
-        with(DecodeOptions::default(), self.max_pixels, DecodeOptions::max_pixels)
+        with(DecodeOptions::new(), self.max_pixels, DecodeOptions::max_pixels)
     }
 }

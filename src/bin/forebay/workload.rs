@@ -56,8 +56,11 @@ impl Workload {
             }
             (Kind::Eval, _) => (dataset, ImageBatch::eval(SIDE)),
         };
-        let collator =
-            collator.decode_options(images.decode_options().reduced_scale(self.reduced_scale));
+        let collator = collator.decode_options(if self.reduced_scale {
+            images.decode_options().reduced_scale()
+        } else {
+            images.decode_options()
+        });
         let collator =
             if self.seek_index { collator.seek_index(SeekIndex::of(&dataset)?) } else { collator };
         Ok((dataset, collator))

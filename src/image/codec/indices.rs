@@ -1,6 +1,5 @@
 //! PNG files whose pixels are labels.
 
-use super::corrupt;
 use crate::error::{Error, Result, decoding};
 use crate::image::geometry::Size;
 use png::ColorType;
@@ -14,7 +13,7 @@ pub(crate) fn decode_indices(file: &[u8], max_pixels: u64) -> Result<(Size, Vec<
         let info = reader.info();
         let size = Size { width: info.width as usize, height: info.height as usize };
         if !matches!(info.color_type, ColorType::Grayscale | ColorType::Indexed) {
-            return Err(corrupt(format!(
+            return Err(Error::corrupt(format!(
                 "a mask must be grey or have a palette, but it is {:?}",
                 info.color_type
             )));
@@ -23,7 +22,7 @@ pub(crate) fn decode_indices(file: &[u8], max_pixels: u64) -> Result<(Size, Vec<
         let mut bytes = vec![0; reader.output_buffer_size().unwrap_or(0)];
         let frame = reader.next_frame(&mut bytes).map_err(damaged)?;
         if (frame.width, frame.height) != reader.info().size() {
-            return Err(corrupt("its first frame does not fill it"));
+            return Err(Error::corrupt("its first frame does not fill it"));
         }
         let (bits, mut values) = (frame.bit_depth as usize, Vec::with_capacity(size.pixels()));
         for row in bytes.chunks_exact(frame.line_size).take(size.height) {

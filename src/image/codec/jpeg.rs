@@ -1,6 +1,5 @@
 //! JPEG through zune-jpeg: what the project's own decoder passes on, and the verdict on damage.
 
-use super::corrupt;
 use crate::error::{Error, Result};
 use crate::image::geometry::Rect;
 use crate::image::jpeg::{END, Jpeg};
@@ -37,9 +36,12 @@ fn failure(jpeg: &Jpeg, cause: Option<DecodeErrors>, row: usize) -> Error {
     match cause {
         Some(cause) if memchr::memmem::find(jpeg.scans, &END).is_some() => {
             let cause = cause.to_string();
-            corrupt(format!("the JPEG data is damaged{place}: {}", cause.trim().trim_matches('"')))
+            Error::corrupt(format!(
+                "the JPEG data is damaged{place}: {}",
+                cause.trim().trim_matches('"')
+            ))
         }
-        _ => corrupt(format!(
+        _ => Error::corrupt(format!(
             "the JPEG data is truncated: it ends at byte {}{place}",
             jpeg.file.len()
         )),

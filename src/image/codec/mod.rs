@@ -8,14 +8,13 @@ pub(crate) use indices::decode_indices;
 #[cfg(fuzzing)]
 pub(super) use jpeg::decode as library_jpeg;
 
-use super::corrupt;
 use super::encoded::DecodeOptions;
 use super::geometry::{Rect, Size};
 use super::jpeg::{Decoder, Frame, Jpeg, Points};
 use super::orientation::Orientation;
 use super::plane::{Plane, Rgb, room};
 use super::seek::SeekIndex;
-use crate::error::{Result, decoding};
+use crate::error::{Error, Result, decoding};
 use std::sync::LazyLock;
 
 /// A thread's reusable memory.
@@ -64,11 +63,13 @@ static LIBRARY_ONLY: LazyLock<bool> =
 fn check_size(size: Size, limit: u64) -> Result<()> {
     let Size { width, height } = size;
     if size.pixels() == 0 {
-        return Err(corrupt(format!("its size is {width}×{height}")));
+        return Err(Error::corrupt(format!("its size is {width}×{height}")));
     }
     if size.pixels() as u64 > limit {
-        return Err(corrupt(format!("{width}×{height} pixels are more than the limit of {limit}"))
-            .help("`DecodeOptions::max_pixels` raises the limit"));
+        return Err(Error::corrupt(format!(
+            "{width}×{height} pixels are more than the limit of {limit}"
+        ))
+        .help("`DecodeOptions::max_pixels` raises the limit"));
     }
     Ok(())
 }
@@ -84,7 +85,7 @@ impl<'a> Picture<'a> {
                 (other.size, other.orientation, Codec::Other(other))
             };
             check_size(stored, options.max_pixels)?;
-            let orientation = Orientation::from_exif(if options.upright { exif } else { 1 });
+            let orientation = Orientation::from_exif(if options.is_upright() { exif } else { 1 });
             Ok(Self { codec, stored, orientation, reduces: options.reduced_scale, index: None })
         })
     }

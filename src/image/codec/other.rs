@@ -1,6 +1,5 @@
 //! PNG, WebP, TIFF, BMP and PNM, through the `image` crate.
 
-use super::corrupt;
 use crate::error::{Error, Result};
 use crate::image::encoded::DecodeOptions;
 use crate::image::geometry::{Rect, Size};
@@ -31,7 +30,7 @@ fn failure(format: ImageFormat, cause: ImageError) -> Error {
 }
 
 fn unknown(file: &[u8]) -> Error {
-    corrupt(match file {
+    Error::corrupt(match file {
         [] => "the file is empty".to_owned(),
         _ if file.starts_with(b"version https://git-lfs") => {
             "it is a Git LFS pointer, not an image".into()
@@ -50,7 +49,7 @@ impl<'a> Other<'a> {
         if let (ImageFormat::WebP, Some(&len)) = (format, file[4.min(file.len())..].first_chunk())
             && (file.len() as u64) < u64::from(u32::from_le_bytes(len)) + 8
         {
-            return Err(corrupt(format!(
+            return Err(Error::corrupt(format!(
                 "the WEBP data is truncated: it ends at byte {}",
                 file.len()
             )));

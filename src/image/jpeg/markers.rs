@@ -1,7 +1,6 @@
 //! Walks a JPEG file's segments, up to its first scan.
 
-use crate::error::Result;
-use crate::image::corrupt;
+use crate::error::{Error, Result};
 use crate::image::geometry::Size;
 
 pub(in crate::image) const END: [u8; 2] = [0xff, 0xd9];
@@ -21,8 +20,9 @@ pub(in crate::image) struct Jpeg<'a> {
 impl<'a> Jpeg<'a> {
     /// Passes over stray bytes between segments, as libjpeg does: cameras and editors leave them.
     pub fn parse(file: &'a [u8]) -> Result<Self> {
-        let cut =
-            || corrupt(format!("the JPEG data ends at byte {}, within its header", file.len()));
+        let cut = || {
+            Error::corrupt(format!("the JPEG data ends at byte {}, within its header", file.len()))
+        };
         let (mut size, mut orientation, mut progressive) = (None, None, false);
         let (mut segments, mut rest) = (Vec::new(), &file[2..]);
         loop {
@@ -30,7 +30,7 @@ impl<'a> Jpeg<'a> {
             let marker = *rest.get(1).ok_or_else(cut)?;
             match marker {
                 0xda => break,
-                0xd9 => return Err(corrupt("the JPEG file ends before any picture")),
+                0xd9 => return Err(Error::corrupt("the JPEG file ends before any picture")),
                 0x00 | 0x01 | 0xd0..=0xd8 | 0xff => {
                     rest = &rest[1..];
                     continue;
@@ -46,12 +46,12 @@ impl<'a> Jpeg<'a> {
                 0xc4 | 0xcc | 0xdb | 0xdd => {}
                 0xc0..=0xcf => {
                     let &[bits, h0, h1, w0, w1, ..] = body else {
-                        return Err(corrupt("the JPEG frame is cut short"));
+                        return Err(Error::corrupt("the JPEG frame is cut short"));
                     };
                     if size.is_some() || bits != 8 {
                         let what =
                             size.map_or(format!("{bits}-bit samples"), |_| "several frames".into());
-                        return Err(corrupt(format!("JPEG with {what} is not supported")));
+                        return Err(Error::corrupt(format!("JPEG with {what} is not supported")));
                     }
                     let [width, height] =
                         [[w0, w1], [h0, h1]].map(|side| u16::from_be_bytes(side).into());
@@ -70,7 +70,7 @@ impl<'a> Jpeg<'a> {
             }
             segments.push((marker, segment));
         }
-        let size = size.ok_or_else(|| corrupt("the JPEG file has no frame header"))?;
+        let size = size.ok_or_else(|| Error::corrupt("the JPEG file has no frame header"))?;
         let orientation = orientation.map_or(1, |orientation| orientation.to_exif());
         Ok(Self { file, size, orientation, progressive, segments, scans: rest })
     }

@@ -164,7 +164,7 @@ impl Packs {
         self.windows
             .iter()
             .zip(ends)
-            .map(|(&(first, _, bytes), end)| Block { samples: end - first, bytes })
+            .map(|(&(first, _, bytes), end)| Block::new(end - first, bytes))
             .collect()
     }
 }

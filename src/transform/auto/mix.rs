@@ -2,11 +2,11 @@
 
 use super::step::{Kind, Scale, Step, step_methods};
 use crate::array::Array;
+use crate::draw::{defaults, setters};
 use crate::error::{Error, Result};
 use crate::rng::SampleRng;
 use crate::simd::dispatch;
 use crate::transform::apply::{Parts, Transform};
-use crate::transform::draw::{defaults, setters};
 use crate::transform::ops::{Interpolation, Shade, Warp};
 use crate::transform::types::{Image, Raster, Video};
 

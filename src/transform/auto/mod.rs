@@ -9,8 +9,8 @@ pub use mix::AugMix;
 pub use policies::Policy;
 
 use super::apply::{Parts, Transform};
-use super::draw::{defaults, setters};
 use super::ops::{Interpolation, Warp};
+use crate::draw::{defaults, setters};
 use crate::error::{Error, Result};
 use crate::rng::SampleRng;
 use step::{Kind, Scale, Step, step_methods};

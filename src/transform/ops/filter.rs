@@ -12,9 +12,22 @@ use crate::transform::types::size_of_planes;
 #[derive(Clone, Copy, Debug)]
 pub struct Sharpness(pub f64);
 
-/// Blurs with a Gaussian of `.0` taps, an odd number, and the deviation `.1`. The edges reflect.
+/// Blurs with a Gaussian. The edges reflect.
 #[derive(Clone, Copy, Debug)]
-pub struct GaussianBlur(pub usize, pub f64);
+#[non_exhaustive]
+pub struct GaussianBlur {
+    /// The width and height of the kernel, an odd number.
+    pub taps: usize,
+    /// The deviation, in pixels.
+    pub sigma: f64,
+}
+
+impl GaussianBlur {
+    /// With a kernel of `taps` by `taps`.
+    pub fn new(taps: usize, sigma: f64) -> Self {
+        Self { taps, sigma }
+    }
+}
 
 impl Colour for Sharpness {
     fn pixels<E: Shade>(&self, array: &mut Array<E>) -> Result<()> {
@@ -46,7 +59,7 @@ impl Colour for Sharpness {
 
 impl Colour for GaussianBlur {
     fn pixels<E: Shade>(&self, array: &mut Array<E>) -> Result<()> {
-        let (Self(taps, sigma), Resolution { height, width }) = (*self, size_of_planes(array)?);
+        let (Self { taps, sigma }, Resolution { height, width }) = (*self, size_of_planes(array)?);
         let reach = taps / 2;
         if taps.is_multiple_of(2) || !sigma.is_normal() || sigma < 0.0 || reach >= height.min(width)
         {

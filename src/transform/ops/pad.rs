@@ -9,6 +9,7 @@ use crate::transform::types::{Figures, Level, size_of_planes};
 
 /// What padding holds, shown for two values before `1 2 3`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum PadMode {
     /// The fill.
     Constant,

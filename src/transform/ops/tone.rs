@@ -9,9 +9,28 @@ use crate::simd::{dispatch, truncate};
 #[derive(Clone, Copy, Debug)]
 pub struct Brightness(pub f64);
 
-/// Raises each value's share of white to the power `.0`, and multiplies it by the gain `.1`.
+/// Raises each value's share of white to a power, and multiplies it by a gain.
 #[derive(Clone, Copy, Debug)]
-pub struct Gamma(pub f64, pub f64);
+#[non_exhaustive]
+#[must_use]
+pub struct Gamma {
+    /// The power.
+    pub gamma: f64,
+    /// The factor.
+    pub gain: f64,
+}
+
+impl Gamma {
+    /// With a gain of 1.
+    pub fn new(gamma: f64) -> Self {
+        Self { gamma, gain: 1.0 }
+    }
+
+    /// Sets the gain.
+    pub fn gain(self, gain: f64) -> Self {
+        Self { gain, ..self }
+    }
+}
 
 /// Keeps this many of each value's 8 bits.
 #[derive(Clone, Copy, Debug)]
@@ -61,7 +80,7 @@ impl Colour for Brightness {
 
 impl Colour for Gamma {
     fn pixels<E: Shade>(&self, array: &mut Array<E>) -> Result<()> {
-        let (gamma, gain) = (within("gamma", self.0, 0.0..=f64::MAX)?, factor(self.1)?);
+        let (gamma, gain) = (within("gamma", self.gamma, 0.0..=f64::MAX)?, factor(self.gain)?);
         E::look_up(array.as_mut_slice(), |x| {
             E::from_share((gain * libm::powf(x / E::WHITE, gamma)).min(1.0))
         });

@@ -1,9 +1,9 @@
 //! Random changes of colour.
 
+use crate::draw::{Span, defaults, happens, setters, uniform};
 use crate::error::{Error, Result};
 use crate::rng::SampleRng;
 use crate::transform::apply::{Parts, Transform};
-use crate::transform::draw::{Span, defaults, happens, setters, uniform};
 use crate::transform::ops::{Brightness, Contrast, Grayscale, Hue, PermuteChannels, Saturation};
 
 /// Changes brightness, contrast, saturation and hue by random amounts, in a random order.
@@ -11,15 +11,30 @@ use crate::transform::ops::{Brightness, Contrast, Grayscale, Hue, PermuteChannel
 /// For an amount `a`, the first three factors are uniform from `max(0, 1 − a)` to `1 + a`, and the
 /// hue's shift from `−a` to `a`, where `a` is at most 0.5. An amount of 0 leaves that one out.
 #[derive(Clone, Copy, Debug, Default)]
+#[must_use]
 pub struct ColorJitter {
-    /// The amount for [`Brightness`].
-    pub brightness: f64,
-    /// The amount for [`Contrast`].
-    pub contrast: f64,
-    /// The amount for [`Saturation`].
-    pub saturation: f64,
-    /// The amount for [`Hue`].
-    pub hue: f64,
+    brightness: f64,
+    contrast: f64,
+    saturation: f64,
+    hue: f64,
+}
+
+impl ColorJitter {
+    /// With all amounts at 0.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        /// Sets the amount for [`Brightness`].
+        brightness: f64;
+        /// Sets the amount for [`Contrast`].
+        contrast: f64;
+        /// Sets the amount for [`Saturation`].
+        saturation: f64;
+        /// Sets the amount for [`Hue`].
+        hue: f64;
+    }
 }
 
 impl Transform for ColorJitter {

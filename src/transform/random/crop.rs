@@ -1,10 +1,10 @@
 //! Random crops.
 
+use crate::draw::{Span, defaults, ends, positive, setters};
 use crate::error::{Error, Result};
 use crate::image::{RandomBox, Rect, Resolution, Size};
 use crate::rng::SampleRng;
 use crate::transform::apply::{Parts, Transform};
-use crate::transform::draw::{Span, defaults, ends, positive, setters};
 use crate::transform::ops::{Crop, Pad, PadMode, Resize, fill_methods};
 
 /// Crops to a size, anywhere. For torchvision's `padding`, put a [`Pad`] before it.

@@ -1,15 +1,25 @@
 //! Random blur, noise and compression.
 
+use crate::draw::{Span, positive, setters, whole};
 use crate::error::Result;
 use crate::rng::{Key, SampleRng};
 use crate::transform::apply::{Parts, Transform};
-use crate::transform::draw::{Span, positive, setters, whole};
 use crate::transform::ops::{AddNoise, GaussianBlur, Jpeg};
 use std::ops::RangeInclusive;
 
-/// A [`GaussianBlur`] of `.0` taps, with a deviation from the range `.1`. torchvision's is 0.1 to 2.
+/// A [`GaussianBlur`] with a random deviation.
 #[derive(Clone, Debug)]
-pub struct RandomGaussianBlur(pub usize, pub Span);
+pub struct RandomGaussianBlur {
+    taps: usize,
+    sigma: Span,
+}
+
+impl RandomGaussianBlur {
+    /// torchvision's range for `sigma` is 0.1 to 2.
+    pub fn new(taps: usize, sigma: Span) -> Self {
+        Self { taps, sigma }
+    }
+}
 
 /// [`Jpeg`] with a quality from this range.
 #[derive(Clone, Debug)]
@@ -40,7 +50,7 @@ impl GaussianNoise {
 
 impl Transform for RandomGaussianBlur {
     fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()> {
-        parts.call(&GaussianBlur(self.0, positive("deviation", &self.1, rng)?))
+        parts.call(&GaussianBlur::new(self.taps, positive("deviation", &self.sigma, rng)?))
     }
 }
 

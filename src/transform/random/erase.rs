@@ -1,10 +1,10 @@
 //! Random erasing.
 
+use crate::draw::{Span, defaults, ends, happens, setters};
 use crate::error::Result;
 use crate::image::{Rect, Size};
 use crate::rng::SampleRng;
 use crate::transform::apply::{Parts, Transform};
-use crate::transform::draw::{Span, defaults, ends, happens, setters};
 use crate::transform::ops::{Erase, fill_methods};
 
 /// [`Erase`]s a random rectangle.

@@ -1,10 +1,10 @@
 //! Random changes of size.
 
+use crate::draw::{Span, defaults, ends, happens, positive, setters, whole};
 use crate::error::{Error, Result};
 use crate::image::Resolution;
 use crate::rng::SampleRng;
 use crate::transform::apply::{Parts, Transform};
-use crate::transform::draw::{Span, defaults, ends, happens, positive, setters, whole};
 use crate::transform::ops::{Interpolation, Pad, Resize, fill_methods};
 use std::ops::RangeInclusive;
 

@@ -1,10 +1,10 @@
 //! Random warps.
 
 use crate::array::Array;
+use crate::draw::{Span, defaults, ends, happens, positive, setters, uniform};
 use crate::error::{Error, Result};
 use crate::rng::{Noise, SampleRng};
 use crate::transform::apply::{Parts, Transform};
-use crate::transform::draw::{Span, defaults, ends, happens, positive, setters, uniform};
 use crate::transform::ops::{
     Affine, Colour, Elastic, GaussianBlur, Interpolation, Perspective, Rotate, Warp, warp_methods,
 };
@@ -192,7 +192,7 @@ impl Transform for ElasticTransform {
         Noise::new(rng).fill_uniform(&mut noise, -half, half);
         let mut displacement = Array::from_vec(&[2, size.height, size.width], noise)?;
         if self.sigma != 0.0 {
-            let blur = GaussianBlur((8.0 * self.sigma + 1.0) as usize | 1, self.sigma);
+            let blur = GaussianBlur::new((8.0 * self.sigma + 1.0) as usize | 1, self.sigma);
             blur.pixels(&mut displacement).map_err(|error| error.context("elastic"))?;
         }
         parts.call(&Elastic { displacement, warp: self.warp.clone() })

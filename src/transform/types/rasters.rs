@@ -128,7 +128,7 @@ impl<E: Level> Video<E> {
 impl Image {
     /// Decodes a file as RGB. Fails as [`EncodedImage::decode`] does.
     pub fn decode(file: &EncodedImage) -> Result<Self> {
-        Self::decode_with(file, DecodeOptions::default())
+        Self::decode_with(file, DecodeOptions::new())
     }
 
     /// As [`decode`](Self::decode), with other options.
@@ -152,7 +152,7 @@ impl<E: Level> Mask<E> {
     /// in the palette. Any other file, or a number that `E` cannot hold, is
     /// [`Corrupt`](crate::ErrorKind::Corrupt).
     pub fn decode(file: &EncodedImage) -> Result<Self> {
-        let (size, labels) = decode_indices(file.as_bytes(), DecodeOptions::default().max_pixels)?;
+        let (size, labels) = decode_indices(file.as_bytes(), DecodeOptions::new().max_pixels)?;
         let largest = f64::from(labels.iter().copied().max().unwrap_or(0));
         if E::from_f64(largest).to_f64() != largest {
             return Err(Error::corrupt(format!("it has the label {largest}"))

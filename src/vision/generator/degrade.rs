@@ -63,7 +63,7 @@ impl Degradation {
             Self::GaussianBlur => {
                 // The deviation is the one that OpenCV gives so many taps.
                 let reach = rng.index(5).min(size.width - 1);
-                kernels.call(&GaussianBlur(2 * reach + 1, 0.3 * reach as f64 + 0.5), image)
+                kernels.call(&GaussianBlur::new(2 * reach + 1, 0.3 * reach as f64 + 0.5), image)
             }
             Self::Shrink | Self::Pixelate => {
                 let side = size.width - (size.width as f64 * rng.between(0.0, 0.75)) as usize;

@@ -1,10 +1,10 @@
 //! The warp, the affine map and the flip, as one resampling.
 
+use crate::draw::{Span, ends, happens, uniform};
 use crate::error::Result;
 use crate::image::{Remapper, Rgb, row_triples};
 use crate::rng::SampleRng;
 use crate::simd::{clamp, dispatch, truncate};
-use crate::transform::draw::{Span, ends, happens, uniform};
 
 #[derive(Clone, Debug)]
 pub(super) struct Ranges {

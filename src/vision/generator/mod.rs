@@ -24,12 +24,12 @@ pub use output::{Channels, Output};
 
 use crate::array::Array;
 use crate::dataset::{Batches, Dataset};
+use crate::draw::Span;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
 use crate::image::{DecodeOptions, EncodedImage};
 use crate::source::ImageFolder;
 use crate::store::Location;
-use crate::transform::draw::Span;
 use async_stream::try_stream;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
@@ -71,8 +71,7 @@ impl ImageGenerator {
     }
 
     fn new(pictures: Pictures) -> Self {
-        let views =
-            Views { outputs: vec![], ranges: Ranges::USUAL, decode: DecodeOptions::default() };
+        let views = Views { outputs: vec![], ranges: Ranges::USUAL, decode: DecodeOptions::new() };
         Self {
             pictures,
             views,

@@ -1,9 +1,9 @@
 //! What one of a generator's arrays holds.
 
 use super::degrade::Degradation;
+use crate::draw::{Span, ends};
 use crate::error::{Error, Result};
 use crate::image::{Layout, Size};
-use crate::transform::draw::{Span, ends};
 
 /// The channels of an [`Output`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,9 +15,9 @@ pub enum Channels {
     /// Red, green and blue.
     Rgb,
     /// One channel.
-    Grey,
+    Gray,
     /// That channel three times.
-    TripleGrey,
+    TripleGray,
 }
 
 /// One square view of each picture.
@@ -35,7 +35,7 @@ pub struct Output {
     pub(super) range: Span,
     pub(super) seed_shift: u64,
     pub(super) warp_seed_shift: Option<u64>,
-    pub(super) colour_shift: f64,
+    pub(super) color_shift: f64,
     pub(super) degradations: Vec<Degradation>,
 }
 
@@ -53,7 +53,7 @@ impl Output {
             range: 0.0..=1.0,
             seed_shift: 0,
             warp_seed_shift: None,
-            colour_shift: 0.0,
+            color_shift: 0.0,
             degradations: vec![],
         }
     }
@@ -68,9 +68,9 @@ impl Output {
         Self { is_affine: true, ..self }
     }
 
-    /// Sets whether it follows the sample's mirroring. By default it does.
-    pub fn flip(self, flips: bool) -> Self {
-        Self { flips, ..self }
+    /// Leaves it as it is when the sample is mirrored.
+    pub fn unflipped(self) -> Self {
+        Self { flips: false, ..self }
     }
 
     /// Sets the channels.
@@ -100,8 +100,8 @@ impl Output {
 
     /// Before any geometry, turns the hue by up to `180 × amount` degrees, and adds up to
     /// `amount / 2` either way to the saturation and the value. `amount` is from 0 to 1.
-    pub fn colour_shift(self, amount: f64) -> Self {
-        Self { colour_shift: amount, ..self }
+    pub fn color_shift(self, amount: f64) -> Self {
+        Self { color_shift: amount, ..self }
     }
 
     /// Applies this to a quarter of the samples, after the geometry. Each call adds one more.
@@ -121,7 +121,7 @@ impl Output {
     }
 
     pub(super) fn row_shape(&self) -> [usize; 3] {
-        self.layout.shape(if self.channels == Channels::Grey { 1 } else { 3 }, self.size())
+        self.layout.shape(if self.channels == Channels::Gray { 1 } else { 3 }, self.size())
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -130,9 +130,9 @@ impl Output {
             Self { side: side @ (0 | 16_385..), .. } => {
                 Err(Error::config(format!("the side {side} is outside 1 to 16,384")))
             }
-            Self { colour_shift: 0.0..=1.0, .. } => Ok(()),
-            Self { colour_shift, .. } => {
-                Err(Error::config(format!("the colour shift {colour_shift} is outside 0 to 1")))
+            Self { color_shift: 0.0..=1.0, .. } => Ok(()),
+            Self { color_shift, .. } => {
+                Err(Error::config(format!("the colour shift {color_shift} is outside 0 to 1")))
             }
         }
     }

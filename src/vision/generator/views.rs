@@ -71,8 +71,8 @@ impl Views {
             .find(|known| known.0 == output.working_size())
             .expect("each size was made");
         let (mut levels, shift) = (Cow::from(levels), output.seed_shift);
-        if output.colour_shift > 0.0 {
-            shift_colours(levels.to_mut(), output.colour_shift, &mut rng(Draw::Colour, shift));
+        if output.color_shift > 0.0 {
+            shift_colours(levels.to_mut(), output.color_shift, &mut rng(Draw::Colour, shift));
         }
         let pose = self.ranges.draw(&mut rng(Draw::Pose, shift))?;
         let mut flip = pose.flips && output.flips;
@@ -89,7 +89,7 @@ impl Views {
             levels = moved.into();
         }
 
-        let is_grey = matches!(output.channels, Channels::Grey | Channels::TripleGrey);
+        let is_grey = matches!(output.channels, Channels::Gray | Channels::TripleGray);
         if *size != output.size() || is_grey || !output.degradations.is_empty() {
             let mut image =
                 Image::new(Array::from_vec(&[3, size.height, size.width], levels.into_owned())?)?;
@@ -113,8 +113,8 @@ impl Views {
             (Plane::three(&levels, output.size()), output.range.clone().into_inner());
         let planes = match output.channels {
             Channels::Bgr => &[b, g, r][..],
-            Channels::Grey => &[r],
-            Channels::Rgb | Channels::TripleGrey => &[r, g, b],
+            Channels::Gray => &[r],
+            Channels::Rgb | Channels::TripleGray => &[r, g, b],
         };
         let (mut scale, bias) = (((white - black) / 255.0) as f32, black as f32);
         if 255.0 * scale + bias > white as f32 {

@@ -62,7 +62,7 @@ fn each_group_has_one_prior_and_one_shared_draw_and_bags_nest() {
 #[test]
 fn the_default_group_is_64_or_the_batch() {
     for (batch, groups) in [(10, 1), (192, 3)] {
-        let runs = |batch: &forebay::Batch<forebay::prior::PriorBatch>| {
+        let runs = |batch: &forebay::Batch<forebay::prior::Tables>| {
             batch.origins.chunk_by(|a, b| a == b).count()
         };
         assert_eq!(

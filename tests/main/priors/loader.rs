@@ -132,14 +132,14 @@ fn a_prior_is_told_the_shape_the_split_the_epoch_and_the_hyperparameters() {
 
 #[test]
 fn impossible_shapes_are_refused() {
-    for loader in [
-        blank().rows(0),
-        blank().batch(0),
-        blank().features(usize::MAX),
-        blank().steps_per_epoch(0),
-        blank().dynamic_batch(f64::NAN),
+    for (loader, fault) in [
+        (blank().rows(0), "0 to 0 rows"),
+        (blank().batch(0), "a batch of 0"),
+        (blank().features(usize::MAX), "2^30 values"),
+        (blank().steps_per_epoch(0), "an epoch of 0 steps"),
+        (blank().dynamic_batch(f64::NAN), "exponent NaN"),
     ] {
-        assert_error(&loader.build().unwrap_err(), ErrorKind::Config, &["there is no making"]);
+        assert_error(&loader.build().unwrap_err(), ErrorKind::Config, &[fault]);
     }
     assert_error(
         &blank().rows(5).split(Split::uniform(5..9)).build().unwrap_err(),

@@ -6,15 +6,15 @@ mod formulas;
 mod loader;
 
 use crate::support::all;
-use forebay::prior::{Prior, PriorBatch, PriorLoader, Request, Table};
+use forebay::prior::{Prior, PriorLoader, Request, Table, Tables};
 use forebay::{Batch, Result};
 
-fn batches(loader: PriorLoader, steps: u64) -> Vec<Batch<PriorBatch>> {
+fn batches(loader: PriorLoader, steps: u64) -> Vec<Batch<Tables>> {
     all(loader.steps_per_epoch(steps).build().unwrap().blocking())
 }
 
 /// One dataset of a batch: its features column by column, and its y.
-fn dataset(batch: &PriorBatch, column: usize) -> (Vec<Vec<f64>>, Vec<f64>) {
+fn dataset(batch: &Tables, column: usize) -> (Vec<Vec<f64>>, Vec<f64>) {
     let &[rows, _, features] = batch.x.shape() else { panic!() };
     let feature =
         |f: usize| (0..rows).map(|t| batch.x.row(t)[column * features + f].into()).collect();

@@ -2,7 +2,7 @@
 
 use super::{data, python};
 use crate::support::all;
-use forebay::Coco;
+use forebay::detection::Coco;
 
 #[test]
 #[ignore = "needs FOREBAY_TEST_DATA"]

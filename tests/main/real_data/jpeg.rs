@@ -55,7 +55,8 @@ fn reduced_scale_stays_close_on_photos() {
     let photos: Vec<_> = all(open(&data("photos")).blocking()).into_iter().step_by(5).collect();
     for side in [112, 56, 28] {
         let pixels = |reduced| {
-            let options = DecodeOptions::default().reduced_scale(reduced);
+            let options =
+                if reduced { DecodeOptions::new().reduced_scale() } else { DecodeOptions::new() };
             let collator =
                 ImageBatch::eval(side).dtype::<u8>().layout(Layout::Nhwc).decode_options(options);
             let files: Vec<EncodedImage> = photos.iter().map(|photo| photo.image.clone()).collect();

@@ -3,7 +3,7 @@
 use super::{data, python};
 use crate::support::all;
 use forebay::{
-    Crop, Dataset, EncodedImage, ErrorKind, ImageBatch, ImageFolder, LabeledImage, Layout, Rect,
+    Cropping, Dataset, EncodedImage, ErrorKind, ImageBatch, ImageFolder, LabeledImage, Layout, Rect,
 };
 use std::path::Path;
 use tempfile::TempDir;
@@ -77,8 +77,12 @@ fn whatever_pillow_writes_decodes_as_in_pillow_and_is_refused_when_cut() {
 #[test]
 #[ignore = "needs FOREBAY_TEST_DATA"]
 fn photos_are_within_two_levels_of_torchvision() {
-    let given =
-        Crop::custom(|w, h, _| Rect { left: w / 7, top: h / 5, width: w / 2, height: h * 2 / 3 });
+    let given = Cropping::custom(|forebay::Resolution { height: h, width: w }, _| Rect {
+        left: w / 7,
+        top: h / 5,
+        width: w / 2,
+        height: h * 2 / 3,
+    });
     for (job, collator) in
         [("eval", ImageBatch::eval(224)), ("crop", ImageBatch::new(224, 224, given).flip(1.0))]
     {

@@ -2,7 +2,7 @@
 
 use super::{Rng, rng, write};
 use forebay::rand::RngExt;
-use forebay::{Crop, Dataset, EncodedImage, ImageBatch, Layout, Rect, Result, SeekIndex};
+use forebay::{Cropping, Dataset, EncodedImage, ImageBatch, Layout, Rect, Result, SeekIndex};
 use image::{ImageFormat, Rgb, RgbImage};
 use std::io::Cursor;
 use tempfile::TempDir;
@@ -51,7 +51,7 @@ pub fn random_rect(width: u32, height: u32, rng: &mut Rng) -> Rect {
 
 /// The RGB pixels that the fused collator decodes for `rect`.
 pub fn cropped(file: &EncodedImage, rect: Rect, index: Option<&SeekIndex>) -> Result<Vec<u8>> {
-    let collator = ImageBatch::new(rect.height, rect.width, Crop::custom(move |_, _, _| rect));
+    let collator = ImageBatch::new(rect.height, rect.width, Cropping::custom(move |_, _| rect));
     let collator = index.cloned().into_iter().fold(collator, ImageBatch::seek_index);
     let batches = Dataset::from_vec(vec![file.clone()])
         .batch(1)

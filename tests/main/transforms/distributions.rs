@@ -63,12 +63,12 @@ fn transform(name: &str) -> Box<dyn Transform> {
         "shortest size" => Box::new(RandomShortestSize::new([10, 19, 30], 36)),
         "resize" => Box::new(RandomResize::new(8..=20)),
         "jitter" => {
-            Box::new(ColorJitter { brightness: 0.4, contrast: 0.5, saturation: 0.6, hue: 0.1 })
+            Box::new(ColorJitter::new().brightness(0.4).contrast(0.5).saturation(0.6).hue(0.1))
         }
         "photometric" => Box::new(RandomPhotometricDistort::new()),
         "grayscale" => Box::new(RandomGrayscale(0.3)),
         "permutation" => Box::new(RandomChannelPermutation),
-        "blur" => Box::new(RandomGaussianBlur(5, 0.1..=2.0)),
+        "blur" => Box::new(RandomGaussianBlur::new(5, 0.1..=2.0)),
         "noise" => Box::new(GaussianNoise::new(0.2).mean(0.05)),
         "jpeg" => Box::new(RandomJpeg(5..=95)),
         "erasing" => Box::new(RandomErasing::new().probability(0.8)),

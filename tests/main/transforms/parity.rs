@@ -75,7 +75,7 @@ fn run<T: Any + Clone + Sample>(name: &str, mut value: T) -> Result<Vec<T>> {
         ["saturation", factor] => registry.call(&Saturation(factor.parse().unwrap()), it),
         ["sharpness", factor] => registry.call(&Sharpness(factor.parse().unwrap()), it),
         ["hue", shift] => registry.call(&Hue(shift.parse().unwrap()), it),
-        ["gamma"] => registry.call(&Gamma(0.7, 1.1), it),
+        ["gamma"] => registry.call(&Gamma::new(0.7).gain(1.1), it),
         ["posterize"] => registry.call(&Posterize(3), it),
         ["solarize"] => {
             let is_float = (it as &dyn Any).is::<Image<f32>>();
@@ -91,7 +91,7 @@ fn run<T: Any + Clone + Sample>(name: &str, mut value: T) -> Result<Vec<T>> {
         ["permute"] => registry.call(&PermuteChannels(vec![2, 0, 1]), it),
         ["grayscale", channels] => registry.call(&Grayscale(channels.parse().unwrap()), it),
         ["to_rgb"] => registry.call(&ToRgb, it),
-        ["blur"] => registry.call(&GaussianBlur(5, 1.3), it),
+        ["blur"] => registry.call(&GaussianBlur::new(5, 1.3), it),
         ["affine", "fill"] => {
             let affine = Affine::new().angle(-50.0).scale(0.7).center(3.0, 1.0);
             registry

@@ -74,7 +74,7 @@ fn choices_orders_and_places_are_equally_likely_or_weighted() {
 fn colour_jitter_draws_from_its_range_and_reaches_videos_but_not_masks() {
     let grey = || Array::from_vec(&[1, 3, 1, 1], vec![0.25f32; 3]).unwrap();
     let sample = (Video::new(grey()).unwrap(), Mask::new(grey()).unwrap());
-    let jitter = ColorJitter { brightness: 1.5, hue: 0.5, ..Default::default() };
+    let jitter = ColorJitter::new().brightness(1.5).hue(0.5);
     let mut quarters = [0usize; 4];
     for (video, mask) in
         all(Dataset::from_vec(vec![sample; 2000]).transform((jitter, Grayscale(1))).blocking())
@@ -165,9 +165,9 @@ fn bad_samples_and_settings_are_named() {
         (Box::new(Brightness(f64::NAN)), "adjust_brightness: the factor NaN"),
         (Box::new(Hue(0.6)), "outside -0.5 to 0.5"),
         (Box::new(Posterize(9)), "outside 0 to 8"),
-        (Box::new(GaussianBlur(9, 1.0)), "9 taps"),
+        (Box::new(GaussianBlur::new(9, 1.0)), "9 taps"),
         (Box::new(PermuteChannels(vec![1])), "not an order of 1 channels"),
-        (Box::new(ColorJitter { hue: 0.7, ..Default::default() }), "at most 0.5"),
+        (Box::new(ColorJitter::new().hue(0.7)), "at most 0.5"),
         (Box::new(RandomHorizontalFlip(1.5)), "probability 1.5"),
         (Box::new(Affine::new().scale(0.0)), "the scale 0 above 0"),
         (Box::new(Rotate::new(f64::NAN)), "must be finite"),

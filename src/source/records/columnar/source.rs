@@ -265,10 +265,7 @@ impl Source for Projected {
     }
 
     fn blocks(&self) -> Vec<Block> {
-        let block = |&group| Block {
-            samples: self.part(group).rows.into(),
-            bytes: self.group_bytes(group),
-        };
+        let block = |&group| Block::new(self.part(group).rows.into(), self.group_bytes(group));
         self.table.groups.iter().map(block).collect()
     }
 }

@@ -169,10 +169,8 @@ impl Source for Tars {
             let enough = if is_gzipped(object) { GZIPPED_BLOCK_BYTES } else { BLOCK_BYTES };
             for (number, part) in index.parts.iter().enumerate() {
                 match blocks.last_mut().filter(|block| number > 0 && block.bytes < enough) {
-                    Some(block) => {
-                        *block = Block { samples: block.samples + 1, bytes: block.bytes + part.len }
-                    }
-                    None => blocks.push(Block { samples: 1, bytes: part.len }),
+                    Some(block) => *block = Block::new(block.samples + 1, block.bytes + part.len),
+                    None => blocks.push(Block::new(1, part.len)),
                 }
             }
         }

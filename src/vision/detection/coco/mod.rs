@@ -23,7 +23,8 @@ use std::sync::Arc;
 ///
 /// ```no_run
 /// use forebay::transform::*;
-/// use forebay::{Coco, IMAGENET, PadImages};
+/// use forebay::detection::{Coco, PadImages};
+/// use forebay::IMAGENET;
 ///
 /// let recipe = (
 ///     RandomPhotometricDistort::new(),
@@ -111,7 +112,7 @@ impl Coco {
     /// `annotations` is the JSON file, and `images` the folder that its file names are relative to.
     pub fn open(images: impl Into<Location>, annotations: impl Into<Location>) -> Self {
         let (images, annotations, decode) =
-            (images.into(), annotations.into(), DecodeOptions::default());
+            (images.into(), annotations.into(), DecodeOptions::new());
         Self { images, annotations, masks: false, keypoints: false, skips_empty: false, decode }
     }
 

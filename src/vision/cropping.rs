@@ -2,17 +2,17 @@
 
 use crate::dataset::Row;
 use crate::error::{Error, Result};
-use crate::image::{Filter, RandomBox, Rect, Size, Window};
+use crate::image::{Filter, RandomBox, Rect, Resolution, Size, Window};
 
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-type Choose = dyn Fn(usize, usize, &mut Row) -> Rect + Send + Sync;
+type Choose = dyn Fn(Resolution, &mut Row) -> Rect + Send + Sync;
 
 /// Which part of each picture an [`ImageBatch`](crate::ImageBatch) resizes to its output size.
 #[derive(Clone)]
-pub struct Crop(Kind);
+pub struct Cropping(Kind);
 
 #[derive(Clone)]
 enum Kind {
@@ -25,7 +25,7 @@ enum Kind {
     Custom(Arc<Choose>),
 }
 
-impl Crop {
+impl Cropping {
     /// torchvision's `RandomResizedCrop`: a box whose share of the picture is uniform in `area`,
     /// and whose width over height is log-uniform in `ratio`. Its defaults are `0.08..=1.0` and
     /// `0.75..=4.0 / 3.0`.
@@ -50,12 +50,12 @@ impl Crop {
 
     /// The whole picture, whatever that does to its proportions.
     pub fn whole() -> Self {
-        Self::custom(|width, height, _| Size { width, height }.whole())
+        Self::custom(|picture, _| picture.size().whole())
     }
 
-    /// The box that `choose` returns, given the upright picture's width and height. One that is
+    /// The box that `choose` returns, given the upright picture's size. One that is
     /// empty or leaves the picture is an error.
-    pub fn custom(choose: impl Fn(usize, usize, &mut Row) -> Rect + Send + Sync + 'static) -> Self {
+    pub fn custom(choose: impl Fn(Resolution, &mut Row) -> Rect + Send + Sync + 'static) -> Self {
         Self(Kind::Custom(Arc::new(choose)))
     }
 
@@ -111,24 +111,26 @@ impl Crop {
                 central(resized)
             }
             Kind::Cover(size) => central(picture.covering(size.unwrap_or(output))),
-            Kind::Custom(choose) => match choose(picture.width, picture.height, row) {
-                rect if rect.lies_within(picture) => Ok(Window::cropped(rect)),
-                rect => Err(outside(rect.size(), picture)
-                    .context(format!("at ({}, {})", rect.left, rect.top))),
-            },
+            Kind::Custom(choose) => {
+                match choose(Resolution::new(picture.height, picture.width), row) {
+                    rect if rect.lies_within(picture) => Ok(Window::cropped(rect)),
+                    rect => Err(outside(rect.size(), picture)
+                        .context(format!("at ({}, {})", rect.left, rect.top))),
+                }
+            }
         }
     }
 }
 
-impl fmt::Debug for Crop {
+impl fmt::Debug for Cropping {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Kind::Random(RandomBox { area: [a, b], ratio: [c, d] }) => {
-                write!(f, "Crop::random({a}..={b}, {c}..={d})")
+                write!(f, "Cropping::random({a}..={b}, {c}..={d})")
             }
-            Kind::Center { short_side } => write!(f, "Crop::center({short_side})"),
-            Kind::Cover(_) => f.write_str("Crop::cover()"),
-            Kind::Custom(_) => f.write_str("Crop::custom(..)"),
+            Kind::Center { short_side } => write!(f, "Cropping::center({short_side})"),
+            Kind::Cover(_) => f.write_str("Cropping::cover()"),
+            Kind::Custom(_) => f.write_str("Cropping::custom(..)"),
         }
     }
 }

@@ -33,13 +33,13 @@ pub enum Spacing {
     Every(usize),
 }
 
-/// How [`Scenes`](crate::Scenes) chooses frames. It places a window in the scene, and takes from it
+/// How [`Scenes`](crate::scenes::Scenes) chooses frames. It places a window in the scene, and takes from it
 /// the targets and then the inputs, each in rising order.
 ///
 /// ```
-/// use forebay::{Spacing, ViewSelection};
+/// use forebay::scenes::{Spacing, ViewSelection};
 ///
-/// let for_evaluation = ViewSelection::default().targets(Spacing::Every(8)).overlap(false).reverse(0.0);
+/// let for_evaluation = ViewSelection::new().targets(Spacing::Every(8)).overlap(false).reverse(0.0);
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
@@ -97,6 +97,11 @@ impl Spacing {
 }
 
 impl ViewSelection {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// Sets the distance from the window's first frame to its last, which is drawn from `span`
     /// and kept within what the views need and the scene has.
     ///

@@ -5,8 +5,8 @@ use crate::array::{Array, Slots};
 use crate::dataset::{Collate, Row, Rows};
 use crate::error::{Error, Result};
 use crate::image::{
-    Conversion, DecodeOptions, Filter, Layout, Normalize, Picture, Rect, Resolution, Size, Window,
-    render,
+    Conversion, DecodeOptions, Filter, Layout, Normalize, Picture, Rect, Resolution, SeekIndex,
+    Size, Window, render,
 };
 use std::sync::OnceLock;
 
@@ -33,6 +33,7 @@ pub struct SceneBatch {
     square: bool,
     around_principal_point: bool,
     decode: DecodeOptions,
+    index: Option<SeekIndex>,
 }
 
 /// A batch of scenes: arrays on the host, tensors after `prefetch_to`.
@@ -77,14 +78,14 @@ pub struct Filling {
 impl SceneBatch {
     /// Pictures of `height` by `width`, in steps whose sampler draws no [`Resolution`].
     pub fn new(height: usize, width: usize) -> Self {
-        let (resolution, decode) =
-            (Resolution::new(height, width), DecodeOptions::default().upright(false));
+        let (resolution, decode) = (Resolution::new(height, width), DecodeOptions::new());
         Self {
             resolution,
             centers: PixelCenters::Half,
             square: false,
             around_principal_point: false,
             decode,
+            index: None,
         }
     }
 
@@ -106,6 +107,12 @@ impl SceneBatch {
     /// Sets the pixel limit, and what is done with EXIF orientation and transparency.
     pub fn decode_options(self, decode: DecodeOptions) -> Self {
         Self { decode, ..self }
+    }
+
+    /// Jumps to each JPEG's crop through `index`, and adds the files that it lacks. The output is
+    /// the same.
+    pub fn seek_index(self, index: SeekIndex) -> Self {
+        Self { index: Some(index), ..self }
     }
 
     /// The part of a picture to show, and the intrinsics of the result.
@@ -152,10 +159,10 @@ impl SceneBatch {
 
     /// Gives the new intrinsics.
     fn draw(&self, frame: &Frame, sizes: [Size; 2], out: &mut [f32]) -> Result<[f64; 4]> {
-        let picture = Picture::open(frame.image.as_bytes(), self.decode)?;
+        let picture = Picture::open(frame.image.as_bytes(), self.decode.stored_by_default())?;
         let (window, intrinsics) = self.frame(picture.size(), sizes, frame.intrinsics)?;
         let (scale, bias) = Normalize::NONE.coefficients()?;
-        render(picture, window, sizes[1], |planes| {
+        render(picture.indexed(self.index.as_ref()), window, sizes[1], |planes| {
             Conversion { scale, bias, layout: Layout::Nchw, flip: false }.write(&planes, out);
             Ok(intrinsics)
         })

@@ -23,13 +23,13 @@ use xxhash_rust::xxh3::Xxh3;
 /// rigid, is a [corrupt](crate::OnCorrupt) sample.
 ///
 /// ```no_run
-/// use forebay::{DynamicBatches, SceneBatch, Scenes, Views};
+/// use forebay::scenes::{SceneBatch, Scenes, Views};
+/// use forebay::DynamicBatches;
 ///
 /// let sampler = DynamicBatches::new()
 ///     .pool([Views::new(6, 6), Views::new(12, 6), Views::new(24, 6), Views::new(32, 1)])
 ///     .size_by_table(0, [4, 2, 1, 1])
-///     .per_rank()
-///     .build()?;
+///     .per_rank();
 /// let scenes = Scenes::open("s3://my-bucket/scenes").blocking()?;
 /// let batches = scenes.shuffle(42).sample(sampler).collate(SceneBatch::new(224, 224));
 /// # Ok::<(), forebay::Error>(())

@@ -16,7 +16,8 @@ use std::marker::PhantomData;
 ///
 /// ```
 /// use forebay::transform::Image;
-/// use forebay::{Array, Dataset, PadImages};
+/// use forebay::detection::PadImages;
+/// use forebay::{Array, Dataset};
 ///
 /// let images = Dataset::from_fn(2, |n| Image::new(Array::from_vec(&[3, 5, 1 + n as usize], vec![9u8; 15 << n])?));
 /// let batch = images.batch(2).collate(PadImages::new().multiple_of(4)).blocking().next().unwrap()?;

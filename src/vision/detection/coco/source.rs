@@ -166,7 +166,7 @@ impl Annotated {
         Err(match listed == Resolution::new(width, height) {
             true => error.help(format!(
                 "the annotating tool may have taken its EXIF orientation otherwise: try `DecodeOptions::upright({})`",
-                !self.settings.decode.upright
+                !self.settings.decode.is_upright()
             )),
             false => error,
         })

@@ -1,0 +1,10 @@
+//! COCO's datasets, and batches of images with any number of objects.
+//!
+//! [`Coco`] gives [`Detection`]s, which [transforms](crate::transform) act on, and [`PadImages`]
+//! collates them.
+
+mod coco;
+mod padded;
+
+pub use coco::{Coco, Detection};
+pub use padded::{Detections, PadImages, PaddedImages};
