@@ -180,6 +180,37 @@ mod tests {
     const SRUN: &str = "SLURM_STEP_ID=0 SLURM_PROCID=1 SLURM_NTASKS=2 SLURM_LOCALID=0";
 
     #[test]
+    fn any_variables_give_a_sound_rank_or_an_error() {
+        let values = [
+            "0",
+            "1",
+            "2",
+            "4",
+            "",
+            "-1",
+            "2(x",
+            "0(x2),3",
+            "2(x18446744073709551615)",
+            "18446744073709551615",
+        ];
+        let mut sound = 0;
+        for case in 0..50_000 {
+            let var = |name: &str| {
+                let drawn = xxhash_rust::xxh3::xxh3_64_with_seed(name.as_bytes(), case) as usize;
+                values.get(drawn % (values.len() << (case % 4))).map(|&value| value.to_owned())
+            };
+            if let Ok(rank) = detect(&var) {
+                assert!(
+                    rank.index() < rank.world() && rank.local() < rank.local_world(),
+                    "{rank:?}"
+                );
+                sound += usize::from(rank.world() > 1);
+            }
+        }
+        assert!(sound > 100, "{sound}");
+    }
+
+    #[test]
     fn each_launcher_is_understood() {
         for (variables, expected) in [
             ("", [0, 1, 0, 1]),

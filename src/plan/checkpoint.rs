@@ -1,5 +1,6 @@
 //! The place between two steps, with what is needed to tell that it still applies.
 
+use super::compose::ENDLESS;
 use super::order::Order;
 use super::sampler::Cursor;
 use crate::error::{Error, ErrorKind, Result};
@@ -11,6 +12,8 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64;
 
 const VERSION: u64 = 1;
+/// Far beyond any run, and far enough from overflowing.
+const MOST_COUNT: u64 = 1 << 62;
 
 /// The place in a run that follows a batch. Save it with the weights.
 ///
@@ -41,7 +44,9 @@ pub struct Checkpoint {
 /// many JSON readers round large numbers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Identity {
-    samples: u64,
+    /// `None` if an epoch has no end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    samples: Option<u64>,
     fingerprint: String,
     seed: String,
     shuffle: String,
@@ -72,7 +77,7 @@ fn bounded(text: &str) -> String {
 impl Identity {
     pub fn new(order: &Order, fingerprint: u64, sampler: &str, tag: &str) -> Self {
         Self {
-            samples: order.samples(),
+            samples: Some(order.samples()).filter(|&samples| samples != ENDLESS),
             fingerprint: format!("{:016x}", order.base.fingerprint(fingerprint)),
             seed: order.seed.to_string(),
             shuffle: order.shuffle_settings(),
@@ -83,8 +88,9 @@ impl Identity {
 
     fn differences(&self, now: &Self) -> Vec<String> {
         let quoted = |text: &String| format!("{text:?}");
+        let count = |samples: Option<u64>| samples.map_or("endless".into(), |n| n.to_string());
         let fields = [
-            ("the number of samples", self.samples.to_string(), now.samples.to_string()),
+            ("the number of samples", count(self.samples), count(now.samples)),
             ("the data's fingerprint", self.fingerprint.clone(), now.fingerprint.clone()),
             ("the seed", self.seed.clone(), now.seed.clone()),
             ("the shuffle", quoted(&self.shuffle), quoted(&now.shuffle)),
@@ -101,6 +107,9 @@ fn refusal(message: impl Into<String>) -> Error {
 }
 
 impl Checkpoint {
+    /// Far more than any checkpoint, so that weights given by mistake are not read whole.
+    pub(crate) const MOST_BYTES: usize = 64 << 10;
+
     pub(crate) fn new(identity: Arc<Identity>, cursor: Cursor, step: u64) -> Self {
         Self { identity, cursor, step }
     }
@@ -151,6 +160,9 @@ impl Checkpoint {
         let Stored { step, epoch, epoch_step, offset, identity, .. } =
             serde_json::from_value(value)
                 .map_err(|error| refusal(format!("the checkpoint is damaged: {error}")))?;
+        if step.max(offset) > MOST_COUNT {
+            return Err(refusal("the checkpoint is damaged: a counter is over the limit of 2^62"));
+        }
         if epoch_step > step
             || epoch_step > offset
             || epoch > step
@@ -173,6 +185,9 @@ impl FromStr for Checkpoint {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        if text.len() > Self::MOST_BYTES {
+            return Err(refusal("it is not a forebay checkpoint: it is over the limit of 64 KiB"));
+        }
         let value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
             let fault = if error.is_eof() { "truncated" } else { "not JSON" };
             refusal(format!("the checkpoint is {fault}: {error}"))

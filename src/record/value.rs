@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use serde::ser::{Serialize, Serializer};
 use std::borrow::Cow;
+use xxhash_rust::xxh3::Xxh3;
 
 /// It is `pub` only because the sealed half of [`Field`](crate::Field) names it.
 #[derive(Clone, Debug)]
@@ -63,6 +64,44 @@ impl Value {
         }
     }
 
+    /// Stored checkpoints depend on it, so it must not on how a JSON library writes numbers.
+    pub(crate) fn hash(&self, hash: &mut Xxh3) {
+        let mut add = |kind: u8, number: u64, bytes: &[u8]| {
+            [&[kind], &number.to_le_bytes()[..], bytes].iter().for_each(|part| hash.update(part))
+        };
+        match self {
+            Self::Null => add(0, 0, b""),
+            Self::Bool(truth) => add(1, (*truth).into(), b""),
+            Self::Integer(number) => add(2, 0, &number.to_le_bytes()),
+            Self::Float(number) => add(3, number.to_bits(), b""),
+            Self::Text(text) => add(4, text.len() as u64, text.as_bytes()),
+            Self::Bytes(bytes) => add(5, bytes.len() as u64, bytes),
+            Self::Struct(fields) => {
+                add(6, fields.len() as u64, b"");
+                for (name, value) in fields {
+                    hash.update(&(name.len() as u64).to_le_bytes());
+                    hash.update(name.as_bytes());
+                    value.hash(hash);
+                }
+            }
+            list => {
+                let items = list.items().unwrap_or_default();
+                add(7, items.len() as u64, b"");
+                items.iter().for_each(|item| item.hash(hash));
+            }
+        }
+    }
+
+    /// Sorted by name. Another crate of the program may have asked serde_json to keep their order.
+    pub(crate) fn fields_of(
+        object: serde_json::Map<String, serde_json::Value>,
+    ) -> Vec<(String, Self)> {
+        let mut fields: Vec<_> =
+            object.into_iter().map(|(name, value)| (name, value.into())).collect();
+        fields.sort_by(|a, b| a.0.cmp(&b.0));
+        fields
+    }
+
     pub(crate) fn describe(&self) -> String {
         let json = || serde_json::to_string(self).unwrap_or_default();
         let shown = match self {
@@ -85,14 +124,11 @@ impl From<serde_json::Value> for Value {
         match json {
             Null => Self::Null,
             Bool(truth) => Self::Bool(truth),
-            Number(n) => {
-                n.as_i128().map_or(Self::Float(n.as_f64().unwrap_or(f64::NAN)), Self::Integer)
-            }
+            Number(n) => (n.as_i64().map(i128::from).or(n.as_u64().map(i128::from)))
+                .map_or(Self::Float(n.as_f64().unwrap_or(f64::NAN)), Self::Integer),
             String(text) => Self::Text(text),
             Array(items) => Self::List(items.into_iter().map(Self::from).collect()),
-            Object(fields) => {
-                Self::Struct(fields.into_iter().map(|(k, v)| (k, v.into())).collect())
-            }
+            Object(fields) => Self::Struct(Self::fields_of(fields)),
         }
     }
 }

@@ -7,9 +7,6 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-/// Far more than any checkpoint, so that a model's weights given by mistake are not read whole.
-const MOST_BYTES: u64 = 64 << 10;
-
 impl Checkpoint {
     /// Writes the checkpoint to `path`, atomically: a kill leaves the old file or the new one.
     /// Several ranks may save to one path. It blocks until the data is on disk.
@@ -23,10 +20,11 @@ impl Checkpoint {
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let mut bytes = Vec::new();
-        (File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes)))
-            .map_err(Error::from)
-            .and_then(|_| String::from_utf8_lossy(&bytes).parse())
-            .map_err(|error| error.context(format!("cannot load {}", path.display())))
+        (File::open(path)
+            .and_then(|file| file.take(Self::MOST_BYTES as u64 + 1).read_to_end(&mut bytes)))
+        .map_err(Error::from)
+        .and_then(|_| String::from_utf8_lossy(&bytes).parse())
+        .map_err(|error| error.context(format!("cannot load {}", path.display())))
     }
 
     /// As [`load`](Self::load), but a missing file gives `None`: the first run of a job has no

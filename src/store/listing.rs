@@ -160,9 +160,11 @@ impl Listing {
         let (len, rest) = body[start..].split_first_chunk()?;
         let (header, mut rest) =
             rest.split_at_checked(u64::from_le_bytes(*len).try_into().ok()?)?;
-        let mut starts = Vec::new();
+        let (mut starts, mut total) = (Vec::new(), 0i64);
         while !rest.is_empty() {
-            let name = record(rest)?.name;
+            let Object { name, size, .. } = record(rest)?;
+            // Sizes are added up all over.
+            total = total.checked_add_unsigned(size)?;
             // No name may lead out of the root.
             if name.split(|&byte| byte == b'/').any(|part| part.is_empty() || is_hidden(part)) {
                 return None;

@@ -3,7 +3,11 @@
 use crate::error::{Error, Result};
 
 /// Far more than any dataset has shards.
-const MOST_NAMES: usize = 1 << 20;
+const MOST_NAMES: u64 = 1 << 20;
+/// Of all the names, if each were as long as the longest.
+const MOST_BYTES: u64 = 256 << 20;
+/// A glob takes tens of bytes for each of its own, and is tried on every file.
+const MOST_GLOB_BYTES: u64 = 64 << 10;
 const MOST_BRACES: usize = 32;
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 
@@ -50,6 +54,15 @@ pub(super) fn parse(pattern: &str) -> Result<Vec<Wanted>> {
     if pattern.matches('{').count() > MOST_BRACES {
         return Err(Error::config(format!("the pattern has more than {MOST_BRACES} braces")));
     }
+    let pieces = pieces(pattern)?;
+    let (count, longest) = size(&pieces);
+    let most_bytes = if pattern.contains(WILDCARDS) { MOST_GLOB_BYTES } else { MOST_BYTES };
+    if count > MOST_NAMES {
+        return Err(Error::config(format!("the pattern stands for more than {MOST_NAMES} names")));
+    } else if count.saturating_mul(longest) > most_bytes {
+        let limit = most_bytes >> 10;
+        return Err(Error::config(format!("the pattern stands for more than {limit} KiB of text")));
+    }
     let wanted = |name: String| match name.contains(WILDCARDS) {
         _ if name.split('/').any(|part| part == "..") => {
             Err(Error::config("`..` may come only before a pattern's first wildcard or brace"))
@@ -58,51 +71,93 @@ pub(super) fn parse(pattern: &str) -> Result<Vec<Wanted>> {
         true => (glob::Pattern::new(&name).map(Wanted::Glob))
             .map_err(|error| Error::config(format!("the pattern is malformed: {}", error.msg))),
     };
-    expand(pattern)?.into_iter().map(wanted).collect()
+    expand(&pieces).into_iter().map(wanted).collect()
 }
 
-fn check_count(names: u64) -> Result<()> {
-    match names <= MOST_NAMES as u64 {
-        true => Ok(()),
-        false => Err(Error::config(format!("the pattern stands for more than {MOST_NAMES} names"))),
-    }
+enum Piece<'a> {
+    Text(&'a str),
+    /// They are padded with zeros to `width`.
+    Numbers {
+        first: u64,
+        last: u64,
+        width: usize,
+    },
+    Choices(Vec<Vec<Piece<'a>>>),
 }
 
-fn expand(text: &str) -> Result<Vec<String>> {
-    let Some((head, rest)) = text.split_once('{') else { return Ok(vec![text.into()]) };
-    let (mut depth, mut start, mut choices) = (0, 0, Vec::new());
-    for (place, character) in rest.char_indices() {
-        match character {
-            '{' => depth += 1,
-            '}' if depth > 0 => depth -= 1,
-            ',' | '}' if depth == 0 => {
-                let choice = &rest[std::mem::replace(&mut start, place + 1)..place];
-                choices.extend(numbers(choice).unwrap_or_else(|| expand(choice))?);
-                check_count(choices.len() as u64)?;
-                if character == '}' {
-                    let tails = expand(&rest[start..])?;
-                    check_count(choices.len() as u64 * tails.len() as u64)?;
-                    let pairs = choices.iter().flat_map(|c| tails.iter().map(move |t| (c, t)));
-                    return Ok(pairs
-                        .map(|(choice, tail)| format!("{head}{choice}{tail}"))
-                        .collect());
+fn pieces(mut text: &str) -> Result<Vec<Piece<'_>>> {
+    let mut found = Vec::new();
+    while let Some((head, rest)) = text.split_once('{') {
+        let (mut depth, mut start, mut choices) = (0, 0, Vec::new());
+        let mut characters = rest.char_indices();
+        loop {
+            let unclosed = || Error::config("the pattern has a `{` that is not closed");
+            match characters.next().ok_or_else(unclosed)? {
+                (_, '{') => depth += 1,
+                (_, '}') if depth > 0 => depth -= 1,
+                (place, end @ (',' | '}')) if depth == 0 => {
+                    let choice = &rest[std::mem::replace(&mut start, place + 1)..place];
+                    choices.push(numbers(choice).map_or_else(|| pieces(choice), |n| Ok(vec![n]))?);
+                    if end == '}' {
+                        break;
+                    }
                 }
+                _ => {}
             }
-            _ => {}
         }
+        found.extend([Piece::Text(head), Piece::Choices(choices)]);
+        text = &rest[start..];
     }
-    Err(Error::config("the pattern has a `{` that is not closed"))
+    found.push(Piece::Text(text));
+    Ok(found)
 }
 
-/// Expands `08..11` as a shell does. `None` if `range` is not of that form.
-fn numbers(range: &str) -> Option<Result<Vec<String>>> {
+/// Reads `08..11` as a shell does. `None` if `range` is not of that form.
+fn numbers(range: &str) -> Option<Piece<'_>> {
     let ends: [&str; 2] = range.split_once("..")?.into();
-    let [first, last] = [ends[0].parse::<u64>().ok()?, ends[1].parse().ok()?];
     let padded = ends.iter().any(|end| end.len() > 1 && end.starts_with('0'));
     let width = if padded { ends[0].len().max(ends[1].len()).min(255) } else { 0 };
-    let number = |step| if first <= last { first + step } else { first - step };
-    let names = (0..=first.abs_diff(last)).map(|step| format!("{:0width$}", number(step)));
-    Some(check_count(first.abs_diff(last).saturating_add(1)).map(|()| names.collect()))
+    Some(Piece::Numbers { first: ends[0].parse().ok()?, last: ends[1].parse().ok()?, width })
+}
+
+/// How many names there would be, and the longest one's length.
+fn size(pieces: &[Piece]) -> (u64, u64) {
+    let of_piece = |piece: &Piece| match *piece {
+        Piece::Text(text) => (1, text.len() as u64),
+        Piece::Numbers { first, last, width } => (
+            first.abs_diff(last).saturating_add(1),
+            first.max(last).to_string().len().max(width) as u64,
+        ),
+        Piece::Choices(ref choices) => (choices.iter().map(|choice| size(choice)))
+            .fold((0u64, 0), |all, one| (all.0.saturating_add(one.0), all.1.max(one.1))),
+    };
+    pieces
+        .iter()
+        .map(of_piece)
+        .fold((1u64, 0), |all, one| (all.0.saturating_mul(one.0), all.1 + one.1))
+}
+
+fn expand(pieces: &[Piece]) -> Vec<String> {
+    pieces.iter().fold(vec![String::new()], |mut heads, piece| {
+        let tails: Vec<String> = match *piece {
+            Piece::Text(text) => vec![text.into()],
+            Piece::Numbers { first, last, width } => {
+                let number = |step| if first <= last { first + step } else { first - step };
+                (0..=first.abs_diff(last)).map(|step| format!("{:0width$}", number(step))).collect()
+            }
+            Piece::Choices(ref choices) => {
+                choices.iter().flat_map(|choice| expand(choice)).collect()
+            }
+        };
+        if let [tail] = &tails[..] {
+            heads.iter_mut().for_each(|head| head.push_str(tail));
+            return heads;
+        }
+        heads
+            .iter()
+            .flat_map(|head| tails.iter().map(move |tail| format!("{head}{tail}")))
+            .collect()
+    })
 }
 
 #[cfg(test)]
@@ -116,7 +171,7 @@ mod tests {
             ("{10..8}", "10 9 8"),
             ("{a,b{1..2}}/é{,x}", "a/é a/éx b1/é b1/éx b2/é b2/éx"),
         ] {
-            assert_eq!(expand(pattern).unwrap().join(" "), names);
+            assert_eq!(expand(&pieces(pattern).unwrap()).join(" "), names);
         }
     }
 

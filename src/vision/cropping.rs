@@ -70,7 +70,13 @@ impl Cropping {
             Kind::Center { short_side } => {
                 let shortest = usual.width.min(usual.height);
                 let grown = |side: usize| side * short_side / shortest;
-                Kind::Cover(Some(Size { width: grown(now.width), height: grown(now.height) }))
+                match was == is {
+                    true => Kind::Center { short_side: grown(now.width.min(now.height)) },
+                    false => Kind::Cover(Some(Size {
+                        width: grown(now.width),
+                        height: grown(now.height),
+                    })),
+                }
             }
             ref other => other.clone(),
         })

@@ -13,6 +13,7 @@ mod folder;
 mod generator;
 mod images;
 mod jpeg;
+mod layers;
 mod manifests;
 mod pipeline;
 mod property;
@@ -26,6 +27,12 @@ mod transforms;
 
 #[cfg(all(feature = "s3", feature = "parquet"))]
 mod columnar;
+#[cfg(all(feature = "parquet", feature = "prior"))]
+mod frozen;
+#[cfg(all(feature = "s3", target_os = "linux"))]
+mod limits;
+#[cfg(all(feature = "parquet", feature = "prior"))]
+mod mutations;
 #[cfg(feature = "prior")]
 mod priors;
 #[cfg(feature = "s3")]
@@ -47,3 +54,5 @@ mod command;
 mod credentials;
 #[cfg(all(feature = "cli", unix))]
 mod launchers;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+mod soak;

@@ -190,6 +190,14 @@ fn each_resolution_gives_what_a_collator_of_that_size_gives() {
         ImageBatch::new(14, 28, Cropping::random(0.08..=1.0, 1.5..=8.0 / 3.0)).flip(0.5);
     for (stepped, fixed) in [
         (ImageBatch::train(224), [ImageBatch::train(14), wide_crops]),
+        // 8/7 of 14 by 28 is 16 by 32, which 70 by 90 covers at 25 by 32.
+        (
+            ImageBatch::eval(224),
+            [
+                ImageBatch::new(14, 14, Cropping::center(16)),
+                ImageBatch::new(14, 28, Cropping::center(25)),
+            ],
+        ),
         (
             ImageBatch::new(1, 1, Cropping::cover()),
             [

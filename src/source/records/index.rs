@@ -7,6 +7,9 @@ use std::ops::Range;
 
 const ENVELOPE: Envelope = Envelope { magic: b"FBAYSHRD", version: 1, name: "shard index" };
 
+/// What a shard's parts may add up to, so that no sum over shards overflows.
+const MOST_BYTES: u64 = 1 << 44;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Column {
     pub name: String,
@@ -65,6 +68,15 @@ impl ShardIndex {
         };
         self.parts.push(Part { start: range.start, len: range.end - range.start, rows, key_end });
         Ok(())
+    }
+
+    pub fn checked(self) -> Result<Self> {
+        let total = |sizes: &mut dyn Iterator<Item = u64>| sizes.fold(0, u64::saturating_add);
+        let parts = total(&mut self.parts.iter().map(|part| part.len));
+        match parts.max(total(&mut self.columns.iter().map(|column| column.bytes))) <= MOST_BYTES {
+            true => Ok(self),
+            false => Err(Error::corrupt("its content is over the limit of 16 TiB")),
+        }
     }
 
     pub fn key(&self, part: usize) -> &[u8] {
@@ -127,5 +139,5 @@ fn entry(rest: &mut &[u8]) -> Option<(Stamp, ShardIndex)> {
         rest.split_off(..parts.checked_mul(24)?)?.as_chunks().0.chunks(3).map(part).collect();
     let keys = rest.split_off(..parts.last().map_or(0, |last| last.key_end as usize))?.to_vec();
     let ordered = parts.is_sorted_by_key(|part| part.key_end);
-    ordered.then_some((shard, ShardIndex { columns, parts, keys }))
+    ordered.then_some((shard, ShardIndex { columns, parts, keys }.checked().ok()?))
 }

@@ -117,6 +117,7 @@ fn obtain(
         return Ok(index);
     }
     let index = build(format, store, object)
+        .and_then(ShardIndex::checked)
         .map_err(|error| error.context(format!("cannot index {place}")))?;
     let saved = path.map(|path| (replace_file(&path, &index::encode([(&shard, &index)])), path));
     match saved {

@@ -4,11 +4,15 @@
 pub mod bucket;
 #[cfg(feature = "cli")]
 pub mod command;
+#[cfg(all(feature = "parquet", feature = "prior"))]
+pub mod fixtures;
 #[cfg(feature = "s3")]
 pub mod http;
 pub mod pictures;
 #[cfg(feature = "s3")]
 pub mod proxy;
+#[cfg(all(feature = "parquet", feature = "prior"))]
+pub mod readers;
 pub mod reference;
 pub mod shards;
 pub mod warnings;

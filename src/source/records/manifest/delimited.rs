@@ -4,10 +4,12 @@ use super::sheet::{Sheet, is_path_name, plain_name};
 use crate::error::{Error, Result};
 use crate::source::folder::is_image;
 use csv::StringRecord;
+use std::collections::HashSet;
 use std::io::Read;
 
 /// How many rows decide the delimiter and the header.
 const GLANCE: usize = 50;
+const MOST_COLUMNS: usize = 1 << 16;
 /// A last row that no file holds. A quote that is never closed swallows it.
 const END: &str = "\0";
 
@@ -76,6 +78,11 @@ pub(super) fn parse(text: &str, usual: u8, path_column: Option<&str>) -> Result<
         .or([b'|', b'\t', b';', b',', usual].into_iter().max_by_key(splits))
         .unwrap_or(usual);
     let first = glance(delimiter);
+    if let Some((line, _)) = first.iter().find(|row| row.1.len() > MOST_COLUMNS) {
+        return Err(Error::corrupt(format!(
+            "line {line} is over the limit of {MOST_COLUMNS} columns"
+        )));
+    }
     let (skipped, mut names) = header(&first, regularity(&first).1, path_column);
 
     while names.last().is_some_and(String::is_empty)
@@ -83,12 +90,14 @@ pub(super) fn parse(text: &str, usual: u8, path_column: Option<&str>) -> Result<
     {
         names.pop();
     }
-    for column in 0..names.len() {
-        if names[column].is_empty() {
-            names[column] = format!("column_{}", column + 1);
-        } else if names[..column].contains(&names[column]) {
-            return Err(Error::corrupt(format!("two columns are called `{}`", names[column])));
+    let mut seen = HashSet::new();
+    for (column, name) in names.iter_mut().enumerate() {
+        if name.is_empty() {
+            *name = format!("column_{}", column + 1);
+        } else if seen.contains(name) {
+            return Err(Error::corrupt(format!("two columns are called `{name}`")));
         }
+        seen.insert(name.clone());
     }
 
     let (mut sheet, width, mut last_line) = (Sheet::default(), names.len(), 0);

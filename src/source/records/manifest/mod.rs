@@ -138,7 +138,7 @@ impl Manifest {
                 hash.update(path.as_bytes());
             }
             // The values, not the text: saving the file another way keeps its checkpoints.
-            hash.update(&serde_json::to_vec(&Value::Struct(fields)).map_err(Error::other)?);
+            Value::Struct(fields).hash(&mut hash);
         }
         self.fingerprint = hash.digest();
         self.sheets.push(Named { name, place, first: self.len(), sheet });

@@ -79,7 +79,7 @@ impl Sheet {
             for name in &self.names {
                 object.entry(name).or_insert(serde_json::Value::Null);
             }
-            return object.into_iter().map(|(name, value)| (name, value.into())).collect();
+            return Value::fields_of(object);
         }
         let cells = (row * self.names.len()..).map(|cell| Value::Text(self.cell(cell).into()));
         self.names.iter().cloned().zip(cells).collect()

@@ -3,12 +3,39 @@
 use crate::error::{Error, Result};
 use crate::source::records::index::ShardIndex;
 use crate::store::is_hidden;
+use std::cell::Cell;
 use std::collections::HashSet;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use tar::{Archive, EntryType};
 
 const BLOCK: u64 = 512;
+/// Of headers and zeros before a member. The `tar` crate holds a long header whole.
+const MOST_BETWEEN: u64 = 16 << 20;
+/// Linux's limit.
+const MOST_PATH: usize = 4096;
+
+/// Fails once more has been read than is `left`. Content is not read, but sought past.
+struct Rationed<'a, R> {
+    inner: R,
+    left: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let read = self.inner.read(out)?;
+        let left = self.left.get().checked_sub(read as u64);
+        self.left
+            .set(left.ok_or_else(|| io::Error::other("over 16 MiB of headers or zeros follow"))?);
+        Ok(read)
+    }
+}
+
+impl<R: Seek> Seek for Rationed<'_, R> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.inner.seek(to)
+    }
+}
 
 pub(super) struct Member<'a> {
     /// The path up to the first dot of its last part, and what follows that dot.
@@ -39,7 +66,9 @@ pub(super) fn walk(
     archive: impl Read + Seek,
     mut visit: impl FnMut(Member) -> Result<()>,
 ) -> Result<(u64, String)> {
-    let (mut archive, mut end, mut path) = (Archive::new(archive), 0, Vec::new());
+    let left = Cell::new(MOST_BETWEEN);
+    let mut archive = Archive::new(Rationed { inner: archive, left: &left });
+    let (mut end, mut path) = (0, Vec::new());
     archive.set_ignore_zeros(true); // Archives that were joined with `cat` have them in between.
     for entry in archive.entries_with_seek()? {
         let entry = entry.map_err(|error| match error.downcast::<Error>() {
@@ -56,6 +85,13 @@ pub(super) fn walk(
             entry.raw_file_position()..entry.raw_file_position().saturating_add(entry.size());
         let whole = end..content.end.div_ceil(BLOCK).saturating_mul(BLOCK);
         (end, path) = (whole.end, entry.path_bytes().into_owned());
+        left.set(MOST_BETWEEN);
+        if path.len() > MOST_PATH {
+            return Err(Error::corrupt(format!(
+                "the name at byte {} is over the limit of {MOST_PATH} bytes",
+                whole.start
+            )));
+        }
         let Some((key, field)) = key_and_field(&path) else { continue };
         let unsupported = |what, remedy| {
             let name = String::from_utf8_lossy(&path);
@@ -86,12 +122,12 @@ pub(super) fn walk(
     Ok((end, String::from_utf8_lossy(&path).into_owned()))
 }
 
-/// One part for each sample.
-pub(super) fn index(mut archive: impl Read + Seek) -> Result<ShardIndex> {
+/// One part for each sample, which may take up to `most_gib`.
+pub(super) fn index(mut archive: impl Read + Seek, most_gib: u64) -> Result<ShardIndex> {
     let (mut index, mut sample) = (ShardIndex::default(), None::<(Vec<u8>, Range<u64>)>);
     let (mut keys, mut names, mut fields) = (HashSet::new(), HashSet::new(), HashSet::new());
     let (end, last) = walk(&mut archive, |Member { key, field, whole, .. }| {
-        let problem = |what| {
+        let problem = |what: &str| {
             let (key, field) = (String::from_utf8_lossy(key), String::from_utf8_lossy(field));
             Error::corrupt(format!("{key}.{field}, at byte {}, {what}", whole.start))
         };
@@ -109,7 +145,9 @@ pub(super) fn index(mut archive: impl Read + Seek) -> Result<ShardIndex> {
                 }
             }
         }
-        if fields.insert(field.to_ascii_lowercase()) {
+        if sample.as_ref().is_some_and(|(_, range)| range.end - range.start > most_gib << 30) {
+            Err(problem(&format!("takes its sample over the limit of {most_gib} GiB")))
+        } else if fields.insert(field.to_ascii_lowercase()) {
             Ok(())
         } else {
             Err(problem("comes twice in its sample"))

@@ -41,9 +41,10 @@ pub(super) fn index(store: &Store, object: Object) -> Result<ShardIndex> {
     let has_gzip_magic = file.read_exact(&mut magic).is_ok() && magic == [0x1f, 0x8b];
     file.rewind()?;
     match (is_gzipped(object), has_gzip_magic) {
-        (true, _) => members::index(Inflater::new(file)),
+        // A gzipped sample can be a thousand times its file, and is held twice while it is read.
+        (true, _) => members::index(Inflater::new(file), 1),
         (false, true) => Err(Error::corrupt("it is gzipped").help("rename it to end in .tar.gz")),
-        (false, false) => members::index(file),
+        (false, false) => members::index(file, 64),
     }
 }
 

@@ -92,6 +92,24 @@ mod tests {
     use super::*;
 
     #[test]
+    fn no_text_before_a_section_changes_it() {
+        let words = [
+            "[", "]", "profile ", "other", "s3", "=", " ", "\n", "\r", "#", ";", "\"", "é",
+            "region",
+        ];
+        let rng = &mut crate::rng::Key::from_bits(0).rng();
+        for _ in 0..20_000 {
+            let noise: String = (0..12).map(|_| words[rng.index(words.len())]).collect();
+            let lab = Profile::parse(
+                "lab".into(),
+                &format!("{noise}\n[profile lab]\n  region = here"),
+                &noise,
+            );
+            assert_eq!(lab.settings, [("region".into(), "here".into())].into(), "{noise:?}");
+        }
+    }
+
+    #[test]
     fn profiles_are_read_as_people_write_them() {
         let config = "\u{feff}[default]\r\nregion=eu-west-1\r\n\r\n[ profile  lab ] # ours\r\n\
                       # region = no\r\nRegion = us-west-2 ; Oregon\r\ns3 =\r\n  region = nested\r\n\

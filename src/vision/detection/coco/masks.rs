@@ -9,6 +9,8 @@ use serde::Deserialize;
 
 /// Outlines are traced on a grid this much finer than the pixels.
 const FINE: i32 = 5;
+/// Of an object's outlines, in pixels. It bounds the time and memory that a mask takes.
+const MOST_OUTLINE: u64 = 1 << 22;
 
 pub(super) enum Segmentation {
     /// Each has the x and y of its corners, on the fine grid.
@@ -46,25 +48,37 @@ fn trace(from: [i32; 2], to: [i32; 2]) -> impl Iterator<Item = [i32; 2]> {
     })
 }
 
+fn edges(polygon: &[i32]) -> impl Iterator<Item = (&[i32; 2], &[i32; 2])> {
+    let corners = polygon.as_chunks().0;
+    corners.iter().zip(corners.iter().cycle().skip(1))
+}
+
+fn check(polygons: &[Box<[i32]>], Size { width, height }: Size) -> Result<()> {
+    let (reach, mut steps) = ((4 * width.max(height) + 1024).min(1 << 24) as u32 * FINE as u32, 0);
+    for polygon in polygons {
+        if polygon.len() % 2 == 1 {
+            return Err(Error::corrupt(format!(
+                "a polygon has {} numbers, which are not pairs",
+                polygon.len()
+            )));
+        } else if let Some(far) = polygon.iter().find(|number| number.unsigned_abs() > reach) {
+            return Err(Error::corrupt(format!(
+                "a polygon reaches {}, far outside {width}×{height}",
+                far / FINE
+            )));
+        }
+        let along = |(a, b): (&[i32; 2], &[i32; 2])| a[0].abs_diff(b[0]).max(a[1].abs_diff(b[1]));
+        steps += edges(polygon).map(along).map(u64::from).sum::<u64>();
+    }
+    match steps / FINE as u64 <= MOST_OUTLINE {
+        true => Ok(()),
+        false => Err(Error::corrupt("its outline is over the limit of 2^22 pixels")),
+    }
+}
+
 /// Where the outline crosses the middle of a column.
-fn crossings(polygon: &[i32], Size { width, height }: Size) -> Result<Vec<usize>> {
-    let (corners, rest) = polygon.as_chunks::<2>();
-    if !rest.is_empty() {
-        return Err(Error::corrupt(format!(
-            "a polygon has {} numbers, which are not pairs",
-            polygon.len()
-        )));
-    }
-    // This bounds the time that a corner can cost.
-    let reach = (4 * width.max(height) + 1024).min(1 << 24) as u32 * FINE as u32;
-    if let Some(far) = polygon.iter().find(|number| number.unsigned_abs() > reach) {
-        return Err(Error::corrupt(format!(
-            "a polygon reaches {}, far outside {width}×{height}",
-            far / FINE
-        )));
-    }
-    let edges = corners.iter().zip(corners.iter().cycle().skip(1));
-    let mut points = edges.flat_map(|(&from, &to)| trace(from, to)).peekable();
+fn crossings(polygon: &[i32], Size { width, height }: Size) -> Vec<usize> {
+    let mut points = edges(polygon).flat_map(|(&from, &to)| trace(from, to)).peekable();
     let mut turns = Vec::new();
     while let (Some(before), Some(after)) = (points.next(), points.peek()) {
         let x = if after[0] < before[0] { after[0] } else { after[0] - 1 };
@@ -74,7 +88,7 @@ fn crossings(polygon: &[i32], Size { width, height }: Size) -> Result<Vec<usize>
         }
     }
     turns.sort_unstable();
-    Ok(turns)
+    turns
 }
 
 /// Each length is in groups of 5 bits, and from the fourth on is a change from the last but one.
@@ -119,9 +133,9 @@ impl Segmentation {
         let ([height, width], runs) = match self {
             Self::Runs(encoded) => &**encoded,
             Self::Polygons(polygons) => {
-                return polygons.iter().try_for_each(|polygon| {
-                    crossings(polygon, size).map(|turns| fill(&turns, size, plane))
-                });
+                check(polygons, size)?;
+                polygons.iter().for_each(|polygon| fill(&crossings(polygon, size), size, plane));
+                return Ok(());
             }
         };
         if (*width, *height) != (size.width, size.height) {

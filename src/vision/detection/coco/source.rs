@@ -15,6 +15,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64;
 
+/// For one image. A small file could otherwise ask for any amount of memory.
+const MOST_KEYPOINTS: usize = 1 << 24;
+const MOST_MASK_BYTES: u64 = 16 << 30;
+
 struct Entry {
     id: i64,
     size: Option<Resolution>,
@@ -177,6 +181,13 @@ impl Annotated {
         objects: &[(i64, Object)],
         canvas: Resolution,
     ) -> Result<(KeyPoints, Labels<u8>)> {
+        if objects.len().saturating_mul(self.points) > MOST_KEYPOINTS {
+            return Err(Error::corrupt(format!(
+                "{} objects of {} keypoints are over the limit of 2^24",
+                objects.len(),
+                self.points
+            )));
+        }
         let (mut points, mut flags) = (vec![], vec![]);
         for (_, object) in objects {
             let (triples, []) = object.keypoints.as_deref().unwrap_or(&[]).as_chunks() else {
@@ -199,6 +210,9 @@ impl Annotated {
 
 fn masks(objects: &[(i64, Object)], canvas: Resolution) -> Result<Mask> {
     let (size, count) = (canvas.size(), objects.len());
+    if (count as u64).saturating_mul(size.pixels() as u64) > MOST_MASK_BYTES {
+        return Err(Error::corrupt(format!("its {count} masks are over the limit of 16 GiB")));
+    }
     let mut planes = bytemuck::allocation::try_zeroed_vec(count.saturating_mul(size.pixels()))
         .map_err(|()| Error::config(format!("there is no memory for its {count} masks")))?;
     for ((_, object), plane) in objects.iter().zip(planes.chunks_exact_mut(size.pixels())) {
@@ -273,7 +287,7 @@ impl Source for Annotated {
     fn bytes(&self, index: u64) -> u64 {
         let Entry { size, objects, .. } = &self.entries[index as usize];
         let planes = 3 + if self.settings.masks { objects.len() } else { 0 };
-        let pixels = size.map_or(0, |size| size.size().pixels().min(1 << 28));
+        let pixels = size.map_or(0, |size| size.width.saturating_mul(size.height).min(1 << 28));
         self.files.listing.get(index as usize).size + (planes * pixels) as u64
     }
 

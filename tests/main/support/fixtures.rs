@@ -1,0 +1,181 @@
+//! The files of tests/frozen, and runs of every kind over them. fuzz/ uses this too.
+
+use forebay::detection::Coco;
+use forebay::generator::{ImageGenerator, Output};
+use forebay::object_store::{ObjectStoreExt, memory::InMemory};
+use forebay::prior::{Bag, Mlp, PriorLoader, Split};
+use forebay::rand::Rng;
+use forebay::scenes::{Scenes, Views};
+use forebay::tokens::{LengthGrouped, Lengths, Packing, TokenBudget};
+use forebay::{
+    AspectBuckets, Batch, Batches, BlockShuffle, Checkpoint, Dataset, DynamicBatches, ImageFolder,
+    Location, Pool, Rank, Records, Resolution, Result, Tail,
+};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub fn frozen(name: &str) -> PathBuf {
+    let mut folders =
+        Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().map(|root| root.join("tests/frozen"));
+    folders.find(|folder| folder.is_dir()).unwrap().join(name)
+}
+
+pub fn read(name: &str) -> Vec<u8> {
+    std::fs::read(frozen(name)).expect(name)
+}
+
+/// `name` within a store in memory that holds `files`.
+pub fn in_memory(name: &str, files: &[(&str, &[u8])]) -> Location {
+    let store = InMemory::new();
+    for &(name, bytes) in files {
+        forebay::futures::executor::block_on(store.put(&name.into(), bytes.to_vec().into()))
+            .unwrap();
+    }
+    Location::in_store(Arc::new(store), name)
+}
+
+/// Each step's checkpoint, and what it holds in words.
+pub type Steps = Box<dyn Iterator<Item = Result<(Checkpoint, String)>>>;
+pub type Run = Box<dyn Fn(Option<Checkpoint>) -> Steps>;
+
+fn run<B: Send + 'static>(
+    batches: impl Fn() -> Batches<B> + 'static,
+    content: fn(&Batch<B>) -> String,
+) -> Run {
+    Box::new(move |checkpoint| {
+        Box::new(batches().epochs(3).threads(1).resume(checkpoint).blocking().map(move |batch| {
+            let batch = batch?;
+            let keys = batch
+                .keys()
+                .zip(batch.padding())
+                .map(|(key, &padding)| key + if padding { "*" } else { "" });
+            let keys = keys.collect::<Vec<_>>().join(" ");
+            Ok((batch.checkpoint().clone(), format!("{keys} | {}", content(&batch))))
+        }))
+    })
+}
+
+/// With a draw from each row's generator, on which all augmentation depends.
+fn drawing<T: Send + 'static>(
+    dataset: Dataset<T>,
+    batched: impl Fn(Dataset<u64>) -> Batches<Vec<u64>> + 'static,
+) -> Run {
+    let draws = dataset.par_map(|_, row| Ok(row.rng().next_u64() % 1000));
+    run(move || batched(draws.clone()), |batch| format!("{:?}", **batch))
+}
+
+/// A run for each kind of sampler, order and source.
+pub fn runs() -> Vec<(&'static str, Run)> {
+    let (data, numbers) = (|name| frozen("data").join(name), |count| Dataset::from_fn(count, Ok));
+    let records = |name| Records::open(data(name)).blocking().unwrap();
+    let lengths = || Lengths::new((0..20).map(|n| 1 + n * 7 % 11));
+    let blocks = BlockShuffle::new(7).lanes(2).window_bytes(4096);
+    let (three, two) = (|rows: Dataset<u64>| rows.batch(3), |rows: Dataset<u64>| rows.batch(2));
+    let (tall, wide) = (Resolution::new(8, 4), Resolution::new(4, 8));
+    let dynamic =
+        DynamicBatches::new().pool(Pool::new([tall, wide]).weights([3.0, 1.0])).pool([1u8, 2, 3]);
+    let dynamic = dynamic.size_by_table(0, [2, 5]);
+    let pictures = (0..20).map(|n| Resolution::new(10 + n, 30 - n));
+    let buckets = AspectBuckets::new([tall, wide], pictures, 3).unwrap();
+    let packs = |packing| {
+        let sequences = records("table.parquet").sequences("ids");
+        let packs = sequences.clone().pack(Lengths::of(&sequences).unwrap(), packing).shuffle(7);
+        run(
+            move || packs.clone().batch(2),
+            |batch| {
+                let segments = batch.iter().flat_map(|pack| pack.segments());
+                format!("{:?}", segments.map(|segment| segment.tokens.to_vec()).collect::<Vec<_>>())
+            },
+        )
+    };
+    let scenes = Scenes::open(data("scene-*.json")).views(Views::new(2, 1)).blocking().unwrap();
+    let priors = PriorLoader::new(
+        Bag::with_probabilities(vec![Box::new(Bag::tabpfn()), Box::new(Mlp::new())], [0.7, 0.3])
+            .group_size(1),
+    )
+    .rows_between(8..=16)
+    .features(2)
+    .batch(2);
+    let priors = priors.dynamic_batch(1.0).split(Split::uniform(1..8)).steps_per_epoch(4).seed(7);
+    let generator =
+        ImageGenerator::open(data("photos")).recursive().output(Output::new(4)).batch(4).seed(7);
+    let mixture = Dataset::mix([
+        (numbers(5).shuffle(1), 0.7),
+        (records("shard.tar").par_map(|_, _| Ok(0)), 0.3),
+    ]);
+    let joined = numbers(4).repeat_each(2).append(numbers(9).resize(5)).subset(1..12);
+    vec![
+        ("in order", drawing(numbers(10), three)),
+        ("padded", drawing(numbers(10).shuffle(7).tag("v1"), |rows| rows.batch(4).tail(Tail::Pad))),
+        (
+            "per rank",
+            drawing(numbers(2000).shuffle(7).rank(Rank::new(1, 2).unwrap()), |rows| {
+                rows.batch_per_rank(2)
+            }),
+        ),
+        ("dynamic", drawing(numbers(20).shuffle(7), move |rows| rows.sample(dynamic.clone()))),
+        (
+            "aspect buckets",
+            drawing(numbers(20).shuffle(7), move |rows| rows.sample(buckets.clone())),
+        ),
+        (
+            "length grouped",
+            drawing(numbers(20).shuffle(7), move |rows| {
+                rows.sample(LengthGrouped::new(lengths(), 3))
+            }),
+        ),
+        (
+            "token budget",
+            drawing(numbers(20).shuffle(7), move |rows| {
+                rows.sample(TokenBudget::new(lengths(), 24))
+            }),
+        ),
+        ("split packs", packs(Packing::Split(8))),
+        ("best-fit packs", packs(Packing::BestFit(12))),
+        ("mixture", drawing(mixture.resize(10), three)),
+        ("weighted", drawing(numbers(10).weighted((0..10).map(f64::from), 7), three)),
+        ("balanced", drawing(numbers(9).balanced(&[5, 5, 5, 5, 5, 1, 1, 2, 5], 7), three)),
+        ("holdout", drawing(numbers(20).holdout(0.4, 7).unwrap().0.shuffle(7), three)),
+        ("joined", drawing(joined.shuffle(7), three)),
+        ("pairs", drawing(numbers(9).shuffle(1).pair(numbers(9).shuffle(2)), three)),
+        ("folder", drawing(ImageFolder::open(data("photos")).blocking().unwrap().shuffle(7), two)),
+        (
+            "tar blocks",
+            drawing(records("shard.{tar,tar.gz}").shuffle_blocks(blocks), |rows| rows.batch(4)),
+        ),
+        ("parquet blocks", drawing(records("table.parquet").shuffle_blocks(blocks), two)),
+        ("arrow blocks", drawing(records("table.arrow").shuffle_blocks(7), three)),
+        ("csv", drawing(records("list.csv").shuffle(7), two)),
+        ("json lines", drawing(records("list.jsonl").shuffle(7), two)),
+        (
+            "coco",
+            drawing(
+                Coco::open(data("photos"), data("coco.json")).blocking().unwrap().shuffle(7),
+                |rows| rows.batch(1),
+            ),
+        ),
+        (
+            "scenes",
+            run(
+                move || scenes.clone().repeat_each(2).shuffle(7).batch(1),
+                |batch| {
+                    let frames = batch[0].inputs.iter().chain(&batch[0].targets);
+                    format!("{:?}", frames.map(|frame| frame.index).collect::<Vec<_>>())
+                },
+            ),
+        ),
+        // Their values may differ in the last digits between processors.
+        (
+            "priors",
+            run(
+                move || priors.clone().build().unwrap(),
+                |batch| {
+                    let choices: Vec<_> =
+                        batch.origins.iter().map(|origin| &origin.choices).collect();
+                    format!("{:?} {:?} {choices:?}", batch.x.shape(), batch.split)
+                },
+            ),
+        ),
+        ("generator", run(move || generator.clone().blocking().unwrap(), |_| String::new())),
+    ]
+}

@@ -1,0 +1,168 @@
+//! Gives any bytes to each reader of the project's own, through the public API. An error is a good
+//! answer, and a panic is not. fuzz/ uses this too.
+
+use super::fixtures::{Run, in_memory, read, runs};
+use forebay::detection::Coco;
+use forebay::scenes::{Scenes, Views};
+use forebay::tokens::{Tasks, Vocabulary};
+use forebay::{Checkpoint, Dataset, ErrorKind, ImageFolder, Location, Records, Result};
+use std::sync::LazyLock;
+
+pub struct Reader {
+    pub name: &'static str,
+    pub read: fn(&[u8]) -> Result<()>,
+    /// Sound inputs to start from.
+    pub seeds: fn() -> Vec<Vec<u8>>,
+}
+
+fn files<const N: usize>(names: [&str; N]) -> Vec<Vec<u8>> {
+    names.map(read).into()
+}
+
+fn lines(text: &[u8]) -> Vec<Vec<u8>> {
+    text.trim_ascii().split(|&byte| byte == b'\n').map(Vec::from).collect()
+}
+
+pub const READERS: [Reader; 11] = [
+    Reader {
+        name: "vocabulary",
+        read: vocabulary,
+        seeds: || files(["data/vocabulary-2.pkl", "data/vocabulary-5.pkl", "data/tokenizer.json"]),
+    },
+    Reader {
+        name: "tasks",
+        read: |bytes| Tasks::load(in_memory("t", &[("t", bytes)])).map(drop),
+        seeds: || files(["tasks-v1.json"]),
+    },
+    Reader { name: "checkpoint", read: checkpoint, seeds: || lines(&read("checkpoints-v1.jsonl")) },
+    Reader {
+        name: "pattern",
+        read: pattern,
+        seeds: || lines(b"t-{08..10}.csv\n{t-08,t-{09..10}}.c?v\n**/t-[0-9]*.{csv,}"),
+    },
+    Reader { name: "tar", read: tar, seeds: || files(["data/shard.tar", "data/shard.tar.gz"]) },
+    Reader {
+        name: "arrow",
+        read: |bytes| records(in_memory("t.arrow", &[("t.arrow", bytes)])),
+        seeds: || files(["data/table.arrow"]),
+    },
+    Reader {
+        name: "manifest",
+        read: manifest,
+        seeds: || files(["data/list.csv", "data/list.jsonl"]),
+    },
+    Reader { name: "coco", read: coco, seeds: || files(["data/coco.json"]) },
+    Reader { name: "scene", read: scene, seeds: || files(["data/scene-0.json"]) },
+    Reader { name: "listing", read: listing, seeds: || files(["listing-v1"]) },
+    Reader { name: "shard_index", read: shard_index, seeds: || files(["shards-v1"]) },
+];
+
+impl Reader {
+    /// Whether the bytes were accepted.
+    pub fn check(&self, bytes: &[u8]) -> bool {
+        calm((self.read)(bytes)).is_ok()
+    }
+}
+
+/// forebay turns a panic on its threads into an error.
+fn calm(outcome: Result<()>) -> Result<()> {
+    outcome.inspect_err(|error| assert_ne!(error.kind(), ErrorKind::Panic, "{error}"))
+}
+
+fn drain<T: Send + 'static>(dataset: Dataset<T>) -> Result<()> {
+    calm(dataset.threads(1).blocking().take(20).try_for_each(|sample| sample.map(drop)))
+}
+
+fn records(location: Location) -> Result<()> {
+    let records = Records::open(location).blocking()?.par_map(|record, _| record.to_json());
+    drain(records.clone()).and(drain(records.shuffle_blocks(1)))
+}
+
+/// The photos lie in `folder`, beside `more`.
+fn with_photos(name: &str, folder: &str, more: (&str, &[u8])) -> Location {
+    const NAMES: [&str; 6] =
+        ["cat/0.png", "cat/1.png", "cat/2.png", "dog/3.png", "dog/4.png", "dog/5.jpg"];
+    static PHOTOS: LazyLock<[Vec<u8>; 6]> =
+        LazyLock::new(|| NAMES.map(|name| read(&format!("data/photos/{name}"))));
+    let names = NAMES.map(|name| format!("{folder}{name}"));
+    let photos = names.iter().map(String::as_str).zip(PHOTOS.iter().map(Vec::as_slice));
+    in_memory(name, &photos.chain([more]).collect::<Vec<_>>())
+}
+
+/// Mends the checksum, which would otherwise keep every change from the parser.
+fn sealed(bytes: &[u8]) -> Vec<u8> {
+    let content = &bytes[..bytes.len().saturating_sub(8)];
+    [content, &xxhash_rust::xxh3::xxh3_64(content).to_le_bytes()].concat()
+}
+
+fn vocabulary(bytes: &[u8]) -> Result<()> {
+    let vocabulary = Vocabulary::from_bytes(bytes)?;
+    assert!(vocabulary.iter().all(|(token, id)| id >= 0 && vocabulary.id(token) == Some(id)));
+    Ok(())
+}
+
+/// The input is a line of checkpoints-v1.jsonl, so that the checkpoint meets its own sampler.
+fn checkpoint(bytes: &[u8]) -> Result<()> {
+    thread_local!(static RUNS: Vec<(&'static str, Run)> = runs());
+    let text = String::from_utf8_lossy(bytes);
+    let (name, rest) = text.split_once("\"checkpoint\":").unwrap_or(("", &text));
+    let checkpoint: Checkpoint = rest.split(",\"following\"").next().unwrap().parse()?;
+    assert_eq!(checkpoint.to_string().parse::<Checkpoint>()?, checkpoint);
+    RUNS.with(|runs| {
+        let run = runs.iter().find(|run| name.contains(run.0)).unwrap_or(&runs[0]);
+        run.1(Some(checkpoint)).take(2).try_for_each(|step| step.map(drop))
+    })
+}
+
+fn pattern(bytes: &[u8]) -> Result<()> {
+    let files = ["t-08.csv", "t-09.csv", "t-10.csv"].map(|name| (name, &b"a,b\n1,2"[..]));
+    Records::open(in_memory(&String::from_utf8_lossy(bytes), &files)).blocking().map(drop)
+}
+
+fn tar(bytes: &[u8]) -> Result<()> {
+    let mut bytes = bytes.to_vec();
+    for header in
+        bytes.as_chunks_mut::<512>().0.iter_mut().filter(|block| block[257..].starts_with(b"ustar"))
+    {
+        header[148..156].fill(b' ');
+        let sum: u32 = header.iter().map(|&byte| u32::from(byte)).sum();
+        header[148..155].copy_from_slice(format!("{sum:06o}\0").as_bytes());
+    }
+    let name = if bytes.starts_with(&[0x1f]) { "t.tar.gz" } else { "t.tar" };
+    records(in_memory(name, &[(name, &bytes)]))
+}
+
+fn manifest(bytes: &[u8]) -> Result<()> {
+    let name = if bytes.starts_with(b"{") { "t.jsonl" } else { "t.csv" };
+    records(with_photos(name, "photos/", (name, bytes)))
+}
+
+fn coco(bytes: &[u8]) -> Result<()> {
+    let [images, file] =
+        ["photos", "t.json"].map(|name| with_photos(name, "photos/", ("t.json", bytes)));
+    let coco = Coco::open(images, file);
+    coco.clone().masks().blocking().and_then(drain).and(coco.keypoints().blocking().and_then(drain))
+}
+
+fn scene(bytes: &[u8]) -> Result<()> {
+    drain(
+        Scenes::open(with_photos("", "photos/", ("t.json", bytes)))
+            .views(Views::new(3, 2))
+            .blocking()?,
+    )
+}
+
+fn listing(bytes: &[u8]) -> Result<()> {
+    drain(ImageFolder::open(with_photos("", "", (".forebay/listing", &sealed(bytes)))).blocking()?)
+}
+
+fn shard_index(bytes: &[u8]) -> Result<()> {
+    let index = sealed(bytes);
+    let each = ["shard.tar", "shard.tar.gz", "table.arrow"].map(|name| {
+        records(in_memory(
+            name,
+            &[(name, &read(&format!("data/{name}"))), (".forebay/shards", &index)],
+        ))
+    });
+    each.map(calm).into_iter().collect()
+}
