@@ -6,7 +6,7 @@
 //!
 //! ```no_run
 //! use forebay::{Checkpoint, IMAGENET, ImageBatch, ImageFolder, Rank};
-//! use futures::TryStreamExt;
+//! use forebay::futures::TryStreamExt;
 //!
 //! # async fn train() -> forebay::Result<()> {
 //! let mut batches = ImageFolder::open("s3://my-bucket/train")
@@ -142,11 +142,15 @@ pub use {bytes, futures, object_store, rand};
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/datasets.md")]
 #[doc = include_str!("../docs/detection.md")]
+#[doc = include_str!("../docs/devices.md")]
+#[doc = include_str!("../docs/distributed.md")]
 #[doc = include_str!("../docs/generator.md")]
 #[doc = include_str!("../docs/images.md")]
 #[doc = include_str!("../docs/priors.md")]
+#[doc = include_str!("../docs/pytorch.md")]
 #[doc = include_str!("../docs/records.md")]
 #[doc = include_str!("../docs/sampling.md")]
 #[doc = include_str!("../docs/scenes.md")]
+#[doc = include_str!("../docs/storage.md")]
 #[doc = include_str!("../docs/tokens.md")]
 struct Manual;

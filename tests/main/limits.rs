@@ -8,6 +8,7 @@ use forebay::detection::Coco;
 use forebay::tokens::{Tasks, Vocabulary};
 use forebay::{Checkpoint, EncodedImage, Error, ErrorKind, Records};
 use serde_json::{Value, json};
+use std::io::Read;
 
 /// An allocation that takes the process past 640 MiB then ends it.
 fn capped(test: impl FnOnce()) {
@@ -66,6 +67,11 @@ fn tars() {
                 &["t.tar.gz", limit],
             );
         }
+        let plain = bomb(tar::EntryType::Regular, 65 << 30, 0);
+        let mut header = [0; 512];
+        flate2::read::GzDecoder::new(&plain[..]).read_exact(&mut header).unwrap();
+        assert_error(&refusal("t.tar", header), ErrorKind::Corrupt, &["limit of 64 GiB"]);
+
         let (mut archive, mut header) = (tar::Builder::new(vec![]), tar::Header::new_gnu());
         header.set_size(0);
         archive.append_data(&mut header, "a".repeat(4097), &b""[..]).unwrap();

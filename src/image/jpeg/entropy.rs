@@ -1,6 +1,10 @@
 //! From a scan's bits to coefficients. There is no unchecked access: every index is a byte, into an
 //! array that is long enough for any byte.
 //!
+//! It runs one stream. Three rows in lock step, without branches, take a quarter off this loop. But
+//! they need a seek index, and their blocks must then be reordered: a whole decode gains 6% at best,
+//! and loses as much at quality 75. Two symbols a look-up have already hidden most of the latency.
+//!
 //! `None` means that the data is irregular. The library decoder then has the last word on it.
 
 use super::frame::{Frame, ZIGZAG};

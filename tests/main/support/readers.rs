@@ -44,7 +44,7 @@ pub const READERS: [Reader; 11] = [
     Reader {
         name: "arrow",
         read: |bytes| records(in_memory("t.arrow", &[("t.arrow", bytes)])),
-        seeds: || files(["data/table.arrow"]),
+        seeds: || files(["data/table.arrow", "data/table.feather"]),
     },
     Reader {
         name: "manifest",
