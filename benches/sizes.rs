@@ -1,5 +1,5 @@
 //! Each source at a usual size and at ten times that:
-//! `cargo bench --features parquet --bench sizes [SOURCE]`. It needs 10 GB of memory.
+//! `cargo bench --features parquet --bench sizes [SOURCE]`. It needs 15 GB of memory.
 
 mod heap;
 
@@ -13,6 +13,7 @@ use forebay::tokens::{Lengths, Packing, Sequence};
 use forebay::{Dataset, ImageFolder, Location, Records};
 use futures::stream::{self, BoxStream, StreamExt};
 use std::fmt::Write;
+use std::process::Command;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -218,10 +219,19 @@ fn measure(source: &str, times: u64) -> Result {
 }
 
 fn main() -> Result {
-    let chosen = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    let sources = ["folder", "tar", "parquet", "arrow", "csv", "jsonl", "coco", "scenes", "packs"];
-    let mut wanted = sources
-        .into_iter()
-        .filter(|&source| chosen.as_deref().is_none_or(|chosen| chosen == source));
-    wanted.try_for_each(|source| measure(source, 1).and_then(|()| measure(source, 10)))
+    let arguments: Vec<_> =
+        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    if let [source, times] = &arguments[..] {
+        return measure(source, times.parse()?);
+    }
+    // A process each, because a dataset is freed in the background.
+    for source in ["folder", "tar", "parquet", "arrow", "csv", "jsonl", "coco", "scenes", "packs"] {
+        for times in
+            ["1", "10"].into_iter().filter(|_| arguments.iter().all(|chosen| chosen == source))
+        {
+            let status = Command::new(std::env::current_exe()?).args([source, times]).status()?;
+            status.success().then_some(()).ok_or(source)?;
+        }
+    }
+    Ok(())
 }

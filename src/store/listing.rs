@@ -96,9 +96,13 @@ impl Listing {
         let records = &self.records;
         self.starts.sort_unstable_by_key(|&start| object_at(records, start).sort_key());
         self.starts.dedup_by_key(|start| object_at(records, *start).name);
+        self.shrink();
+        self
+    }
+
+    pub fn shrink(&mut self) {
         self.starts.shrink_to_fit();
         self.records.shrink_to_fit();
-        self
     }
 
     pub fn len(&self) -> usize {

@@ -101,7 +101,7 @@ impl Manifest {
         settings: &Settings,
     ) -> Result<()> {
         let (text, given) = (text::decode(bytes, &place)?, settings.path_column.as_deref());
-        let sheet = match name.as_bytes() {
+        let mut sheet = match name.as_bytes() {
             name if ends_with(name, &[".jsonl", ".ndjson"]) => Sheet::of_json_lines(&text)?,
             name => delimited::parse(
                 &text,
@@ -109,6 +109,8 @@ impl Manifest {
                 given,
             )?,
         };
+        drop(text);
+        sheet.shrink();
         let column = sheet.path_column(given)?;
         match self.sheets.first() {
             None => self.path_column = column,
@@ -159,7 +161,10 @@ impl Manifest {
             listed = location.list_below(&self.root, prefix).await.unwrap_or_default();
         }
         runtime::blocking(move || {
-            let by_name: HashMap<_, _> = listed.iter().map(|file| (file.name, file)).collect();
+            self.files.shrink();
+            let places: HashMap<_, _> =
+                listed.iter().map(|file| file.name).zip(0..listed.len()).collect();
+            let by_name = |name: &[u8]| places.get(name).map(|&place| listed.get(place));
             let mut files = Listing::default();
             for file in self.files.iter() {
                 let key = file.key();
@@ -172,15 +177,14 @@ impl Manifest {
                         Store::Local(local) => {
                             local.stat(name).ok().map(|found| Object { name: found.name, ..file })
                         }
-                        Store::Remote(_) => by_name.get(str::as_bytes(name)).copied(),
+                        Store::Remote(_) => by_name(str::as_bytes(name)),
                     }
                 };
-                let found = by_name
-                    .get(file.name)
-                    .copied()
-                    .or_else(|| forms.iter().map(String::as_str).find_map(find));
+                let found =
+                    by_name(file.name).or_else(|| forms.iter().map(String::as_str).find_map(find));
                 files.push(found.unwrap_or(file));
             }
+            files.shrink();
             self.files = files;
             Ok(self)
         })

@@ -67,6 +67,12 @@ impl Sheet {
         }
     }
 
+    pub fn shrink(&mut self) {
+        self.text.shrink_to_fit();
+        self.ends.shrink_to_fit();
+        self.lines.shrink_to_fit();
+    }
+
     fn cell(&self, cell: usize) -> &str {
         &self.text[cell.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[cell]]
     }
