@@ -3,7 +3,7 @@
 //!
 //! It runs one stream. Three rows in lock step, without branches, take a quarter off this loop. But
 //! they need a seek index, and their blocks must then be reordered: a whole decode gains 6% at best,
-//! and loses as much at quality 75. Two symbols a look-up have already hidden most of the latency.
+//! and loses more at quality 75. Two symbols a look-up have already hidden most of the latency.
 //!
 //! `None` means that the data is irregular. The library decoder then has the last word on it.
 
