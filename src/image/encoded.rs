@@ -117,7 +117,7 @@ impl DecodeOptions {
         Self { max_pixels, ..self }
     }
 
-    /// Sets whether the EXIF orientation is applied. By default it is, but to the frames of scenes.
+    /// Sets whether the EXIF orientation is applied. By default it is, except to scenes' frames.
     pub fn upright(self, upright: bool) -> Self {
         Self { upright: Some(upright), ..self }
     }

@@ -8,7 +8,9 @@ use forebay::rand::RngExt;
 use forebay::scenes::{
     PixelCenters, Scene, SceneBatch, SceneViews, Scenes, Spacing, ViewSelection, Views,
 };
-use forebay::{Dataset, DynamicBatches, ErrorKind, OnCorrupt, Resolution};
+use forebay::{
+    Dataset, DecodeOptions, DynamicBatches, ErrorKind, OnCorrupt, Resolution, SeekIndex,
+};
 use image::{ImageFormat, Rgb, RgbImage, imageops};
 use serde_json::{Value, json};
 use std::collections::HashSet;
@@ -335,4 +337,26 @@ fn a_bad_scene_names_itself_and_its_frame_and_follows_the_policy() {
         );
         assert_eq!(all(batches(OnCorrupt::ReplaceUpTo(1)))[0].names, ["good", "good"]);
     }
+}
+
+#[test]
+fn frames_stay_as_stored_under_a_seek_index_and_other_options() {
+    let mut files = walk("a", 1);
+    let plain = encode(&picture(120, 90, 0), ImageFormat::Jpeg);
+    let upside_down =
+        b"\xff\xe1\0\x22Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x03\0\0\0\0\0\0";
+    let images = |files: &Files, collator| {
+        collated(files, |scenes| scenes.views(Views::new(1, 0)), collator).inputs.images
+    };
+    let (collator, folder) = (|| SceneBatch::new(16, 16), tempfile::tempdir().unwrap());
+    files[0].1 = plain.clone();
+    let stored = images(&files, collator());
+
+    files[0].1 = [&plain[..2], upside_down, &plain[2..]].concat();
+    let (options, index) =
+        (DecodeOptions::new(), SeekIndex::at(folder.path().join("index")).unwrap());
+    assert_eq!(images(&files, collator().decode_options(options.max_pixels(20_000))), stored);
+    assert_ne!(images(&files, collator().decode_options(options.upright(true))), stored);
+    assert_eq!(images(&files, collator().seek_index(index.clone())), stored);
+    assert!(std::fs::metadata(index.path()).unwrap().len() > 0);
 }

@@ -15,7 +15,7 @@ const MOST_BETWEEN: u64 = 16 << 20;
 /// Linux's limit.
 const MOST_PATH: usize = 4096;
 
-/// Fails once more has been read than is `left`. Content is not read, but sought past.
+/// Fails when it has read more than is `left`. Content is not read, but sought past.
 struct Rationed<'a, R> {
     inner: R,
     left: &'a Cell<u64>,
