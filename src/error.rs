@@ -56,7 +56,7 @@ pub enum ErrorKind {
     Index,
     /// The device is missing, or libtorch reported a failure.
     Device,
-    /// A closure, source, sampler or collator panicked.
+    /// A closure, source, sampler or collator panicked, or forebay itself did.
     Panic,
     /// The program's own error, from [`Error::other`].
     Other,
@@ -112,10 +112,7 @@ impl Error {
     }
 
     pub(crate) fn panic(payload: Box<dyn Any + Send>) -> Self {
-        let text = (payload.downcast_ref::<&str>().copied())
-            .or_else(|| payload.downcast_ref::<String>().map(String::as_str))
-            .unwrap_or("no message");
-        Self::new(ErrorKind::Panic, format!("the code panicked: {text}"))
+        Self::new(ErrorKind::Panic, format!("the code panicked: {}", panic_message(&*payload)))
     }
 
     /// The same message and kind, without the chain of causes.
@@ -187,6 +184,24 @@ pub(crate) fn decoding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         }
         _ => error,
     })
+}
+
+/// Runs one call into another crate's decoder. Some of those panic on damaged input, which is then
+/// the file's fault, and the same on every attempt.
+///
+/// `call` must hold nothing but the library's own code. A panic in forebay is a bug: it has to stay
+/// of kind `Panic`, or [`OnCorrupt`](crate::OnCorrupt) would train on through it.
+pub(crate) fn library_call<T>(library: &str, call: impl FnOnce() -> T) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(call)).map_err(|payload| {
+        let cause = panic_message(&*payload);
+        Error::corrupt(format!("the {library} decoder gave up on it: {cause}")).in_stage("decode")
+    })
+}
+
+fn panic_message(payload: &(dyn Any + Send)) -> &str {
+    (payload.downcast_ref::<&str>().copied())
+        .or_else(|| payload.downcast_ref::<String>().map(String::as_str))
+        .unwrap_or("no message")
 }
 
 impl fmt::Display for Error {

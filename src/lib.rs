@@ -66,12 +66,11 @@
 
 // Each group imports only from the groups above it.
 mod error;
+mod macros;
 mod simd;
 mod sync;
 
 mod rng;
-
-mod draw;
 
 mod array;
 mod stats;
@@ -86,7 +85,6 @@ mod dataset;
 
 mod collate;
 mod image;
-mod kernel;
 
 mod record;
 

@@ -5,8 +5,8 @@ use super::plane::join;
 use super::render::with_scratch;
 use super::resolution::Resolution;
 use crate::array::Array;
-use crate::draw::defaults;
 use crate::error::Result;
+use crate::macros::defaults;
 use bytes::Bytes;
 use std::fmt;
 

@@ -5,9 +5,10 @@ use super::columns::{soften_outliers, standardise};
 use super::hyper::listed;
 use super::request::{Prior, Request};
 use super::table::Table;
-use crate::draw::{happens, setters};
 use crate::error::{Error, Result};
+use crate::macros::setters;
 use crate::rng::SampleRng;
+use crate::rng::ranges::happens;
 
 /// The label that PyTorch's losses ignore.
 const IGNORE: f32 = -100.0;

@@ -5,8 +5,9 @@ use super::hyper::{FROM_ZERO, Hyper, hypers, listed};
 use super::layers::{Activation, Layer, drop_some, normals};
 use super::request::{Prior, Request};
 use super::table::Table;
-use crate::draw::{happens, setters};
 use crate::error::{Error, Result};
+use crate::macros::setters;
+use crate::rng::ranges::happens;
 use crate::rng::{Noise, SampleRng};
 
 /// TabPFN's MLP prior: each dataset is read off a noisy random network of its own.

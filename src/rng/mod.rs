@@ -2,6 +2,7 @@
 
 mod draws;
 mod noise;
+pub(crate) mod ranges;
 
 pub(crate) use noise::Noise;
 #[cfg(feature = "prior")]

@@ -7,8 +7,8 @@ use super::types::{BoundingBoxes, Boxes};
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::image::{Rect, Resolution};
-use crate::kernel::{Operation, Registry};
 use crate::rng::SampleRng;
+use crate::transform::registry::{Operation, Registry};
 use std::any::Any;
 
 /// Draws parameters, and applies operations with them to a whole sample.

@@ -7,7 +7,7 @@ use super::types::{
 use crate::array::{Array, Element};
 use crate::error::{Error, Result};
 use crate::image::Normalize;
-use crate::kernel::Registry;
+use crate::transform::registry::Registry;
 use half::{bf16, f16};
 use std::any::TypeId;
 use std::sync::LazyLock;

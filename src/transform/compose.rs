@@ -1,10 +1,10 @@
 //! Transforms made of other transforms.
 
 use super::apply::{Parts, Transform};
-use crate::draw::happens;
 use crate::error::Result;
 use crate::plan::total_weight;
 use crate::rng::SampleRng;
+use crate::rng::ranges::happens;
 use std::any::Any;
 use std::fmt;
 

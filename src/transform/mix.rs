@@ -1,10 +1,10 @@
 //! MixUp and CutMix.
 
 use crate::array::Array;
-use crate::draw::happens;
 use crate::error::{Error, Result};
 use crate::image::{Layout, Pixel};
 use crate::rng::SampleRng;
+use crate::rng::ranges::happens;
 
 /// Mixes each image of a batch with the one before it, and their labels likewise.
 ///

@@ -25,11 +25,11 @@ mod mix;
 mod ops;
 mod ragged;
 mod random;
+mod registry;
 mod sample;
 mod sanitize;
 mod types;
 
-pub use crate::kernel::{Operation, Registry};
 pub use apply::{Parts, Transform};
 pub use auto::{AugMix, AutoAugment, Policy, RandAugment, TrivialAugmentWide};
 pub use compose::{Lambda, RandomApply, RandomChoice, RandomOrder};
@@ -48,6 +48,7 @@ pub use random::{
     RandomResizedCrop, RandomRotation, RandomShortestSize, RandomVerticalFlip, RandomZoomOut,
     ScaleJitter,
 };
+pub use registry::{Operation, Registry};
 pub use sample::{Sample, Visit};
 pub use sanitize::{SanitizeBoxes, SanitizeKeyPoints};
 pub use types::{

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 /// Each may use only those before it.
-const LAYERS: &str = "error simd sync rng draw array stats plan exec store dataset collate image \
-                      kernel record source transform prior tokens vision device";
+const LAYERS: &str = "error macros simd sync rng array stats plan exec store dataset collate image \
+                      record source transform prior tokens vision device";
 
 #[test]
 fn no_module_imports_from_a_later_layer() {

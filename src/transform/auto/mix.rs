@@ -2,8 +2,8 @@
 
 use super::step::{Kind, Scale, Step, step_methods};
 use crate::array::Array;
-use crate::draw::{defaults, setters};
 use crate::error::{Error, Result};
+use crate::macros::{defaults, setters};
 use crate::rng::SampleRng;
 use crate::simd::dispatch;
 use crate::transform::apply::{Parts, Transform};

@@ -10,8 +10,8 @@ pub use policies::Policy;
 
 use super::apply::{Parts, Transform};
 use super::ops::{Interpolation, Warp};
-use crate::draw::{defaults, setters};
 use crate::error::{Error, Result};
+use crate::macros::{defaults, setters};
 use crate::rng::SampleRng;
 use step::{Kind, Scale, Step, step_methods};
 

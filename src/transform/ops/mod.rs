@@ -42,7 +42,7 @@ use super::types::{Figures, Level, size_of_planes};
 use crate::array::Array;
 use crate::error::{Error, Result};
 use crate::image::{Normalize, Resolution};
-use crate::kernel::Operation;
+use crate::transform::registry::Operation;
 
 /// An operation that every built-in type has a kernel for.
 pub(super) trait Geometry: Operation {

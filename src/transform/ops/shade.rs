@@ -3,8 +3,8 @@
 use super::channels;
 use crate::array::Array;
 use crate::error::{Error, Result};
-use crate::kernel::Operation;
 use crate::simd::{clamp, dispatch, truncate};
+use crate::transform::registry::Operation;
 use crate::transform::types::{Level, size_of_planes};
 
 /// `u8` from 0 to 255, or `f32` from 0 to 1.

@@ -1,8 +1,9 @@
 //! Random changes of colour.
 
-use crate::draw::{Span, defaults, happens, setters, uniform};
 use crate::error::{Error, Result};
+use crate::macros::{defaults, setters};
 use crate::rng::SampleRng;
+use crate::rng::ranges::{Span, happens, uniform};
 use crate::transform::apply::{Parts, Transform};
 use crate::transform::ops::{Brightness, Contrast, Grayscale, Hue, PermuteChannels, Saturation};
 

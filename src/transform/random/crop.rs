@@ -1,9 +1,10 @@
 //! Random crops.
 
-use crate::draw::{Span, defaults, ends, positive, setters};
 use crate::error::{Error, Result};
 use crate::image::{RandomBox, Rect, Resolution, Size};
+use crate::macros::{defaults, setters};
 use crate::rng::SampleRng;
+use crate::rng::ranges::{Span, ends, positive};
 use crate::transform::apply::{Parts, Transform};
 use crate::transform::ops::{Crop, Pad, PadMode, Resize, fill_methods};
 

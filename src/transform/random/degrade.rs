@@ -1,7 +1,8 @@
 //! Random blur, noise and compression.
 
-use crate::draw::{Span, positive, setters, whole};
 use crate::error::Result;
+use crate::macros::setters;
+use crate::rng::ranges::{Span, positive, whole};
 use crate::rng::{Key, SampleRng};
 use crate::transform::apply::{Parts, Transform};
 use crate::transform::ops::{AddNoise, GaussianBlur, Jpeg};

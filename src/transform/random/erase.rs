@@ -1,9 +1,10 @@
 //! Random erasing.
 
-use crate::draw::{Span, defaults, ends, happens, setters};
 use crate::error::Result;
 use crate::image::{Rect, Size};
+use crate::macros::{defaults, setters};
 use crate::rng::SampleRng;
+use crate::rng::ranges::{Span, ends, happens};
 use crate::transform::apply::{Parts, Transform};
 use crate::transform::ops::{Erase, fill_methods};
 

@@ -1,9 +1,10 @@
 //! Random changes of size.
 
-use crate::draw::{Span, defaults, ends, happens, positive, setters, whole};
 use crate::error::{Error, Result};
 use crate::image::Resolution;
+use crate::macros::{defaults, setters};
 use crate::rng::SampleRng;
+use crate::rng::ranges::{Span, ends, happens, positive, whole};
 use crate::transform::apply::{Parts, Transform};
 use crate::transform::ops::{Interpolation, Pad, Resize, fill_methods};
 use std::ops::RangeInclusive;

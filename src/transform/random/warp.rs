@@ -1,8 +1,9 @@
 //! Random warps.
 
 use crate::array::Array;
-use crate::draw::{Span, defaults, ends, happens, positive, setters, uniform};
 use crate::error::{Error, Result};
+use crate::macros::{defaults, setters};
+use crate::rng::ranges::{Span, ends, happens, positive, uniform};
 use crate::rng::{Noise, SampleRng};
 use crate::transform::apply::{Parts, Transform};
 use crate::transform::ops::{

@@ -1,9 +1,9 @@
 //! The warp, the affine map and the flip, as one resampling.
 
-use crate::draw::{Span, ends, happens, uniform};
 use crate::error::Result;
 use crate::image::{Remapper, Rgb, row_triples};
 use crate::rng::SampleRng;
+use crate::rng::ranges::{Span, ends, happens, uniform};
 use crate::simd::{clamp, dispatch, truncate};
 
 #[derive(Clone, Debug)]

@@ -24,10 +24,10 @@ pub use output::{Channels, Output};
 
 use crate::array::Array;
 use crate::dataset::{Batches, Dataset};
-use crate::draw::Span;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
 use crate::image::{DecodeOptions, EncodedImage};
+use crate::rng::ranges::Span;
 use crate::source::ImageFolder;
 use crate::store::Location;
 use async_stream::try_stream;

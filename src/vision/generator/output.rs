@@ -1,9 +1,9 @@
 //! What one of a generator's arrays holds.
 
 use super::degrade::Degradation;
-use crate::draw::{Span, ends};
 use crate::error::{Error, Result};
 use crate::image::{Layout, Size};
+use crate::rng::ranges::{Span, ends};
 
 /// The channels of an [`Output`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Draws from the ranges that users give, which are checked first.
 
+use super::SampleRng;
 use crate::error::{Error, Result};
-use crate::rng::SampleRng;
 use std::ops::RangeInclusive;
 
 pub(crate) type Span = RangeInclusive<f64>;
@@ -44,27 +44,3 @@ pub(crate) fn happens(probability: f64, rng: &mut SampleRng) -> Result<bool> {
         false => Err(Error::config(format!("the probability {probability} is outside 0 to 1"))),
     }
 }
-
-/// Defines builder methods that each set the field of their name.
-macro_rules! setters {
-    ($($(#[$doc:meta])* $name:ident: $type:ty;)*) => {$(
-        $(#[$doc])*
-        pub fn $name(mut self, $name: $type) -> Self {
-            self.$name = $name;
-            self
-        }
-    )*};
-}
-
-/// Makes `new` the default too.
-macro_rules! defaults {
-    ($($type:ty),*) => {$(
-        impl Default for $type {
-            fn default() -> Self {
-                Self::new()
-            }
-        }
-    )*};
-}
-
-pub(crate) use {defaults, setters};
