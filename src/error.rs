@@ -60,6 +60,11 @@ pub enum ErrorKind {
     Panic,
     /// The program's own error, from [`Error::other`].
     Other,
+    /// An allocation failed. The input may be sound, so no sample is replaced for it.
+    OutOfMemory,
+    /// The input is larger than a stated limit allows. It may be sound, so no sample is replaced
+    /// for it.
+    Limit,
 }
 
 impl Error {
@@ -238,6 +243,7 @@ impl From<io::Error> for Error {
         let kind = match error.kind() {
             io::ErrorKind::NotFound => ErrorKind::NotFound,
             io::ErrorKind::PermissionDenied => ErrorKind::Denied,
+            io::ErrorKind::OutOfMemory => ErrorKind::OutOfMemory,
             _ => ErrorKind::Io,
         };
         Self::wrap(kind, error.into())
