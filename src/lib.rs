@@ -81,9 +81,12 @@ mod exec;
 
 mod store;
 
-mod dataset;
+mod row;
 
 mod collate;
+
+mod dataset;
+
 mod image;
 
 mod record;
@@ -106,10 +109,9 @@ pub use crate::image::{
     Resolution, SeekIndex,
 };
 pub use array::{Array, Element, Slots};
-pub use collate::{IntoRows, Ragged, RaggedRows, Stack};
+pub use collate::{Collate, IntoRows, Ragged, RaggedRows, Stack};
 pub use dataset::{
-    Batch, Batches, Blocking, Collate, Dataset, OnCorrupt, Pipeline, PipelineExt, Replacement, Row,
-    Rows, Source,
+    Batch, Batches, Blocking, Dataset, OnCorrupt, Pipeline, PipelineExt, Replacement, Source,
 };
 #[cfg(feature = "tch")]
 pub use device::{NormalizeOnDevice, ToDevice, Unnormalized, Upload};
@@ -119,6 +121,7 @@ pub use plan::{
 };
 pub use record::{Field, Record};
 pub use rng::SampleRng;
+pub use row::{Row, Rows};
 pub use source::{ImageFolder, ImageRecords, Records, SavedIndex};
 pub use stats::{Bottleneck, StageTimes, Stats, Summary};
 pub use store::{Location, SavedListing};

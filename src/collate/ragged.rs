@@ -1,9 +1,10 @@
 //! Joining samples that have any number of rows.
 
+use super::collator::Collate;
 use super::stack::common_shape;
 use crate::array::{Array, Element};
-use crate::dataset::{Collate, Row, Rows};
 use crate::error::{Error, Result};
+use crate::row::{Row, Rows};
 
 /// Joins vectors, [`Array`]s, boxes, keypoints or labels along their first axis, which may differ.
 ///

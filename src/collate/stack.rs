@@ -1,8 +1,9 @@
 //! Stacking samples of one shape.
 
+use super::collator::Collate;
 use crate::array::{Array, Element, Slots};
-use crate::dataset::{Collate, Row, Rows};
 use crate::error::{Error, Result};
+use crate::row::{Row, Rows};
 
 /// Stacks numbers, `[E; N]`s, vectors or [`Array`]s along a new first axis.
 ///

@@ -1,12 +1,12 @@
 //! Fills one batch on the workers, and refills the rows of corrupt samples with stand-ins.
 
-use super::collate::Collate;
 use super::corrupt::Replacement;
 use super::par_map::{Fetch, Reader, Take};
-use super::rows::{COLLATOR, Doing, Rows};
+use crate::collate::Collate;
 use crate::error::{Error, ErrorKind, Result, guarded};
 use crate::exec::{Cost, Laps, scatter};
 use crate::plan::Arrange;
+use crate::row::{COLLATOR, Phase, Rows};
 use crate::stats::Part;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::{Arc, OnceLock};
@@ -60,7 +60,7 @@ struct Pass<T, C: Collate<T>> {
 
 impl<T: 'static, C: Collate<T>> Pass<T, C> {
     fn write(&self, slot: usize, laps: &mut Laps) -> Result<C::Part> {
-        let _mark = self.rows.mark(slot, Doing::Processing);
+        let _mark = self.rows.mark(slot, Phase::Processing);
         let written = (self.take)(slot, laps).and_then(|sample| {
             let start = || guarded("collate", || self.collator.start(&self.batch));
             let Ok(buffer) = self.buffer.get_or_init(start) else {
@@ -122,7 +122,7 @@ pub(super) async fn assemble<T: Send + 'static, C: Collate<T>, O: Send + 'static
     let (mut cost, mut attempt) = (batch.run().cost.clone(), 0);
     loop {
         let take = fetch.await?.into_take();
-        batch.ticket.turn().await;
+        batch.permit.turn().await;
         let count = rows.len();
         let pass =
             Pass { batch: batch.clone(), collator: collator.clone(), buffer, rows, slots, take };

@@ -2,9 +2,9 @@
 
 use super::assemble::Assembled;
 use super::corrupt::Replacement;
-use super::rows::Catalog;
 use crate::error::Result;
 use crate::plan::{Checkpoint, Params, find_params};
+use crate::row::Catalog;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;

@@ -2,15 +2,17 @@
 
 use super::assemble::{Assembled, assemble, finish_all};
 use super::batch::{Batch, Place};
-use super::collate::Collate;
 use super::corrupt::{Tally, advise};
 use super::lazy::{Lazy, tuning_methods};
 use super::par_map::Reader;
 use super::recipe::{Recipe, recipe_methods};
-use super::rows::Rows;
+use crate::collate::Collate;
 use crate::error::{Error, Result, guarded};
 use crate::exec::{Job, Jobs, Run};
-use crate::plan::{Checkpoint, Cursor, FixedSize, Identity, Planner, Sampler, Size, Start, Tail};
+use crate::plan::{
+    BatchSize, Checkpoint, Cursor, FixedSize, Identity, Planner, Sampler, Start, Tail,
+};
+use crate::row::Rows;
 use async_stream::try_stream;
 use futures::future::BoxFuture;
 use futures::{FutureExt, Stream};
@@ -22,7 +24,7 @@ use std::task::{Context, Poll, ready};
 
 #[derive(Clone)]
 pub(super) enum Sampling {
-    Fixed(Size, Option<Tail>),
+    Fixed(BatchSize, Option<Tail>),
     Custom(Arc<dyn Sampler>),
 }
 
@@ -125,14 +127,14 @@ impl<B: Send + 'static> Batches<B> {
     pub(crate) fn then_last<U: Send + 'static>(
         mut self,
         name: &str,
-        connect: impl FnOnce(&mut crate::exec::Settings) -> Result<super::lazy::Last<B, U>>,
+        connect: impl FnOnce(&mut crate::exec::Settings) -> Result<super::lazy::FinalStage<B, U>>,
     ) -> Batches<U> {
         let (before, last) = (self.build.clone(), self.lazy.connect(name, connect));
         let build = move |recipe: &Recipe, rows: Arc<Rows>| {
             let (last, made) = (last.clone(), before(recipe, rows.clone()));
             async move {
                 let Assembled { value, indices, replaced } = made.await?;
-                let value = last(value, rows.ticket.clone())
+                let value = last(value, rows.permit.clone())
                     .await
                     .map_err(|e| e.about(|| rows.name_all()))?;
                 Ok(Assembled { value, indices, replaced })
@@ -230,11 +232,11 @@ fn jobs<B: Send + 'static>(
                 params: planned.slice.params.clone(),
                 catalog: recipe.catalog.clone(),
             };
-            let ticket = run.ticket();
-            let rows = Rows::new(ticket.clone(), planned.slice, Some(recipe.catalog.clone()));
+            let permit = run.permit();
+            let rows = Rows::new(permit.clone(), planned.slice, Some(recipe.catalog.clone()));
             let (count, bytes) = (rows.len(), rows.bytes());
             let work = build(&recipe, rows).map(|made| Ok(Batch::new(made?, place))).boxed();
-            yield Job { ticket, rows: count, bytes, work };
+            yield Job { permit, rows: count, bytes, work };
         }
     })
 }

@@ -1,9 +1,9 @@
 //! The sources of several datasets, behind one range of indices.
 
 use super::par_map::{Loaded, Reader};
-use super::rows::{Catalog, Rows};
 use crate::error::{Error, Result};
 use crate::rng::Key;
+use crate::row::{Catalog, Rows};
 use futures::FutureExt;
 use futures::future::{try_join, try_join_all};
 use std::sync::Arc;

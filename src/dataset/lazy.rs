@@ -18,8 +18,8 @@ enum State<O> {
 
 /// A stage that follows the collator, such as the copy to a device.
 #[cfg(feature = "tch")]
-pub(crate) type Last<B, U> = Arc<
-    dyn Fn(B, Arc<crate::exec::Ticket>) -> futures::future::BoxFuture<'static, Result<U>>
+pub(crate) type FinalStage<B, U> = Arc<
+    dyn Fn(B, Arc<crate::exec::StepPermit>) -> futures::future::BoxFuture<'static, Result<U>>
         + Send
         + Sync,
 >;
@@ -88,8 +88,8 @@ impl<O: Send + 'static> Lazy<O> {
     pub fn connect<B, U: 'static>(
         &mut self,
         name: &str,
-        connect: impl FnOnce(&mut Settings) -> Result<Last<B, U>>,
-    ) -> Last<B, U> {
+        connect: impl FnOnce(&mut Settings) -> Result<FinalStage<B, U>>,
+    ) -> FinalStage<B, U> {
         connect(self.edit(name)).unwrap_or_else(|error| {
             self.fail(error);
             Arc::new(|_, _| {

@@ -2,11 +2,11 @@
 
 use super::par_map::{Loaded, Reader};
 use super::recipe::Recipe;
-use super::rows::{Catalog, Rows};
 use super::samples::Dataset;
 use crate::error::Result;
-use crate::plan::{BlockLayout, Entry, Lengths, Order, Packing, Packs, Piece, Whole, Windows};
+use crate::plan::{BlockLayout, Entry, Lengths, Order, Packing, Packs, Segment, Whole, Windows};
 use crate::rng::Key;
+use crate::row::{Catalog, Rows};
 use crate::sync::lock;
 use futures::FutureExt;
 use std::sync::{Arc, Mutex};
@@ -18,7 +18,7 @@ struct Packed {
 
 impl Packed {
     fn indices(&self, row: u64) -> impl Iterator<Item = u64> {
-        self.packs.pieces(row).map(move |piece| self.packs.pick(row, piece.number).index)
+        self.packs.segments(row).map(move |piece| self.packs.pick(row, piece.number).index)
     }
 
     /// The inner samples of `rows`, one row's after another's.
@@ -28,7 +28,7 @@ impl Packed {
             // The inner blocks stay in memory for as long as the block of rows that uses them.
             let windows =
                 rows.block(slot, |_| async { Ok(Mutex::new(Windows::keeping_all())) }).await?;
-            for Piece { number, .. } in self.packs.pieces(row) {
+            for Segment { number, .. } in self.packs.segments(row) {
                 let pick = self.packs.pick(row, number);
                 let held = pick
                     .stay
@@ -70,7 +70,7 @@ impl<T: Send + 'static> Dataset<T> {
     pub(crate) fn packed<P: 'static, U: Send + 'static>(
         mut self,
         (lengths, packing): (Lengths, Packing),
-        cut: fn(T, Piece, &Packs) -> Result<P>,
+        cut: fn(T, Segment, &Packs) -> Result<P>,
         join: fn(Vec<P>, &Packs) -> U,
     ) -> Dataset<U> {
         self.lazy.edit("pack");
@@ -93,13 +93,13 @@ impl<T: Send + 'static> Dataset<T> {
             async move {
                 let members = packed.members(&rows).await?;
                 let take = inner_reader(members.clone()).await?.into_take();
-                let counts = rows.indices().map(|row| packed.packs.pieces(row).count());
+                let counts = rows.indices().map(|row| packed.packs.segments(row).count());
                 let firsts: Vec<_> = counts
                     .scan(0, |end, count| Some(std::mem::replace(end, *end + count)))
                     .collect();
                 Ok(Loaded::lazy(move |slot, laps| {
                     let pieces =
-                        packed.packs.pieces(rows.slice.entries[slot].index).zip(firsts[slot]..);
+                        packed.packs.segments(rows.slice.entries[slot].index).zip(firsts[slot]..);
                     let parts = pieces.map(|(piece, slot)| {
                         let part =
                             take(slot, laps).and_then(|sample| cut(sample, piece, &packed.packs));

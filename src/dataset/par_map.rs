@@ -1,16 +1,14 @@
 //! The map stages. A synchronous one only wraps the function that makes a row, so that adjacent
 //! stages run as one job, with the sample still in the cache.
 
-use super::row::Row;
-use super::rows::{Doing, Rows, SOURCE};
-use crate::error::{Error, Result, guarded};
+use crate::error::{Result, guarded};
 use crate::exec::runtime::caught;
-use crate::exec::{Cost, Laps, scatter};
+use crate::exec::{Cost, Laps, TakeCells, scatter};
+use crate::row::{Phase, Row, Rows, SOURCE};
 use crate::stats::{Activity, Part};
-use crate::sync::lock;
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use tokio::sync::Semaphore;
 use tracing::Instrument;
 
@@ -28,19 +26,6 @@ pub(super) type Fetch<T> = BoxFuture<'static, Result<Loaded<T>>>;
 pub(super) type Reader<T> = Arc<dyn Fn(Arc<Rows>) -> Fetch<T> + Send + Sync>;
 pub(super) type Stage<T, U> = Arc<dyn Fn(Fetch<T>, Arc<Rows>) -> Fetch<U> + Send + Sync>;
 
-/// Samples that several threads move out, one each.
-pub(crate) struct Cells<T>(Vec<Mutex<Option<Result<T>>>>);
-
-impl<T> Cells<T> {
-    pub fn new(samples: Vec<Result<T>>) -> Self {
-        Self(samples.into_iter().map(|sample| Mutex::new(Some(sample))).collect())
-    }
-
-    pub fn take(&self, slot: usize) -> Result<T> {
-        lock(&self.0[slot]).take().unwrap_or_else(|| Err(Error::config("it was loaded twice")))
-    }
-}
-
 impl<T: Send + 'static> Loaded<T> {
     pub fn lazy(take: impl Fn(usize, &mut Laps) -> Result<T> + Send + Sync + 'static) -> Self {
         Self::Lazy(Box::new(take))
@@ -50,7 +35,7 @@ impl<T: Send + 'static> Loaded<T> {
         match self {
             Self::Lazy(take) => take,
             Self::Ready(samples) => {
-                let cells = Cells::new(samples);
+                let cells = TakeCells::new(samples);
                 Box::new(move |slot, _| cells.take(slot))
             }
         }
@@ -63,7 +48,7 @@ impl<T: Send + 'static> Loaded<T> {
             Self::Lazy(take) => take,
         };
         let each = move |rows: &Arc<Rows>, slot, laps: &mut Laps| {
-            let _mark = rows.mark(slot, Doing::Processing);
+            let _mark = rows.mark(slot, Phase::Processing);
             take(slot, laps).map_err(|error| error.about(|| rows.name(slot)))
         };
         scatter(rows.run(), cost, rows.len(), rows.clone(), each, |_, samples| samples).await
@@ -72,15 +57,15 @@ impl<T: Send + 'static> Loaded<T> {
 
 /// Bounds the calls of one async closure that run at once. Earlier rows go first.
 #[derive(Default)]
-pub(crate) struct Limit(OnceLock<Semaphore>);
+pub(crate) struct ConcurrencyLimit(OnceLock<Semaphore>);
 
-impl Limit {
+impl ConcurrencyLimit {
     /// Runs `call` for the row in `slot`, as stage `verb`.
     pub async fn run<T, F: Future<Output = Result<T>>>(
         &self,
         rows: &Rows,
         slot: usize,
-        (doing, verb): (Doing, &'static str),
+        (doing, verb): (Phase, &'static str),
         call: impl FnOnce() -> F,
     ) -> Result<T> {
         let size = rows.run().settings.concurrency.min(Semaphore::MAX_PERMITS);
@@ -121,7 +106,7 @@ where
     U: Send + 'static,
     F: Future<Output = Result<U>> + Send + 'static,
 {
-    let shared = Arc::new((map, Limit::default(), Arc::<Cost>::default()));
+    let shared = Arc::new((map, ConcurrencyLimit::default(), Arc::<Cost>::default()));
     Arc::new(move |fetch, rows| {
         let shared = shared.clone();
         async move {
@@ -132,11 +117,11 @@ where
                 calls.push(async move {
                     let sample = sample?;
                     let call = || map(sample, rows.row(slot, stage));
-                    limit.run(rows, slot, (Doing::Processing, "transform"), call).await
+                    limit.run(rows, slot, (Phase::Processing, "transform"), call).await
                 });
             }
             let calls = join_all(calls).instrument(tracing::debug_span!("map"));
-            Ok(Loaded::Ready(rows.ticket.awaiting(Activity::AsyncMap, calls).await))
+            Ok(Loaded::Ready(rows.permit.awaiting(Activity::AsyncMap, calls).await))
         }
         .boxed()
     })

@@ -2,14 +2,13 @@
 
 use super::assemble::{assemble, finish_all};
 use super::buffer_shuffle::buffer_shuffle;
-use super::collate::Collate;
 use super::lazy::{Lazy, tuning_methods};
 use super::par_map::{self, Fetch, Loaded, Stage};
-use super::row::Row;
-use super::rows::{Rows, SOURCE};
+use crate::collate::Collate;
 use crate::error::{Error, Result};
 use crate::exec::{Engine, Job, Jobs, Run};
 use crate::plan::{Entry, Rank, Slice};
+use crate::row::{Row, Rows, SOURCE};
 use crate::stats::Activity;
 use async_stream::try_stream;
 use futures::stream::{self, BoxStream};
@@ -102,9 +101,9 @@ impl<T: Send + 'static> Feed<T> {
             other => other.singles(run, seed),
         };
         let job = |(rows, fetch): (Arc<Rows>, Fetch<T>)| {
-            let (ticket, count) = (rows.ticket.clone(), rows.len());
+            let (permit, count) = (rows.permit.clone(), rows.len());
             let work = async move { Ok((count, resolve(&rows, fetch).await?)) }.boxed();
-            Job { ticket, rows: count, bytes: 0, work }
+            Job { permit, rows: count, bytes: 0, work }
         };
         groups.map_ok(job).boxed()
     }
@@ -112,7 +111,7 @@ impl<T: Send + 'static> Feed<T> {
 
 async fn resolve<T: Send + 'static>(rows: &Arc<Rows>, fetch: Fetch<T>) -> Result<Vec<Result<T>>> {
     let loaded = fetch.await?;
-    rows.ticket.turn().await;
+    rows.permit.turn().await;
     loaded.resolve(rows, &rows.run().cost).await
 }
 
@@ -144,7 +143,7 @@ fn group<T: Send + 'static>(
                 position = places.end;
                 let entries = places.map(|position| Entry { index: position, position, held: None }).collect();
                 let slice = Slice { seed, entries, real: group.len(), ..Slice::default() };
-                yield (Rows::new(run.ticket(), slice, None), async { Ok(Loaded::Ready(group)) }.boxed());
+                yield (Rows::new(run.permit(), slice, None), async { Ok(Loaded::Ready(group)) }.boxed());
             }
         }
         failure.map_or(Ok(()), Err)?;
@@ -246,7 +245,7 @@ impl<T: Send + 'static> Pipeline<T> {
     pub(crate) fn then_last<U: Send + 'static>(
         mut self,
         name: &str,
-        connect: impl FnOnce(&mut crate::exec::Settings) -> Result<super::lazy::Last<T, U>>,
+        connect: impl FnOnce(&mut crate::exec::Settings) -> Result<super::lazy::FinalStage<T, U>>,
     ) -> Pipeline<U> {
         let last = self.lazy.connect(name, connect);
         let stage: Stage<T, U> = Arc::new(move |fetch, rows| {
@@ -254,7 +253,7 @@ impl<T: Send + 'static> Pipeline<T> {
             async move {
                 let item = resolve(&rows, fetch).await?.remove(0)?;
                 let item =
-                    last(item, rows.ticket.clone()).await.map_err(|e| e.about(|| rows.name_all()));
+                    last(item, rows.permit.clone()).await.map_err(|e| e.about(|| rows.name_all()));
                 Ok(Loaded::Ready(vec![item]))
             }
             .boxed()

@@ -3,8 +3,8 @@
 use super::assemble::StandIns;
 use super::corrupt::OnCorrupt;
 use super::par_map::Reader;
-use super::rows::Catalog;
 use crate::plan::{Arrange, Order};
+use crate::row::Catalog;
 use std::sync::Arc;
 
 #[derive(Clone)]

@@ -6,12 +6,11 @@ use super::corrupt::{OnCorrupt, Replacement, Tally, advise};
 use super::lazy::{Lazy, tuning_methods};
 use super::par_map::{self, Reader, Stage};
 use super::recipe::{Recipe, recipe_methods};
-use super::row::Row;
-use super::rows::{Rows, SOURCE};
 use super::source::{self, Source};
 use crate::error::{Error, Result};
 use crate::exec::{Job, Jobs, Run};
-use crate::plan::{BlockLayout, BlockShuffle, Order, Sampler, Shuffle, Size, Strider, Whole};
+use crate::plan::{BatchSize, BlockLayout, BlockShuffle, Order, Sampler, Shuffle, Strider, Whole};
+use crate::row::{Row, Rows, SOURCE};
 use async_stream::try_stream;
 use futures::{FutureExt, Stream};
 use std::collections::VecDeque;
@@ -186,13 +185,13 @@ impl<T: Send + 'static> Dataset<T> {
     /// An epoch's last, partial batch is dropped if the dataset is shuffled and short if it is
     /// not; [`Batches::tail`] changes that.
     pub fn batch(self, size: usize) -> Batches<Vec<T>> {
-        self.batched("batch", Sampling::Fixed(Size::Global(size), None))
+        self.batched("batch", Sampling::Fixed(BatchSize::Global(size), None))
     }
 
     /// Groups the samples into batches of `size` rows **on each rank**. After a resume on another
     /// rank count the batches differ, but go on from the same sample.
     pub fn batch_per_rank(self, size: usize) -> Batches<Vec<T>> {
-        self.batched("batch_per_rank", Sampling::Fixed(Size::PerRank(size), None))
+        self.batched("batch_per_rank", Sampling::Fixed(BatchSize::PerRank(size), None))
     }
 
     /// Groups the samples into the batches that `sampler` plans.
@@ -225,12 +224,12 @@ fn jobs<T: Send + 'static>(run: Arc<Run>, recipe: Recipe, reader: Reader<T>) -> 
     Box::pin(try_stream! {
         let mut strider = Strider::new(recipe.order.clone())?;
         while let Some(slice) = strider.next(run.group_size()) {
-            let (epoch, ticket) = (slice.epoch, run.ticket());
-            let rows = Rows::new(ticket.clone(), slice, Some(recipe.catalog.clone()));
+            let (epoch, permit) = (slice.epoch, run.permit());
+            let rows = Rows::new(permit.clone(), slice, Some(recipe.catalog.clone()));
             let (count, bytes, fetch) = (rows.len(), rows.bytes(), reader(rows.clone()));
             let stand_ins = recipe.stand_ins(&reader);
             let group = assemble(rows, fetch, collator.clone(), stand_ins, |_, (), each, _| Ok(each));
-            yield Job { ticket, rows: count, bytes, work: group.map(move |g| Ok((epoch, g?))).boxed() };
+            yield Job { permit, rows: count, bytes, work: group.map(move |g| Ok((epoch, g?))).boxed() };
         }
     })
 }

@@ -1,11 +1,10 @@
 //! The `Source` trait, and the first stage of every dataset.
 
 use super::par_map::{Loaded, Reader};
-use super::row::Row;
-use super::rows::{Catalog, Rows, SOURCE};
 use crate::error::{Result, guarded};
 use crate::exec::runtime::caught;
 use crate::plan::Block;
+use crate::row::{Catalog, Row, Rows, SOURCE};
 use crate::stats::{Activity, Part};
 use futures::FutureExt;
 use std::sync::Arc;
@@ -159,7 +158,7 @@ pub(super) fn reader<S: Source>(source: Arc<S>) -> Reader<S::Sample> {
             let fetch = caught(async { source.fetch(&rows).await });
             let fetch = fetch.instrument(tracing::debug_span!("fetch"));
             let fetched =
-                (rows.ticket.awaiting(Activity::Fetch, fetch).await).map_err(|error| {
+                (rows.permit.awaiting(Activity::Fetch, fetch).await).map_err(|error| {
                     error.in_stage("read").about(|| rows.name_all()).help_instead(BEYOND_REPLACING)
                 })?;
             Ok(Loaded::lazy(move |slot, laps| {

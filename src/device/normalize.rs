@@ -3,10 +3,11 @@
 use super::to_device::ToDevice;
 use super::upload::Upload;
 use crate::array::{Array, Slots};
-use crate::dataset::{Collate, Row, Rows};
+use crate::collate::Collate;
 use crate::error::{Error, Result};
 use crate::image::Normalize;
 use crate::image::{EncodedImage, LabeledImage, Layout, Pixel};
+use crate::row::{Row, Rows};
 use crate::vision::{ImageBatch, LabeledImages, MixedBatch};
 use tch::{Kind, Tensor};
 

@@ -4,9 +4,9 @@ use super::cuda_library;
 use super::shim::{Event, Stream};
 use super::to_device::ToDevice;
 use super::upload::Upload;
-use crate::dataset::{Batches, Last, Pipeline};
+use crate::dataset::{Batches, FinalStage, Pipeline};
 use crate::error::{Error, ErrorKind, Result, guarded};
-use crate::exec::{Settings, Ticket};
+use crate::exec::{Settings, StepPermit};
 use crate::stats::Activity;
 use crate::sync::lock;
 use futures::FutureExt;
@@ -61,10 +61,10 @@ impl Uploader {
     fn upload<B: ToDevice>(
         &mut self,
         batch: B,
-        ticket: &Ticket,
+        permit: &StepPermit,
         abandoned: impl Fn() -> bool,
     ) -> Result<B::Output> {
-        let _busy = ticket.run.meter().enter(Activity::Upload);
+        let _busy = permit.run.meter().enter(Activity::Upload);
         let mut upload = Upload::new(self.device, self.stream.as_deref());
         let Some(stream) = &self.stream else { return batch.to_device(&mut upload) };
         // A consumer never waits for a copy, so without this one that outruns the bus would have
@@ -78,18 +78,18 @@ impl Uploader {
         let (output, event) = stream.run(|| batch.to_device(&mut upload))?;
         let (event, tensors) = (Arc::new(event), upload.into_made());
         self.under_way.push_back(event.clone());
-        *lock(&ticket.hand_over) = Some(Box::new(move || event.hand_over(&tensors)));
+        *lock(&permit.hand_over) = Some(Box::new(move || event.hand_over(&tensors)));
         Ok(output)
     }
 }
 
-type Request<B> = (B, Arc<Ticket>, oneshot::Sender<Result<<B as ToDevice>::Output>>);
+type Request<B> = (B, Arc<StepPermit>, oneshot::Sender<Result<<B as ToDevice>::Output>>);
 
 fn connect<B: ToDevice>(
     settings: &mut Settings,
     device: Device,
     depth: usize,
-) -> Result<Last<B, B::Output>> {
+) -> Result<FinalStage<B, B::Output>> {
     if depth == 0 || settings.device_depth > 0 {
         return Err(Error::config("`prefetch_to` must come once, with a depth of at least 1"));
     }
@@ -102,20 +102,20 @@ fn connect<B: ToDevice>(
 
     let (requests, queue) = mpsc::channel::<Request<B>>();
     let serve = move || {
-        for (batch, ticket, reply) in queue.iter().filter(|request| !request.2.is_canceled()) {
+        for (batch, permit, reply) in queue.iter().filter(|request| !request.2.is_canceled()) {
             let output =
-                guarded("upload", || uploader.upload(batch, &ticket, || reply.is_canceled()));
+                guarded("upload", || uploader.upload(batch, &permit, || reply.is_canceled()));
             let _ = reply.send(output);
         }
     };
     (std::thread::Builder::new().name("forebay-upload".into()).spawn(serve))
         .map_err(|error| Error::from(error).context("cannot start a thread"))?;
-    Ok(Arc::new(move |batch, ticket| {
+    Ok(Arc::new(move |batch, permit| {
         let requests = requests.clone();
         async move {
-            ticket.within(depth).await;
+            permit.within(depth).await;
             let (reply, output) = oneshot::channel();
-            let _ = requests.send((batch, ticket, reply));
+            let _ = requests.send((batch, permit, reply));
             output.await.map_err(|_| Error::new(ErrorKind::Panic, "the upload thread panicked"))?
         }
         .boxed()

@@ -1,7 +1,7 @@
 //! Runs steps ahead of the consumer, within the depth and the memory budget, and delivers them in
 //! order.
 
-use super::run::{Run, Ticket};
+use super::run::{Run, StepPermit};
 use super::runtime;
 use super::stall::{self, Wait};
 use crate::error::{Error, Result};
@@ -23,7 +23,7 @@ const MOST_ROWS_AHEAD: usize = 4096;
 
 /// One step that has not begun.
 pub(crate) struct Job<O> {
-    pub ticket: Arc<Ticket>,
+    pub permit: Arc<StepPermit>,
     pub rows: usize,
     /// The size of its samples, or 0 if that is unknown.
     pub bytes: u64,
@@ -33,7 +33,7 @@ pub(crate) struct Job<O> {
 pub(crate) type Jobs<O> = BoxStream<'static, Result<Job<O>>>;
 
 struct Started<O> {
-    ticket: Arc<Ticket>,
+    permit: Arc<StepPermit>,
     output: RemoteHandle<Result<O>>,
 }
 
@@ -80,9 +80,9 @@ impl<O: Send + 'static> Engine<O> {
             },
         };
         let output = ready!(head.output.poll_unpin(cx));
-        let hand_over = lock(&head.ticket.hand_over).take();
+        let hand_over = lock(&head.permit.hand_over).take();
         // Released now, not when the batch is dropped: a consumer may keep all its batches.
-        head.ticket.release();
+        head.permit.release();
         self.head = None;
         Poll::Ready(Some(
             output.and_then(|output| hand_over.map_or(Ok(()), |f| f()).map(|()| output)),
@@ -99,7 +99,7 @@ impl<O: Send + 'static> Stream for Engine<O> {
         if polled.is_pending() {
             let mut wait = lock(wait);
             wait.since.get_or_insert_with(Instant::now);
-            wait.step = head.as_ref().map(|head| Arc::downgrade(&head.ticket)).unwrap_or_default();
+            wait.step = head.as_ref().map(|head| Arc::downgrade(&head.permit)).unwrap_or_default();
             if !run.nested {
                 waiting.get_or_insert_with(|| run.meter().enter(Activity::Waiting));
             }
@@ -143,7 +143,7 @@ async fn drive<O: Send + 'static>(
             run.changed.notified().await;
         }
 
-        let Some(Job { ticket, rows, bytes, work }) = jobs.try_next().await? else { return Ok(()) };
+        let Some(Job { permit, rows, bytes, work }) = jobs.try_next().await? else { return Ok(()) };
         let input = bytes.saturating_add(settings.sample_bytes.saturating_mul(rows as u64));
         let fits = || {
             let needed = input.saturating_add(run.output_bytes.load(Relaxed));
@@ -156,18 +156,18 @@ async fn drive<O: Send + 'static>(
             let _short = (in_flight() < run.depth()).then(|| run.meter().enter(Activity::Memory));
             run.changed.notified().await;
         }
-        ticket.admit(input, run.output_bytes.load(Relaxed));
+        permit.admit(input, run.output_bytes.load(Relaxed));
         admitted += 1;
         // The budget cannot restrain samples of unknown size, so fewer of those are read ahead.
         let unknown = settings.concurrency.saturating_mul(2);
         most_ahead = (if input == 0 { unknown } else { MOST_ROWS_AHEAD } / rows.max(1)).max(1);
 
-        let (run, span) = (run.clone(), tracing::debug_span!("step", number = ticket.number, rows));
+        let (run, span) = (run.clone(), tracing::debug_span!("step", number = permit.number, rows));
         let step = work.instrument(span).inspect(move |_| {
             if !run.measured.swap(true, Relaxed) {
                 run.changed.notify_one();
             }
         });
-        let _ = queue.unbounded_send(Ok(Started { ticket, output: runtime::spawn(step)? }));
+        let _ = queue.unbounded_send(Ok(Started { permit, output: runtime::spawn(step)? }));
     }
 }

@@ -132,9 +132,9 @@ impl Run {
         self.cost.group_size(self.threads()).min(fitting)
     }
 
-    /// The next step's ticket. Every ticket must go into a job, in order.
-    pub fn ticket(self: &Arc<Self>) -> Arc<Ticket> {
-        Arc::new(Ticket {
+    /// The next step's permit. Every permit must go into a job, in order.
+    pub fn permit(self: &Arc<Self>) -> Arc<StepPermit> {
+        Arc::new(StepPermit {
             run: self.clone(),
             number: self.issued.fetch_add(1, Relaxed),
             reserved: AtomicU64::new(0),
@@ -149,7 +149,7 @@ impl Run {
 type HandOver = Box<dyn FnOnce() -> Result<()> + Send>;
 
 /// One step's claim on the run.
-pub(crate) struct Ticket {
+pub(crate) struct StepPermit {
     pub run: Arc<Run>,
     pub(super) number: u64,
     reserved: AtomicU64,
@@ -160,7 +160,7 @@ pub(crate) struct Ticket {
     pub hand_over: Mutex<Option<HandOver>>,
 }
 
-impl Ticket {
+impl StepPermit {
     /// Waits until this is one of the next `depth` steps to be delivered.
     pub async fn within(&self, depth: usize) {
         self.run.delivered.reach((self.number + 1).saturating_sub(depth as u64)).await;
@@ -213,7 +213,7 @@ impl Ticket {
     }
 }
 
-impl Allocator for Ticket {
+impl Allocator for StepPermit {
     /// Never waits: memory beyond the estimate is a debt, which holds back later steps.
     fn allocate(&self, bytes: usize) -> Result<Memory> {
         let memory = self.run.settings.allocator.allocate(bytes)?;

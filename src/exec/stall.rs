@@ -1,6 +1,6 @@
 //! Warns when the consumer has waited too long, and says for what.
 
-use super::run::Ticket;
+use super::run::StepPermit;
 use crate::error::Result;
 use crate::sync::lock;
 use std::sync::{Arc, Mutex, Weak};
@@ -16,7 +16,7 @@ pub(crate) trait Outstanding: Send + Sync {
 #[derive(Default)]
 pub(super) struct Wait {
     pub since: Option<Instant>,
-    pub step: Weak<Ticket>,
+    pub step: Weak<StepPermit>,
 }
 
 /// Warns after `patience`, and again each time that the wait has doubled. It never returns.

@@ -1,6 +1,6 @@
 //! The sampler that draws a shape for each step, and fits the batch size to it.
 
-use super::fixed::{Size, Tail};
+use super::fixed::{BatchSize, Tail};
 use super::order::Epoch;
 use super::permutation::Permutation;
 use super::pool::Pool;
@@ -176,7 +176,7 @@ impl DynamicBatches {
 
     /// The global size that goes with value number `value` of the scaling pool.
     fn rows(&self, epoch: &Epoch, value: usize) -> Result<u64> {
-        let size = if self.per_rank { Size::PerRank } else { Size::Global };
+        let size = if self.per_rank { BatchSize::PerRank } else { BatchSize::Global };
         size(self.sizes.table[value]).rows(epoch, self.tail_in(epoch))
     }
 

@@ -21,7 +21,7 @@ pub enum Tail {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Size {
+pub(crate) enum BatchSize {
     Global(usize),
     PerRank(usize),
 }
@@ -53,7 +53,7 @@ impl Tail {
     }
 }
 
-impl Size {
+impl BatchSize {
     /// Far above any real batch, and low enough that planning one cannot exhaust memory.
     const MOST_PER_RANK: u64 = 1 << 28;
 
@@ -61,8 +61,8 @@ impl Size {
     pub fn rows(self, epoch: &Epoch, tail: Tail) -> Result<u64> {
         let (samples, world) = (epoch.samples(), epoch.world() as u64);
         let rows = match self {
-            Size::Global(rows) => rows as u64,
-            Size::PerRank(rows) => (rows as u64).saturating_mul(world),
+            BatchSize::Global(rows) => rows as u64,
+            BatchSize::PerRank(rows) => (rows as u64).saturating_mul(world),
         };
         if rows == 0 {
             Err(Error::config("the batch size must be at least 1"))
@@ -82,7 +82,7 @@ impl Size {
 }
 
 pub(crate) struct FixedSize {
-    pub size: Size,
+    pub size: BatchSize,
     pub tail: Tail,
 }
 
@@ -97,8 +97,8 @@ impl Sampler for FixedSize {
     fn settings(&self) -> String {
         let tail = self.tail.name();
         match self.size {
-            Size::Global(rows) => format!("batch size {rows}, tail {tail}"),
-            Size::PerRank(rows) => format!("batch size {rows} per rank, tail {tail}"),
+            BatchSize::Global(rows) => format!("batch size {rows}, tail {tail}"),
+            BatchSize::PerRank(rows) => format!("batch size {rows} per rank, tail {tail}"),
         }
     }
 

@@ -3,8 +3,9 @@
 use super::request::Plan;
 use super::table::Table;
 use crate::array::{Array, Columns};
-use crate::dataset::{Collate, Row, Rows};
+use crate::collate::Collate;
 use crate::error::{Error, Result};
+use crate::row::{Row, Rows};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 

@@ -1,7 +1,9 @@
 //! Samples that a closure makes from their index.
 
-use crate::dataset::{Cells, Dataset, Doing, Limit, Row, Rows, Source};
+use crate::dataset::{ConcurrencyLimit, Dataset, Source};
 use crate::error::Result;
+use crate::exec::TakeCells;
+use crate::row::{Phase, Row, Rows};
 use futures::future::join_all;
 
 struct FromFn<F> {
@@ -30,7 +32,7 @@ impl<T: Send + 'static, F: Fn(u64) -> Result<T> + Send + Sync + 'static> Source 
 struct FromAsyncFn<F> {
     len: u64,
     make: F,
-    limit: Limit,
+    limit: ConcurrencyLimit,
 }
 
 impl<T, F, R> Source for FromAsyncFn<F>
@@ -40,20 +42,20 @@ where
     R: Future<Output = Result<T>> + Send,
 {
     type Sample = T;
-    type Fetched = Cells<T>;
+    type Fetched = TakeCells<T>;
 
     fn len(&self) -> u64 {
         self.len
     }
 
-    async fn fetch(&self, rows: &Rows) -> Result<Cells<T>> {
+    async fn fetch(&self, rows: &Rows) -> Result<TakeCells<T>> {
         let call = |(slot, index)| {
-            self.limit.run(rows, slot, (Doing::Reading, "read"), move || (self.make)(index))
+            self.limit.run(rows, slot, (Phase::Reading, "read"), move || (self.make)(index))
         };
-        Ok(Cells::new(join_all(rows.indices().enumerate().map(call)).await))
+        Ok(TakeCells::new(join_all(rows.indices().enumerate().map(call)).await))
     }
 
-    fn load(&self, fetched: &Cells<T>, row: &mut Row) -> Result<T> {
+    fn load(&self, fetched: &TakeCells<T>, row: &mut Row) -> Result<T> {
         fetched.take(row.slot())
     }
 }
@@ -82,6 +84,6 @@ impl<T: Send + 'static> Dataset<T> {
     where
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        Self::new(FromAsyncFn { len, make: fetch, limit: Limit::default() })
+        Self::new(FromAsyncFn { len, make: fetch, limit: ConcurrencyLimit::default() })
     }
 }

@@ -1,10 +1,11 @@
 //! A folder or bucket of image files.
 
 use super::whole::WholeFiles;
-use crate::dataset::{Dataset, Row, Rows, Source};
+use crate::dataset::{Dataset, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
 use crate::image::{EncodedImage, LabeledImage};
+use crate::row::{Row, Rows};
 use crate::store::{Listing, Location, Object, Selection, Store};
 use bytes::Bytes;
 use futures::FutureExt;

@@ -1,7 +1,8 @@
 //! Samples that are already in memory.
 
-use crate::dataset::{Dataset, Row, Rows, Source};
+use crate::dataset::{Dataset, Source};
 use crate::error::Result;
+use crate::row::{Row, Rows};
 
 struct InMemory<T>(Vec<T>);
 

@@ -1,7 +1,7 @@
 //! Listed files that are each one sample's bytes.
 
-use crate::dataset::{Doing, Row, Rows};
 use crate::error::Result;
+use crate::row::{Phase, Row, Rows};
 use crate::store::{Listing, Store};
 use bytes::Bytes;
 use futures::future::try_join_all;
@@ -17,7 +17,7 @@ impl WholeFiles {
     pub async fn fetch(&self, rows: &Rows) -> Result<Vec<Bytes>> {
         let Store::Remote(remote) = &self.store else { return Ok(vec![]) };
         let read = |(slot, index): (usize, u64)| async move {
-            let _mark = rows.mark(slot, Doing::Reading);
+            let _mark = rows.mark(slot, Phase::Reading);
             let object = self.listing.get(index as usize);
             let read = remote.read(object, 0..object.size, rows.run().meter());
             read.await.map_err(|error| rows.blame(slot, "read", error))

@@ -5,9 +5,11 @@ use super::ids::{self, TokenId};
 use super::pad::{Shape, TokenBatch, write_labels};
 use super::sequence::Sequence;
 use crate::array::Array;
-use crate::dataset::{Collate, Dataset, Row, Rows};
+use crate::collate::Collate;
+use crate::dataset::Dataset;
 use crate::error::{Error, Result};
-use crate::plan::{Lengths, Packing, Packs, Piece};
+use crate::plan::{Lengths, Packing, Packs, Segment};
+use crate::row::{Row, Rows};
 
 /// The sequences, or parts of them, that share a row.
 #[derive(Clone, Debug)]
@@ -53,7 +55,7 @@ impl Pack {
     }
 }
 
-fn cut(mut sequence: Sequence, piece: Piece, packs: &Packs) -> Result<Sequence> {
+fn cut(mut sequence: Sequence, piece: Segment, packs: &Packs) -> Result<Sequence> {
     let (planned, len) = (packs.lengths.as_slice()[piece.number as usize], sequence.tokens.len());
     if len.min(packs.lengths.cap.map_or(len, |cap| cap as usize)) != planned as usize {
         return Err(Error::corrupt(format!(

@@ -7,10 +7,10 @@ use super::sequence::Sequence;
 use super::tasks::{Code, Tasks};
 use super::vocabulary::Vocabulary;
 use crate::array::Array;
-use crate::collate::Stack;
-use crate::dataset::{Collate, Row, Rows};
+use crate::collate::{Collate, Stack};
 use crate::error::{Error, Result};
 use crate::record::Tokens;
+use crate::row::{Row, Rows};
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::image::Resolution;
-use crate::plan::{Cursor, Epoch, Permutation, Sampler, Size, Step, Tail};
+use crate::plan::{BatchSize, Cursor, Epoch, Permutation, Sampler, Step, Tail};
 use crate::rng::Key;
 
 /// A sampler that puts each picture in the bucket nearest to its own aspect ratio, and fills each
@@ -74,7 +74,7 @@ impl AspectBuckets {
         let (known, tail) =
             (self.buckets.iter().map(|bucket| bucket.1.len() as u64), Tail::usual(epoch));
         let (rows, total) =
-            (Size::Global(self.size).rows(epoch, tail)?, known.clone().sum::<u64>());
+            (BatchSize::Global(self.size).rows(epoch, tail)?, known.clone().sum::<u64>());
         if total != epoch.samples() {
             return Err(Error::config(format!(
                 "the buckets have {total} pictures, but the dataset {}",

@@ -1,8 +1,8 @@
 //! Which part of a picture becomes the output.
 
-use crate::dataset::Row;
 use crate::error::{Error, Result};
 use crate::image::{Filter, RandomBox, Rect, Resolution, Size, Window};
+use crate::row::Row;
 
 use std::fmt;
 use std::ops::RangeInclusive;

@@ -2,13 +2,13 @@
 
 use super::cropping::Cropping;
 use crate::array::{Array, Slots};
-use crate::collate::Stack;
-use crate::dataset::{Collate, Row, Rows};
+use crate::collate::{Collate, Stack};
 use crate::error::{Error, Result};
 use crate::image::{
     Conversion, DecodeOptions, EncodedImage, LabeledImage, Layout, Normalize, Picture, Pixel,
     Plane, Resolution, Rgb, SeekIndex, Size, render,
 };
+use crate::row::{Row, Rows};
 use crate::transform::{Erase, Image, RandomErasing, Registry, Transform};
 use std::marker::PhantomData;
 use std::sync::Arc;

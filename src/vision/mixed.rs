@@ -2,9 +2,10 @@
 
 use super::image_batch::{ImageBatch, LabeledImages};
 use crate::array::{Array, Slots};
-use crate::dataset::{Collate, Row, Rows};
+use crate::collate::Collate;
 use crate::error::Result;
 use crate::image::{LabeledImage, Pixel};
+use crate::row::{Row, Rows};
 use crate::transform::BatchMix;
 
 /// The collator that [`ImageBatch::mix`] makes.

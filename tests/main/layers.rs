@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// Each may use only those before it.
-const LAYERS: &str = "error macros simd sync rng array stats plan exec store dataset collate image \
+const LAYERS: &str = "error macros simd sync rng array stats plan exec store row collate dataset image \
                       record source transform prior tokens vision device";
 
 #[test]

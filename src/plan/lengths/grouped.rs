@@ -2,7 +2,7 @@
 
 use super::{Lengths, Memo};
 use crate::error::Result;
-use crate::plan::fixed::{FixedSize, Size, Tail};
+use crate::plan::fixed::{BatchSize, FixedSize, Tail};
 use crate::plan::order::Epoch;
 use crate::plan::sampler::{Cursor, Sampler, Step};
 
@@ -46,7 +46,7 @@ impl LengthGrouped {
     fn fixed(&self, epoch: &Epoch) -> Result<FixedSize> {
         self.lengths.check(epoch.samples())?;
         Ok(FixedSize {
-            size: Size::Global(self.size),
+            size: BatchSize::Global(self.size),
             tail: self.tail.unwrap_or(Tail::usual(epoch)),
         })
     }

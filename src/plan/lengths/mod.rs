@@ -8,7 +8,7 @@ mod packs;
 pub use budget::TokenBudget;
 pub use grouped::LengthGrouped;
 pub use packs::Packing;
-pub(crate) use packs::{Packs, Piece};
+pub(crate) use packs::{Packs, Segment};
 
 use super::order::Epoch;
 use crate::error::{Error, Result};

@@ -24,7 +24,7 @@ pub enum Packing {
 }
 
 /// The part of a sample that lies in a row.
-pub(crate) struct Piece {
+pub(crate) struct Segment {
     pub number: u64,
     pub tokens: Range<usize>,
 }
@@ -139,13 +139,13 @@ impl Packs {
         self.rows
     }
 
-    pub fn pieces(&self, row: u64) -> impl Iterator<Item = Piece> {
+    pub fn segments(&self, row: u64) -> impl Iterator<Item = Segment> {
         let (from, to) = (row * self.width, (row + 1) * self.width);
         let first = self.placed.partition_point(|placed| placed.0 <= from) - 1;
         self.placed[first..].iter().take_while(move |placed| placed.0 < to).map(
             move |&(place, number)| {
                 let end = (to - place).min(self.lengths.values[number as usize].into());
-                Piece { number, tokens: from.saturating_sub(place) as usize..end as usize }
+                Segment { number, tokens: from.saturating_sub(place) as usize..end as usize }
             },
         )
     }

@@ -2,9 +2,9 @@
 
 use super::{Kind, Task, Tasks};
 use crate::array::{Array, Element};
-use crate::dataset::Rows;
 use crate::error::{Error, Result};
 use crate::record::{Value, read};
+use crate::row::Rows;
 use crate::tokens::labels::TaskLabels;
 use crate::tokens::sequence::Sequence;
 use std::borrow::Cow;

@@ -2,10 +2,10 @@
 
 use super::coco::Detection;
 use crate::array::{Array, Element};
-use crate::collate::{IntoRows, RaggedRows, Stack, join_rows};
-use crate::dataset::{Collate, Row, Rows};
+use crate::collate::{Collate, IntoRows, RaggedRows, Stack, join_rows};
 use crate::error::{Error, Result};
 use crate::image::{Conversion, Layout, Normalize, Pixel, Plane, Resolution, Size};
+use crate::row::{Row, Rows};
 use crate::transform::{Image, Labels, Mask};
 use std::marker::PhantomData;
 

@@ -4,12 +4,13 @@ use super::degrade::shift_colours;
 use super::geometry::{Pose, Ranges, Warp, resample};
 use super::output::{Channels, Output};
 use crate::array::{Array, Slots};
-use crate::dataset::{Collate, Row, Rows};
+use crate::collate::Collate;
 use crate::error::{Error, Result};
 use crate::image::{
     Conversion, DecodeOptions, EncodedImage, Filter, Picture, Plane, Resizer, Size, with_scratch,
 };
 use crate::rng::Key;
+use crate::row::{Row, Rows};
 use crate::transform::{Grayscale, Image, Interpolation, Registry, Resize};
 use std::borrow::Cow;
 

@@ -2,12 +2,13 @@
 
 use super::{Frame, Scene, Views};
 use crate::array::{Array, Slots};
-use crate::dataset::{Collate, Row, Rows};
+use crate::collate::Collate;
 use crate::error::{Error, Result};
 use crate::image::{
     Conversion, DecodeOptions, Filter, Layout, Normalize, Picture, Rect, Resolution, SeekIndex,
     Size, Window, render,
 };
+use crate::row::{Row, Rows};
 use std::sync::OnceLock;
 
 /// Where the intrinsics put the centre of the top left pixel.
@@ -72,7 +73,7 @@ pub struct Filling {
     sizes: [Size; 2],
     /// Made for the first scene, which tells the numbers of views.
     arrays: OnceLock<Result<(Views, Unfilled)>>,
-    rows: crate::dataset::Allocate,
+    rows: crate::row::BatchAllocator,
 }
 
 impl SceneBatch {

@@ -3,10 +3,11 @@
 use super::pose::{Matrix, Pose};
 use super::select::{ViewSelection, Views};
 use super::{Frame, Scene};
-use crate::dataset::{Cells, Dataset, Doing, Row, Rows, SOURCE, Source};
+use crate::dataset::{Dataset, Source};
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::runtime;
+use crate::exec::{TakeCells, runtime};
 use crate::image::EncodedImage;
+use crate::row::{Phase, Row, Rows, SOURCE};
 use crate::store::{Listing, Location, Selection, Store, resolve_path};
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all, try_join_all};
@@ -203,7 +204,7 @@ impl Files {
     async fn read(&self, rows: &Rows, slot: usize) -> Result<Scene> {
         let (shared, mut row, meter) = (self.0.clone(), rows.row(slot, SOURCE), rows.run().meter());
         let (_mark, object) =
-            (rows.mark(slot, Doing::Reading), self.0.listing.get(row.index() as usize));
+            (rows.mark(slot, Phase::Reading), self.0.listing.get(row.index() as usize));
         let json = shared.store.read(object, 0..object.size, meter).await?;
         let mut scene = rows.decode(move || shared.plan(&json, &mut row)).await?;
 
@@ -234,23 +235,23 @@ impl Files {
 
 impl Source for Files {
     type Sample = Scene;
-    type Fetched = Cells<Scene>;
+    type Fetched = TakeCells<Scene>;
 
     fn len(&self) -> u64 {
         self.0.listing.len() as u64
     }
 
-    async fn fetch(&self, rows: &Rows) -> Result<Cells<Scene>> {
+    async fn fetch(&self, rows: &Rows) -> Result<TakeCells<Scene>> {
         let read = |slot| async move {
             match self.read(rows, slot).await.map_err(|error| rows.blame(slot, "read", error)) {
                 Err(error) if error.kind() != ErrorKind::Corrupt => Err(error),
                 read => Ok(read),
             }
         };
-        try_join_all((0..rows.len()).map(read)).await.map(Cells::new)
+        try_join_all((0..rows.len()).map(read)).await.map(TakeCells::new)
     }
 
-    fn load(&self, fetched: &Cells<Scene>, row: &mut Row) -> Result<Scene> {
+    fn load(&self, fetched: &TakeCells<Scene>, row: &mut Row) -> Result<Scene> {
         fetched.take(row.slot())
     }
 

@@ -1,8 +1,8 @@
 //! Arrow IPC, in its file layout and in the stream layout that Hugging Face writes.
 
 use super::schema;
-use crate::dataset::Rows;
 use crate::error::{Error, Result, decoding};
+use crate::row::Rows;
 use crate::source::records::index::{Part, ShardIndex};
 use crate::source::records::indexer::stale;
 use crate::store::{Object, Reader, Store};

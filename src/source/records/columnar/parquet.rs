@@ -1,8 +1,8 @@
 //! Parquet files, through the `parquet` crate's decoders that leave the I/O to their caller.
 
 use super::schema;
-use crate::dataset::Rows;
 use crate::error::{Error, Result, decoding};
+use crate::row::Rows;
 use crate::source::records::index::{Part, ShardIndex};
 use crate::source::records::indexer::stale;
 use crate::store::{Object, Store};

@@ -1,11 +1,12 @@
 //! The `Source` of some columns of Parquet or Arrow shards.
 
 use super::{Columnar, Group, ipc};
-use crate::dataset::{Doing, Row, Rows, Source};
+use crate::dataset::Source;
 use crate::error::{Result, decoding};
 use crate::exec::runtime;
 use crate::plan::Block;
 use crate::record::Record;
+use crate::row::{Phase, Row, Rows};
 use crate::source::records::detect::Format;
 use crate::source::records::index::Part;
 use crate::source::records::indexer::stale;
@@ -168,7 +169,7 @@ impl Projected {
 
     /// `wanted` has the indices and slots of the rows that lie in one group, sorted.
     async fn fetch_group(&self, wanted: &[(u64, usize)], rows: &Rows) -> Result<Vec<Place>> {
-        let (group, _mark) = (self.group(wanted[0].0), rows.mark(wanted[0].1, Doing::Reading));
+        let (group, _mark) = (self.group(wanted[0].0), rows.mark(wanted[0].1, Phase::Reading));
         let shards = &self.table.shards;
         let shard_name: Arc<str> = shards.listing.get(group.shard).key().into();
         let place = |content| Place { shard_name: shard_name.clone(), group, content };

@@ -8,10 +8,11 @@ mod text;
 use super::Records;
 use super::detect::ends_with;
 use super::table::is_wanted;
-use crate::dataset::{Doing, Row, Rows, Source};
+use crate::dataset::Source;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
 use crate::record::{Record, Value};
+use crate::row::{Phase, Row, Rows};
 use crate::stats::Meter;
 use crate::store::{Listing, Location, Object, Store, resolve_path};
 use bytes::Bytes;
@@ -250,7 +251,7 @@ impl Source for Projected {
             return Ok(vec![]);
         }
         let read = |(slot, index): (usize, u64)| async move {
-            let (_mark, listed) = (rows.mark(slot, Doing::Reading), files.get(index as usize));
+            let (_mark, listed) = (rows.mark(slot, Phase::Reading), files.get(index as usize));
             let (name, blame) = (listed.key(), |error| rows.blame(slot, "read", error));
             match listed.size {
                 UNKNOWN => root.read_named(&name, rows.run().meter()).await.map_err(blame),

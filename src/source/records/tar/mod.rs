@@ -8,11 +8,12 @@ use super::index::{Part, ShardIndex};
 use super::indexer::{Shards, stale};
 use super::recent::Recent;
 use super::table::is_wanted;
-use crate::dataset::{Doing, Row, Rows, Source};
+use crate::dataset::Source;
 use crate::error::{Error, Result};
 use crate::exec::runtime;
 use crate::plan::Block;
 use crate::record::{Record, Value};
+use crate::row::{Phase, Row, Rows};
 use crate::store::{Object, Store};
 use bytes::Bytes;
 use futures::future::try_join_all;
@@ -84,7 +85,7 @@ impl Tars {
 
     /// `None` if a worker should read the sample itself.
     async fn fetch_one(&self, rows: &Rows, slot: usize, index: u64) -> Result<Option<Bytes>> {
-        let (_mark, (shard, part, _)) = (rows.mark(slot, Doing::Reading), self.part(index));
+        let (_mark, (shard, part, _)) = (rows.mark(slot, Phase::Reading), self.part(index));
         let is_direct = matches!(self.shards.store, Store::Local(_))
             && !is_gzipped(self.shards.listing.get(shard));
         let Some(block) = rows.block(slot, |indices| self.read(indices, rows)).await? else {

@@ -3,10 +3,11 @@
 use super::json::{self, Category, File, Id, Object, Picture};
 use super::{Coco, Detection};
 use crate::array::Array;
-use crate::dataset::{Row, Rows, Source};
+use crate::dataset::Source;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
 use crate::image::{EncodedImage, Resolution};
+use crate::row::{Row, Rows};
 use crate::source::{WholeFiles, is_image};
 use crate::store::{Listing, Selection, resolve_path};
 use crate::transform::{BoundingBoxes, BoxFormat, Image, KeyPoints, Labels, Mask};

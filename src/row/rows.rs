@@ -1,9 +1,9 @@
 //! What sources, closures and collators are told about the rows that they work on.
 
-use super::row::Row;
+use super::single::Row;
 use crate::array::{Array, Element, Slots};
 use crate::error::{Error, Result};
-use crate::exec::{Outstanding, Run, Ticket};
+use crate::exec::{Laps, Outstanding, Run, StepPermit, TakeCells, scatter};
 use crate::plan::{Entry, Slice, find_params};
 use crate::rng::{Key, Purpose, SampleRng};
 use std::any::Any;
@@ -28,12 +28,12 @@ pub(crate) const COLLATOR: u64 = u64::MAX;
 
 /// What is being done to a row, for the stall warning.
 #[derive(Clone, Copy)]
-pub(crate) enum Doing {
+pub(crate) enum Phase {
     Reading = 1,
     Processing = 2,
 }
 
-/// Ends a [`Doing`] when dropped.
+/// Ends a [`Phase`] when dropped.
 pub(crate) struct Mark<'a>(&'a AtomicU8);
 
 impl Drop for Mark<'_> {
@@ -44,7 +44,7 @@ impl Drop for Mark<'_> {
 
 /// The rows that one rank works on together: its part of a batch.
 pub struct Rows {
-    pub(crate) ticket: Arc<Ticket>,
+    pub(crate) permit: Arc<StepPermit>,
     pub(crate) slice: Slice,
     /// A foreign stream has none.
     catalog: Option<Arc<dyn Catalog>>,
@@ -56,18 +56,18 @@ pub struct Rows {
 
 impl Rows {
     pub(crate) fn new(
-        ticket: Arc<Ticket>,
+        permit: Arc<StepPermit>,
         slice: Slice,
         catalog: Option<Arc<dyn Catalog>>,
     ) -> Arc<Self> {
         let key = Key::new(slice.seed, slice.epoch, Purpose::Sample);
-        Self::watched(Self { ticket, slice, catalog, key, offset: 0, doing: vec![] })
+        Self::watched(Self { permit, slice, catalog, key, offset: 0, doing: vec![] })
     }
 
     fn watched(mut self) -> Arc<Self> {
         self.doing = self.slice.entries.iter().map(|_| AtomicU8::new(0)).collect();
         let rows = Arc::new(self);
-        rows.ticket.watch(Arc::downgrade(&rows) as Weak<dyn Outstanding>);
+        rows.permit.watch(Arc::downgrade(&rows) as Weak<dyn Outstanding>);
         rows
     }
 
@@ -76,7 +76,7 @@ impl Rows {
         let slice =
             Slice { seed, epoch, real: entries.len(), entries, evaluates, params: params.clone() };
         Self {
-            ticket: self.ticket.clone(),
+            permit: self.permit.clone(),
             slice,
             catalog: self.catalog.clone(),
             doing: vec![],
@@ -90,7 +90,7 @@ impl Rows {
     }
 
     /// The rows in `slots`, as the source whose indices begin at `offset` sees them.
-    pub(super) fn part(
+    pub(crate) fn part(
         &self,
         slots: impl Iterator<Item = usize>,
         offset: u64,
@@ -108,7 +108,7 @@ impl Rows {
     }
 
     /// The rows as one side of a pair sees them, with generators of its own.
-    pub(super) fn side(
+    pub(crate) fn side(
         &self,
         side: u64,
         index: impl Fn(u64) -> u64,
@@ -124,7 +124,7 @@ impl Rows {
     }
 
     /// The samples of another source that these rows are made of, with generators of their own.
-    pub(super) fn members(&self, entries: Vec<Entry>, catalog: Arc<dyn Catalog>) -> Arc<Self> {
+    pub(crate) fn members(&self, entries: Vec<Entry>, catalog: Arc<dyn Catalog>) -> Arc<Self> {
         let key = self.key.with(COLLATOR - 3);
         Self { catalog: Some(catalog), key, offset: 0, ..self.sibling(entries) }.watched()
     }
@@ -188,7 +188,7 @@ impl Rows {
 
     /// As `unwritten`, of any shape.
     pub(crate) fn array<E: Element>(&self, shape: &[usize]) -> Result<Array<E>> {
-        Array::allocate(shape, &*self.ticket)
+        Array::allocate(shape, &*self.permit)
     }
 
     /// A generator for the batch as a whole. It follows from the first row, so it differs from rank
@@ -198,8 +198,8 @@ impl Rows {
     }
 
     /// For a collator that learns its shapes only from the first sample.
-    pub(crate) fn allocate(&self) -> Allocate {
-        Allocate { ticket: self.ticket.clone(), rows: self.len() }
+    pub(crate) fn allocate(&self) -> BatchAllocator {
+        BatchAllocator { permit: self.permit.clone(), rows: self.len() }
     }
 
     /// Runs the part of a fetch that decodes on a worker.
@@ -207,13 +207,12 @@ impl Rows {
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        use crate::exec::{Laps, scatter};
-        let each = |work: &super::Cells<_>, _, laps: &mut Laps| {
+        let each = |work: &TakeCells<_>, _, laps: &mut Laps| {
             let output = crate::error::decoding(work.take(0)?);
             laps.lap(crate::stats::Part::Load);
             output
         };
-        let work = super::Cells::new(vec![Ok(work)]);
+        let work = TakeCells::new(vec![Ok(work)]);
         scatter(self.run(), &Arc::default(), 1, work, each, |_, mut outputs| outputs.remove(0))
             .await?
     }
@@ -225,7 +224,7 @@ impl Rows {
     }
 
     pub(crate) fn run(&self) -> &Arc<Run> {
-        &self.ticket.run
+        &self.permit.run
     }
 
     pub(crate) fn bytes(&self) -> u64 {
@@ -234,7 +233,7 @@ impl Rows {
     }
 
     #[inline]
-    pub(crate) fn mark(&self, slot: usize, doing: Doing) -> Mark<'_> {
+    pub(crate) fn mark(&self, slot: usize, doing: Phase) -> Mark<'_> {
         self.doing[slot].store(doing as u8, Relaxed);
         Mark(&self.doing[slot])
     }
@@ -261,14 +260,14 @@ impl Rows {
 }
 
 /// Makes a batch's arrays.
-pub(crate) struct Allocate {
-    ticket: Arc<Ticket>,
+pub(crate) struct BatchAllocator {
+    permit: Arc<StepPermit>,
     rows: usize,
 }
 
-impl Allocate {
+impl BatchAllocator {
     fn unwritten<E: Element>(&self, row_shape: &[usize]) -> Result<Array<E>> {
-        Array::allocate(&[&[self.rows], row_shape].concat(), &*self.ticket)
+        Array::allocate(&[&[self.rows], row_shape].concat(), &*self.permit)
     }
 
     pub fn slots<E: Element>(&self, row_shape: &[usize]) -> Result<Slots<E>> {
@@ -276,15 +275,15 @@ impl Allocate {
     }
 }
 
-impl fmt::Debug for Allocate {
+impl fmt::Debug for BatchAllocator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Allocate({} rows)", self.rows)
+        write!(f, "BatchAllocator({} rows)", self.rows)
     }
 }
 
 impl Outstanding for Rows {
     fn describe(&self) -> String {
-        for (doing, verb) in [(Doing::Reading, "reading"), (Doing::Processing, "processing")] {
+        for (doing, verb) in [(Phase::Reading, "reading"), (Phase::Processing, "processing")] {
             let mut slots = (0..self.len()).filter(|&s| self.doing[s].load(Relaxed) == doing as u8);
             let named: Vec<_> = slots.by_ref().take(3).map(|slot| self.name(slot)).collect();
             match (named.join(", "), slots.count()) {

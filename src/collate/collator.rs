@@ -1,8 +1,7 @@
 //! The `Collate` trait, and its implementations for closures and tuples.
 
-use super::row::Row;
-use super::rows::Rows;
 use crate::error::Result;
+use crate::row::{Row, Rows};
 
 /// Turns a rank's samples into a batch.
 ///
