@@ -1,9 +1,9 @@
 //! Applying one draw of parameters to all parts of a sample.
 
-use super::built_in::{is_annotation, is_picture};
+use super::built_in::{is_annotation, is_image_or_video};
 use super::ops::{CenterCrop, Crop, GetChannels, GetSize, HorizontalFlip};
 use super::sample::{Sample, Visit};
-use super::types::{BoundingBoxes, Boxes};
+use super::types::{AnyBoxes, BoundingBoxes};
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::image::{Rect, Resolution};
@@ -20,15 +20,15 @@ use std::any::Any;
 /// use forebay::transform::{Pad, Parts, Transform};
 /// use forebay::{Result, SampleRng};
 ///
-/// /// Pads to a square, at a random place.
+/// /// Pads to a square, at a random position.
 /// struct Letterbox;
 ///
 /// impl Transform for Letterbox {
 ///     fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()> {
 ///         let size = parts.size()?;
-///         let [across, down] = [size.width, size.height].map(|side| size.width.max(size.height) - side);
-///         let (left, top) = (rng.random_range(0..=across), rng.random_range(0..=down));
-///         parts.call(&Pad::new([left, top, across - left, down - top]))
+///         let [pad_x, pad_y] = [size.width, size.height].map(|side| size.width.max(size.height) - side);
+///         let (left, top) = (rng.random_range(0..=pad_x), rng.random_range(0..=pad_y));
+///         parts.call(&Pad::new([left, top, pad_x - left, pad_y - top]))
 ///     }
 /// }
 /// ```
@@ -45,30 +45,36 @@ impl<O: Operation> Transform for O {
 
 /// A sample, as a [`Transform`] sees it.
 ///
-/// Plain arrays are left alone if it has an image or a video. If not, the first is its image.
+/// If the sample has an [`Image`](super::Image) or a [`Video`](super::Video), its plain arrays are
+/// left alone. Otherwise the first plain array is treated as the image, as in torchvision.
 pub struct Parts<'a> {
     registry: &'a Registry,
     sample: &'a mut dyn Sample,
-    has_picture: bool,
+    has_image_or_video: bool,
 }
 
 impl<'a> Parts<'a> {
     /// Fails if the parts disagree on their size.
     pub(super) fn new(registry: &'a Registry, sample: &'a mut dyn Sample) -> Result<Self> {
-        let mut has_picture = false;
+        let mut has_image_or_video = false;
         sample.visit(&mut |part| {
-            has_picture |= registry.lineage((*part).type_id()).any(is_picture);
+            has_image_or_video |= registry.ancestry((*part).type_id()).any(is_image_or_video);
             Ok(())
         })?;
-        let mut parts = Self { registry, sample, has_picture };
+        let mut parts = Self { registry, sample, has_image_or_video };
         parts.common_size().map(|_| parts)
     }
 
     fn visit(&mut self, visit: &mut Visit) -> Result<()> {
-        let (registry, mut has_picture) = (self.registry, self.has_picture);
-        self.sample.visit(&mut |part| match registry.is_plain((*part).type_id()) {
-            true if std::mem::replace(&mut has_picture, true) => Ok(()),
-            _ => visit(part),
+        let (registry, mut has_image) = (self.registry, self.has_image_or_video);
+        self.sample.visit(&mut |part| {
+            if registry.is_plain((*part).type_id()) {
+                if has_image {
+                    return Ok(());
+                }
+                has_image = true;
+            }
+            visit(part)
         })
     }
 
@@ -96,7 +102,7 @@ impl<'a> Parts<'a> {
         }
     }
 
-    pub(super) fn each_boxes(&mut self, mut visit: impl FnMut(&mut dyn Boxes)) -> Result<()> {
+    pub(super) fn each_boxes(&mut self, mut visit: impl FnMut(&mut dyn AnyBoxes)) -> Result<()> {
         let registry = self.registry;
         self.visit(&mut |part| {
             if let Some(boxes) = registry.find::<BoundingBoxes<f32>>(part) {
@@ -108,21 +114,24 @@ impl<'a> Parts<'a> {
         })
     }
 
-    /// The number of channels of the first picture. Fails if there is none.
+    /// The number of channels of the first image. Fails if there is none.
     pub fn channels(&mut self) -> Result<usize> {
         let query = GetChannels::default();
         self.call(&query)?;
         query.channels().ok_or_else(|| Error::config("the sample has no picture"))
     }
 
-    /// The size, unless there is a part that transform `name` would put out of step.
-    pub(super) fn pictures_only(&mut self, name: &str) -> Result<Resolution> {
+    /// Returns the size. Fails if there are boxes, keypoints or masks, which the transform `name`
+    /// would leave misaligned with the image.
+    pub(super) fn require_images_only(&mut self, name: &str) -> Result<Resolution> {
         let registry = self.registry;
         self.visit(&mut |part| match (*part).type_id() {
-            kind if registry.lineage(kind).any(is_annotation) => Err(Error::config(format!(
-                "{name} takes pictures alone, but the sample has {}",
-                registry.name_of(kind)
-            ))),
+            type_id if registry.ancestry(type_id).any(is_annotation) => {
+                Err(Error::config(format!(
+                    "{name} takes pictures alone, but the sample has {}",
+                    registry.name_of(type_id)
+                )))
+            }
             _ => Ok(()),
         })?;
         self.size()
@@ -141,18 +150,18 @@ impl<'a> Parts<'a> {
     fn common_size(&mut self) -> Result<Option<Resolution>> {
         let (registry, mut first) = (self.registry, None);
         self.visit(&mut |part| {
-            let (query, kind) = (GetSize::default(), (*part).type_id());
+            let (query, type_id) = (GetSize::default(), (*part).type_id());
             registry.try_call(&query, part)?;
             let Some(size) = query.size() else { return Ok(()) };
-            let shown = |(size, kind): (Resolution, _)| {
-                format!("its {} is {}×{}", registry.name_of(kind), size.width, size.height)
+            let describe = |(size, type_id): (Resolution, _)| {
+                format!("its {} is {}×{}", registry.name_of(type_id), size.width, size.height)
             };
-            match *first.get_or_insert((size, kind)) {
+            match *first.get_or_insert((size, type_id)) {
                 first if first.0 == size => Ok(()),
                 first => Err(Error::corrupt(format!(
                     "the sample's sizes conflict: {}, but {}",
-                    shown(first),
-                    shown((size, kind))
+                    describe(first),
+                    describe((size, type_id))
                 ))),
             }
         })?;
@@ -182,15 +191,15 @@ impl Registry {
     /// centre. Fails if `size` is larger than it.
     pub fn five_crop<S: Sample + Clone>(&self, sample: &S, size: Resolution) -> Result<[S; 5]> {
         let mut crops: [S; 5] = std::array::from_fn(|_| sample.clone());
-        for (place, crop) in crops.iter_mut().enumerate() {
+        for (index, crop) in crops.iter_mut().enumerate() {
             let (mut parts, Resolution { height, width }) = (Parts::new(self, crop)?, size);
-            let whole = parts.size()?;
+            let full = parts.size()?;
             let (left, top) = (
-                place % 2 * whole.width.saturating_sub(width),
-                place / 2 * whole.height.saturating_sub(height),
+                index % 2 * full.width.saturating_sub(width),
+                index / 2 * full.height.saturating_sub(height),
             );
-            parts.call(&if place == 4 {
-                CenterCrop(size).on(whole)
+            parts.call(&if index == 4 {
+                CenterCrop(size).on(full)
             } else {
                 Crop(Rect { left, top, width, height })
             })?;

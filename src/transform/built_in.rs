@@ -2,7 +2,7 @@
 
 use super::ops::*;
 use super::types::{
-    BoundingBoxes, Coordinate, Figures, Image, KeyPoints, Labels, Level, Mask, Raster, Video,
+    BoundingBoxes, Coordinate, Coordinates, Image, KeyPoints, Labels, Level, Mask, Raster, Video,
 };
 use crate::array::{Array, Element};
 use crate::error::{Error, Result};
@@ -12,39 +12,46 @@ use half::{bf16, f16};
 use std::any::TypeId;
 use std::sync::LazyLock;
 
-fn geometry<O: Geometry>(registry: &mut Registry) -> Result<()> {
-    fn raster<R: Raster, O: Geometry>(raster: &mut R, operation: &O) -> Result<()> {
-        operation.raster(raster.planes(), R::IS_MASK)
+fn register_geometric_op<O: GeometricOp>(registry: &mut Registry) -> Result<()> {
+    fn apply_to_raster<R: Raster, O: GeometricOp>(raster: &mut R, operation: &O) -> Result<()> {
+        operation.apply_to_raster(raster.planes(), R::IS_MASK)
     }
-    fn rasters<O: Geometry, E: Level>(registry: &mut Registry) -> Result<()> {
-        registry.register(raster::<Array<E>, O>)?;
-        registry.register(raster::<Image<E>, O>)?;
-        registry.register(raster::<Video<E>, O>)?;
-        registry.register(raster::<Mask<E>, O>)
+    fn rasters<O: GeometricOp, E: Level>(registry: &mut Registry) -> Result<()> {
+        registry.register(apply_to_raster::<Array<E>, O>)?;
+        registry.register(apply_to_raster::<Image<E>, O>)?;
+        registry.register(apply_to_raster::<Video<E>, O>)?;
+        registry.register(apply_to_raster::<Mask<E>, O>)
     }
-    fn figures<O: Geometry, C: Coordinate>(registry: &mut Registry) -> Result<()> {
-        registry
-            .register(|boxes: &mut BoundingBoxes<C>, operation: &O| operation.figures(boxes))?;
-        registry.register(|points: &mut KeyPoints<C>, operation: &O| operation.figures(points))
+    fn coordinates<O: GeometricOp, C: Coordinate>(registry: &mut Registry) -> Result<()> {
+        registry.register(|boxes: &mut BoundingBoxes<C>, operation: &O| {
+            operation.apply_to_coordinates(boxes)
+        })?;
+        registry.register(|points: &mut KeyPoints<C>, operation: &O| {
+            operation.apply_to_coordinates(points)
+        })
     }
     let all = [
         rasters::<O, u8>,
         rasters::<O, i32>,
         rasters::<O, f32>,
-        figures::<O, f32>,
-        figures::<O, i64>,
+        coordinates::<O, f32>,
+        coordinates::<O, i64>,
     ];
     all.iter().try_for_each(|register| register(registry))
 }
 
-fn colour<O: Colour>(registry: &mut Registry) -> Result<()> {
-    fn of<O: Colour, E: Shade>(registry: &mut Registry) -> Result<()> {
-        registry.register(|array: &mut Array<E>, operation: &O| operation.pixels(array))?;
+fn register_pixel_op<O: PixelOp>(registry: &mut Registry) -> Result<()> {
+    fn of<O: PixelOp, E: Intensity>(registry: &mut Registry) -> Result<()> {
         registry
-            .register(|image: &mut Image<E>, operation: &O| operation.pixels(image.planes()))?;
-        registry.register(|video: &mut Video<E>, operation: &O| operation.pixels(video.planes()))
+            .register(|array: &mut Array<E>, operation: &O| operation.apply_to_pixels(array))?;
+        registry.register(|image: &mut Image<E>, operation: &O| {
+            operation.apply_to_pixels(image.planes())
+        })?;
+        registry.register(|video: &mut Video<E>, operation: &O| {
+            operation.apply_to_pixels(video.planes())
+        })
     }
-    // With no kernel, such a picture would pass through in silence.
+    // Without this kernel, an `i32` image would silently pass through unchanged.
     fn refuse<T, O>(_: &mut T, _: &O) -> Result<()> {
         Err(Error::config("it needs u8 or f32 pixels, not i32"))
     }
@@ -52,18 +59,18 @@ fn colour<O: Colour>(registry: &mut Registry) -> Result<()> {
     of::<O, u8>(registry).and_then(|()| of::<O, f32>(registry))
 }
 
-fn annotations<C: Coordinate>(registry: &mut Registry) -> Result<()> {
-    fn clamp(figures: &mut impl Figures, _: &Clamp) -> Result<()> {
-        figures.clamp();
+fn register_coordinate_ops<C: Coordinate>(registry: &mut Registry) -> Result<()> {
+    fn clamp(coordinates: &mut impl Coordinates, _: &Clamp) -> Result<()> {
+        coordinates.clamp();
         Ok(())
     }
     registry.register::<BoundingBoxes<C>, _>(clamp)?;
     registry.register::<KeyPoints<C>, _>(clamp)?;
     registry.register(|boxes: &mut BoundingBoxes<C>, keep: &Keep| {
-        keep.among(&mut boxes.boxes, 1, "boxes")
+        keep.retain_values(&mut boxes.boxes, 1, "boxes")
     })?;
     registry.register(|points: &mut KeyPoints<C>, keep: &Keep| {
-        (keep.among(&mut points.points, points.per_object, "groups of keypoints"))
+        (keep.retain_values(&mut points.points, points.per_object, "groups of keypoints"))
             .map_err(|error| error.help("`KeyPoints::per_object` says how many each object has"))
     })?;
     registry.register(|boxes: &mut BoundingBoxes<C>, set: &SetClamping| {
@@ -76,7 +83,7 @@ fn annotations<C: Coordinate>(registry: &mut Registry) -> Result<()> {
     })
 }
 
-fn selections<E: Level>(registry: &mut Registry) -> Result<()> {
+fn register_selection_ops<E: Level>(registry: &mut Registry) -> Result<()> {
     type Frames = UniformTemporalSubsample;
     registry.register(|array: &mut Array<E>, operation: &Frames| operation.frames(array))?;
     registry
@@ -92,20 +99,20 @@ fn labels<E: Element>(registry: &mut Registry) -> Result<()> {
 }
 
 /// Whether this type holds boxes, keypoints or a mask.
-pub(super) fn is_annotation(kind: TypeId) -> bool {
+pub(super) fn is_annotation(type_id: TypeId) -> bool {
     fn of<C: Coordinate>() -> [TypeId; 2] {
         [TypeId::of::<BoundingBoxes<C>>(), TypeId::of::<KeyPoints<C>>()]
     }
     let masks = [TypeId::of::<Mask<u8>>(), TypeId::of::<Mask<i32>>(), TypeId::of::<Mask<f32>>()];
-    masks.contains(&kind) || [of::<f32>(), of::<i64>()].as_flattened().contains(&kind)
+    masks.contains(&type_id) || [of::<f32>(), of::<i64>()].as_flattened().contains(&type_id)
 }
 
-/// Whether a sample with this type in it has a picture, so that its plain arrays are none.
-pub(super) fn is_picture(kind: TypeId) -> bool {
+/// Whether this type is an `Image` or a `Video`.
+pub(super) fn is_image_or_video(type_id: TypeId) -> bool {
     fn of<E: Level>() -> [TypeId; 2] {
         [TypeId::of::<Image<E>>(), TypeId::of::<Video<E>>()]
     }
-    [of::<u8>(), of::<i32>(), of::<f32>()].as_flattened().contains(&kind)
+    [of::<u8>(), of::<i32>(), of::<f32>()].as_flattened().contains(&type_id)
 }
 
 impl Registry {
@@ -119,41 +126,41 @@ impl Registry {
             let plain =
                 [TypeId::of::<Array<u8>>(), TypeId::of::<Array<i32>>(), TypeId::of::<Array<f32>>()];
             let all = [
-                geometry::<GetSize>,
-                geometry::<HorizontalFlip>,
-                geometry::<VerticalFlip>,
-                geometry::<Crop>,
-                geometry::<CenterCrop>,
-                geometry::<Pad>,
-                geometry::<Resize>,
-                geometry::<Affine>,
-                geometry::<Rotate>,
-                geometry::<Perspective>,
-                geometry::<Elastic>,
-                geometry::<Erase>,
-                colour::<Autocontrast>,
-                colour::<Brightness>,
-                colour::<Contrast>,
-                colour::<Equalize>,
-                colour::<Gamma>,
-                colour::<GaussianBlur>,
-                colour::<Grayscale>,
-                colour::<Hue>,
-                colour::<Invert>,
-                colour::<PermuteChannels>,
-                colour::<Posterize>,
-                colour::<Saturation>,
-                colour::<Sharpness>,
-                colour::<Solarize>,
-                colour::<ToRgb>,
-                colour::<AddNoise>,
-                colour::<GetChannels>,
-                colour::<Jpeg>,
-                colour::<LinearTransformation>,
-                colour::<Normalize>,
-                selections::<u8>,
-                selections::<i32>,
-                selections::<f32>,
+                register_geometric_op::<GetSize>,
+                register_geometric_op::<HorizontalFlip>,
+                register_geometric_op::<VerticalFlip>,
+                register_geometric_op::<Crop>,
+                register_geometric_op::<CenterCrop>,
+                register_geometric_op::<Pad>,
+                register_geometric_op::<Resize>,
+                register_geometric_op::<Affine>,
+                register_geometric_op::<Rotate>,
+                register_geometric_op::<Perspective>,
+                register_geometric_op::<Elastic>,
+                register_geometric_op::<Erase>,
+                register_pixel_op::<Autocontrast>,
+                register_pixel_op::<Brightness>,
+                register_pixel_op::<Contrast>,
+                register_pixel_op::<Equalize>,
+                register_pixel_op::<Gamma>,
+                register_pixel_op::<GaussianBlur>,
+                register_pixel_op::<Grayscale>,
+                register_pixel_op::<Hue>,
+                register_pixel_op::<Invert>,
+                register_pixel_op::<PermuteChannels>,
+                register_pixel_op::<Posterize>,
+                register_pixel_op::<Saturation>,
+                register_pixel_op::<Sharpness>,
+                register_pixel_op::<Solarize>,
+                register_pixel_op::<ToRgb>,
+                register_pixel_op::<AddNoise>,
+                register_pixel_op::<GetChannels>,
+                register_pixel_op::<Jpeg>,
+                register_pixel_op::<LinearTransformation>,
+                register_pixel_op::<Normalize>,
+                register_selection_ops::<u8>,
+                register_selection_ops::<i32>,
+                register_selection_ops::<f32>,
                 labels::<u8>,
                 labels::<i8>,
                 labels::<i16>,
@@ -163,8 +170,8 @@ impl Registry {
                 labels::<bf16>,
                 labels::<f32>,
                 labels::<f64>,
-                annotations::<f32>,
-                annotations::<i64>,
+                register_coordinate_ops::<f32>,
+                register_coordinate_ops::<i64>,
             ];
             Registry::built_in(&plain, |registry| {
                 all.iter().try_for_each(|register| register(registry))

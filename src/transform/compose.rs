@@ -8,7 +8,7 @@ use crate::rng::ranges::happens;
 use std::any::Any;
 use std::fmt;
 
-macro_rules! in_turn {
+macro_rules! impl_for_tuples {
     ($(($($T:ident $i:tt),+))*) => {$(
         impl<$($T: Transform),+> Transform for ($($T,)+) {
             fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()> {
@@ -19,7 +19,7 @@ macro_rules! in_turn {
     )*};
 }
 
-in_turn! {
+impl_for_tuples! {
     (A 0, B 1)
     (A 0, B 1, C 2)
     (A 0, B 1, C 2, D 3)
@@ -43,7 +43,7 @@ impl Transform for () {
     }
 }
 
-type Change = dyn Fn(&mut Parts, &mut SampleRng) -> Result<()> + Send + Sync;
+type TransformFn = dyn Fn(&mut Parts, &mut SampleRng) -> Result<()> + Send + Sync;
 
 /// A closure as a transform.
 ///
@@ -55,7 +55,7 @@ type Change = dyn Fn(&mut Parts, &mut SampleRng) -> Result<()> + Send + Sync;
 ///     Ok(())
 /// });
 /// ```
-pub struct Lambda(Box<Change>);
+pub struct Lambda(Box<TransformFn>);
 
 impl Lambda {
     /// Calls `change` for each part that is a `T`, or inherits from one.
@@ -100,9 +100,9 @@ pub struct RandomOrder(pub Vec<Box<dyn Transform>>);
 
 impl Transform for RandomOrder {
     fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()> {
-        let mut left: Vec<_> = self.0.iter().collect();
-        while !left.is_empty() {
-            left.swap_remove(rng.below(left.len() as u64) as usize).apply(parts, rng)?;
+        let mut remaining: Vec<_> = self.0.iter().collect();
+        while !remaining.is_empty() {
+            remaining.swap_remove(rng.below(remaining.len() as u64) as usize).apply(parts, rng)?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::rng::ranges::happens;
 
 /// Mixes each image of a batch with the one before it, and their labels likewise.
 ///
-/// Given both MixUp and CutMix, each batch gets one of them. Partners are rows of one rank.
+/// Given both MixUp and CutMix, each batch gets one of them. Images are mixed within a rank's slice.
 /// [`ImageBatch::mix`](crate::ImageBatch::mix) applies it as the batch is made.
 ///
 /// ```
@@ -32,23 +32,24 @@ pub struct BatchMix {
 }
 
 impl BatchMix {
-    /// Only makes the labels one-hot, until it is given a kind of mixing.
+    /// Makes the labels one-hot. Nothing is mixed until [`mixup`](Self::mixup) or
+    /// [`cutmix`](Self::cutmix) is called.
     pub fn new(classes: usize) -> Self {
         Self { classes, mixup: None, cutmix: None, probability: 1.0 }
     }
 
-    /// Blends whole images, by a share from the distribution Beta(`alpha`, `alpha`).
+    /// Turns on MixUp, which blends whole images with a weight drawn from Beta(`alpha`, `alpha`).
     pub fn mixup(self, alpha: f64) -> Self {
         Self { mixup: Some(alpha), ..self }
     }
 
-    /// Pastes a rectangle, whose share of the area is from Beta(`alpha`, `alpha`) before it is cut
-    /// to the picture.
+    /// Turns on CutMix, which pastes a rectangle. Its fraction of the area is drawn from
+    /// Beta(`alpha`, `alpha`), and it is then clipped to the image.
     pub fn cutmix(self, alpha: f64) -> Self {
         Self { cutmix: Some(alpha), ..self }
     }
 
-    /// Sets the share of batches that are mixed. The default is all.
+    /// Sets the probability that a batch is mixed. The default is 1.
     pub fn probability(self, probability: f64) -> Self {
         Self { probability, ..self }
     }
@@ -62,7 +63,7 @@ impl BatchMix {
         labels: &[i64],
         rng: &mut SampleRng,
     ) -> Result<Array<f32>> {
-        let (rows, [height, width, unit]) = match (images.shape(), layout) {
+        let (rows, [height, width, values_per_pixel]) = match (images.shape(), layout) {
             (&[rows, _, .., height, width], Layout::Nchw) => (rows, [height, width, 1]),
             (&[rows, .., height, width, channels], Layout::Nhwc) => {
                 (rows, [height, width, channels])
@@ -79,40 +80,43 @@ impl BatchMix {
         self.check()?;
         labels.iter().try_for_each(|&label| self.check_label(label))?;
 
-        let kinds: Vec<_> = [(false, self.mixup), (true, self.cutmix)]
+        let methods: Vec<_> = [(false, self.mixup), (true, self.cutmix)]
             .into_iter()
-            .filter_map(|(cuts, alpha)| Some((cuts, alpha?)))
+            .filter_map(|(is_cutmix, alpha)| Some((is_cutmix, alpha?)))
             .collect();
-        let mut own = 1.0;
-        if happens(self.probability, rng)? && !kinds.is_empty() {
-            let (cuts, alpha) = kinds[rng.index(kinds.len())];
-            own = rng.beta(alpha, alpha);
-            if cuts {
-                let [down, across] = [height, width].map(|side| {
-                    let (middle, half) =
-                        (rng.index(side), (0.5 * (1.0 - own).sqrt() * side as f64) as usize);
-                    middle.saturating_sub(half)..side.min(middle + half)
+        // The weight of each row's own image and label.
+        let mut lambda = 1.0;
+        if happens(self.probability, rng)? && !methods.is_empty() {
+            let (is_cutmix, alpha) = methods[rng.index(methods.len())];
+            lambda = rng.beta(alpha, alpha);
+            if is_cutmix {
+                let [ys, xs] = [height, width].map(|side| {
+                    let (center, half) =
+                        (rng.index(side), (0.5 * (1.0 - lambda).sqrt() * side as f64) as usize);
+                    center.saturating_sub(half)..side.min(center + half)
                 });
-                own = 1.0 - (down.len() * across.len()) as f64 / (height * width) as f64;
-                with_row_before(images, |row, before| {
-                    let lines = (0..row.len() / (width * unit))
-                        .filter(|line| down.contains(&(line % height)));
-                    for part in lines.map(|line| {
-                        (line * width + across.start) * unit..(line * width + across.end) * unit
-                    }) {
-                        row[part.clone()].copy_from_slice(&before[part]);
+                lambda = 1.0 - (ys.len() * xs.len()) as f64 / (height * width) as f64;
+                mix_with_previous_row(images, |row, previous| {
+                    for line in 0..row.len() / (width * values_per_pixel) {
+                        if ys.contains(&(line % height)) {
+                            let start = (line * width + xs.start) * values_per_pixel;
+                            let span = start..start + xs.len() * values_per_pixel;
+                            row[span.clone()].copy_from_slice(&previous[span]);
+                        }
                     }
                 });
             } else {
-                with_row_before(images, |row, before| P::blend(row, before, own as f32));
+                mix_with_previous_row(images, |row, previous| {
+                    P::blend(row, previous, lambda as f32)
+                });
             }
         }
-        let mut shares = vec![0.0; rows * self.classes];
-        for (row, shares) in shares.chunks_exact_mut(self.classes).enumerate() {
-            shares[labels[row] as usize] += own as f32;
-            shares[labels[(row + rows - 1) % rows] as usize] += (1.0 - own) as f32;
+        let mut soft_labels = vec![0.0; rows * self.classes];
+        for (row, soft_labels) in soft_labels.chunks_exact_mut(self.classes).enumerate() {
+            soft_labels[labels[row] as usize] += lambda as f32;
+            soft_labels[labels[(row + rows - 1) % rows] as usize] += (1.0 - lambda) as f32;
         }
-        Array::from_vec(&[rows, self.classes], shares)
+        Array::from_vec(&[rows, self.classes], soft_labels)
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -138,11 +142,11 @@ impl BatchMix {
     }
 }
 
-/// Gives `mix` each row, and the one before it as it was. The last comes before the first.
-fn with_row_before<P: Pixel>(images: &mut Array<P>, mix: impl Fn(&mut [P], &[P])) {
+/// Calls `mix` with each row and the unmixed row before it. The first row gets the last.
+fn mix_with_previous_row<P: Pixel>(images: &mut Array<P>, mix: impl Fn(&mut [P], &[P])) {
     let last = images.row(images.shape()[0] - 1).to_vec();
     let mut rows = images.as_mut_slice().chunks_exact_mut(last.len()).rev().peekable();
     while let Some(row) = rows.next() {
-        mix(row, rows.peek().map_or(&last[..], |before| before));
+        mix(row, rows.peek().map_or(&last[..], |previous| previous));
     }
 }

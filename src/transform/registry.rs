@@ -21,7 +21,7 @@ type Upcast = Arc<dyn Send + Sync + Fn(&mut dyn Any) -> &mut dyn Any>;
 /// The kernels of each operation, by the type that they act on.
 ///
 /// It is a value, not a global: [`new`](Self::new) has the built-in kernels, and each copy can be
-/// taught other types.
+/// extended to other types.
 ///
 /// ```
 /// use forebay::transform::{HorizontalFlip, Image, Registry};
@@ -40,19 +40,19 @@ type Upcast = Arc<dyn Send + Sync + Fn(&mut dyn Any) -> &mut dyn Any>;
 /// ```
 #[derive(Clone)]
 pub struct Registry {
-    /// By operation and then type.
+    /// Keyed by the operation's type, and then the value's.
     kernels: HashMap<(TypeId, TypeId), Kernel>,
     operations: HashMap<&'static str, TypeId>,
     parents: HashMap<TypeId, (TypeId, Upcast)>,
     names: HashMap<TypeId, &'static str>,
-    /// The built-in operations and types.
+    /// The built-in operations and types. No kernel can be added for a pair of them.
     sealed: HashSet<TypeId>,
-    /// The types that say nothing of what they hold, and so cannot be parents.
+    /// The plain array types. They could hold an image or a mask, so nothing can inherit from them.
     plain: HashSet<TypeId>,
 }
 
-/// `name` without its modules' paths.
-fn short(name: &str) -> String {
+/// A type's name without its module paths.
+fn short_name(name: &str) -> String {
     let parts = name.split_inclusive(['<', '>', ',', ' ', '(', '[', '&']);
     parts.map(|part| part.rsplit("::").next().unwrap_or(part)).collect()
 }
@@ -74,12 +74,15 @@ impl Registry {
             plain: plain.iter().copied().collect(),
         };
         fill(&mut registry).expect("each built-in kernel is registered once");
-        registry.sealed =
-            registry.kernels.keys().flat_map(|&(operation, kind)| [operation, kind]).collect();
+        registry.sealed = registry
+            .kernels
+            .keys()
+            .flat_map(|&(operation, type_id)| [operation, type_id])
+            .collect();
         registry
     }
 
-    /// Teaches operation `O` the type `T`. The kernel changes the value in place.
+    /// Registers the kernel of operation `O` for the type `T`. It changes the value in place.
     ///
     /// Fails if there is such a kernel already, or if both `O` and `T` are built in.
     pub fn register<T: Any, O: Operation>(
@@ -112,19 +115,19 @@ impl Registry {
                 known.join(", ")
             )));
         };
-        let (kind, shown) = (TypeId::of::<T>(), short(type_name::<T>()));
-        if self.sealed.contains(&operation) && self.sealed.contains(&kind) {
+        let (type_id, type_shown) = (TypeId::of::<T>(), short_name(type_name::<T>()));
+        if self.sealed.contains(&operation) && self.sealed.contains(&type_id) {
             return Err(Error::config(format!(
-                "`{name}` cannot be changed for the built-in type {shown}"
+                "`{name}` cannot be changed for the built-in type {type_shown}"
             ))
             .help("wrap it in a type of your own, which can `inherit` the other kernels"));
         }
-        if self.kernels.contains_key(&(operation, kind)) {
-            return Err(Error::config(format!("`{name}` has a kernel for {shown} already")));
+        if self.kernels.contains_key(&(operation, type_id)) {
+            return Err(Error::config(format!("`{name}` has a kernel for {type_shown} already")));
         }
-        self.names.insert(kind, type_name::<T>());
+        self.names.insert(type_id, type_name::<T>());
         self.kernels.insert(
-            (operation, kind),
+            (operation, type_id),
             Arc::new(move |value, operation| kernel(cast(value), operation)),
         );
         Ok(())
@@ -136,22 +139,22 @@ impl Registry {
     /// Fails if `T` is built in or has a parent, if that would make a loop, and if `P` is a plain
     /// array, which does not say whether it is an image or a mask.
     pub fn inherit<T: Any, P: Any>(&mut self, part: fn(&mut T) -> &mut P) -> Result<()> {
-        let (kind, parent) = (TypeId::of::<T>(), TypeId::of::<P>());
-        let problem = if self.sealed.contains(&kind) {
+        let (type_id, parent) = (TypeId::of::<T>(), TypeId::of::<P>());
+        let problem = if self.sealed.contains(&type_id) {
             "it is built in"
-        } else if self.parents.contains_key(&kind) {
+        } else if self.parents.contains_key(&type_id) {
             "it has a parent already"
         } else if self.plain.contains(&parent) {
             "a plain array does not say what it holds; use an `Image` or a `Mask`"
-        } else if self.lineage(parent).any(|ancestor| ancestor == kind) {
+        } else if self.ancestry(parent).any(|ancestor| ancestor == type_id) {
             "it would be its own ancestor"
         } else {
-            self.names.insert(kind, type_name::<T>());
-            self.parents.insert(kind, (parent, Arc::new(move |value| part(cast(value)))));
+            self.names.insert(type_id, type_name::<T>());
+            self.parents.insert(type_id, (parent, Arc::new(move |value| part(cast(value)))));
             return Ok(());
         };
-        let [kind, parent] = [type_name::<T>(), type_name::<P>()].map(short);
-        Err(Error::config(format!("{kind} cannot inherit from {parent}: {problem}")))
+        let [type_id, parent] = [type_name::<T>(), type_name::<P>()].map(short_name);
+        Err(Error::config(format!("{type_id} cannot inherit from {parent}: {problem}")))
     }
 
     /// Applies `operation` to one value. If there is no kernel for its type, the error lists the
@@ -160,24 +163,26 @@ impl Registry {
         if self.try_call(operation, value)? {
             return Ok(());
         }
-        let has_kernel = |kind| {
-            self.lineage(kind).any(|kind| self.kernels.contains_key(&(TypeId::of::<O>(), kind)))
+        let has_kernel = |type_id| {
+            self.ancestry(type_id)
+                .any(|type_id| self.kernels.contains_key(&(TypeId::of::<O>(), type_id)))
         };
         let mut supported: Vec<_> = self
             .names
             .iter()
             .filter(|known| has_kernel(*known.0))
-            .map(|known| short(known.1))
+            .map(|known| short_name(known.1))
             .collect();
         supported.sort_unstable();
-        let (name, given) = (O::NAME, short(type_name::<T>()));
+        let (name, given) = (O::NAME, short_name(type_name::<T>()));
         Err(Error::config(format!(
             "`{name}` does not support {given}; it supports {}",
             supported.join(", ")
         )))
     }
 
-    /// Whether there was a kernel. The nearest ancestor's counts.
+    /// Calls the kernel for the value's type, or else for its nearest ancestor that has one. Returns
+    /// whether there was such a kernel.
     pub(crate) fn try_call<O: Operation>(
         &self,
         operation: &O,
@@ -187,13 +192,13 @@ impl Registry {
             return Err(Error::config(format!("`{}` has no kernel for any type", O::NAME)));
         }
         loop {
-            let kind = (*value).type_id();
-            if let Some(kernel) = self.kernels.get(&(TypeId::of::<O>(), kind)) {
+            let type_id = (*value).type_id();
+            if let Some(kernel) = self.kernels.get(&(TypeId::of::<O>(), type_id)) {
                 return kernel(value, operation)
                     .map(|()| true)
                     .map_err(|error| error.context(O::NAME));
             }
-            let Some((_, part)) = self.parents.get(&kind) else { return Ok(false) };
+            let Some((_, part)) = self.parents.get(&type_id) else { return Ok(false) };
             value = part(value);
         }
     }
@@ -207,16 +212,16 @@ impl Registry {
     }
 
     /// A type, and then its ancestors.
-    pub(crate) fn lineage(&self, kind: TypeId) -> impl Iterator<Item = TypeId> {
-        std::iter::successors(Some(kind), |kind| Some(self.parents.get(kind)?.0))
+    pub(crate) fn ancestry(&self, type_id: TypeId) -> impl Iterator<Item = TypeId> {
+        std::iter::successors(Some(type_id), |type_id| Some(self.parents.get(type_id)?.0))
     }
 
-    pub(crate) fn is_plain(&self, kind: TypeId) -> bool {
-        self.plain.contains(&kind)
+    pub(crate) fn is_plain(&self, type_id: TypeId) -> bool {
+        self.plain.contains(&type_id)
     }
 
-    pub(crate) fn name_of(&self, kind: TypeId) -> String {
-        short(self.names.get(&kind).unwrap_or(&"a value"))
+    pub(crate) fn name_of(&self, type_id: TypeId) -> String {
+        short_name(self.names.get(&type_id).unwrap_or(&"a value"))
     }
 }
 

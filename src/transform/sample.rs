@@ -62,7 +62,7 @@ impl<S: Sample> Sample for Option<S> {
     }
 }
 
-// Not `HashMap`: its order would decide which plain array counts as the picture.
+// Not `HashMap`: its order would decide which plain array counts as the image.
 impl<K, S: Sample> Sample for BTreeMap<K, S> {
     fn visit(&mut self, visit: &mut Visit) -> Result<()> {
         self.values_mut().try_for_each(|part| part.visit(visit))

@@ -32,12 +32,12 @@ impl SanitizeBoxes {
         Self::default()
     }
 
-    /// Sets the least width and height.
+    /// Sets the minimum width and height.
     pub fn min_side(self, side: f32) -> Self {
         Self { side, ..self }
     }
 
-    /// Sets the least area.
+    /// Sets the minimum area.
     pub fn min_area(self, area: f32) -> Self {
         Self { area, ..self }
     }
@@ -49,14 +49,14 @@ impl Transform for SanitizeBoxes {
             return Err(Error::config(format!("{self:?} needs limits from 0 up")));
         }
         let (boxes, canvas) = (parts.boxes()?, parts.size()?);
-        let is_sound = |[left, top, right, bottom]: [f32; 4]| {
+        let is_valid = |[left, top, right, bottom]: [f32; 4]| {
             let (width, height) = (right - left, bottom - top);
             let is_inside = left.min(top) >= 0.0
                 && right <= canvas.width as f32
                 && bottom <= canvas.height as f32;
             is_inside && width >= self.side && height >= self.side && width * height >= self.area
         };
-        parts.call(&Keep(boxes.into_iter().map(is_sound).collect()))
+        parts.call(&Keep(boxes.into_iter().map(is_valid).collect()))
     }
 }
 

@@ -1,44 +1,44 @@
-//! The four automatic augmentations. They take pictures alone: their steps have no meaning for
+//! The four automatic augmentations. They take only images and videos: their operations have no meaning for
 //! boxes, masks or keypoints, so a sample with any is an error.
 
-mod mix;
+mod augmix;
+mod op;
 mod policies;
-mod step;
 
-pub use mix::AugMix;
+pub use augmix::AugMix;
 pub use policies::Policy;
 
 use super::apply::{Parts, Transform};
-use super::ops::{Interpolation, Warp};
+use super::ops::{Interpolation, WarpOptions};
 use crate::error::{Error, Result};
 use crate::macros::{defaults, setters};
 use crate::rng::SampleRng;
-use step::{Kind, Scale, Step, step_methods};
+use op::{AugmentOp, MagnitudeRanges, OpKind, op_methods};
 
-/// Applies one of a learnt policy's 25 pairs of steps.
+/// Applies one of a learnt policy's 25 sub-policies, each of which is two operations.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct AutoAugment {
     policy: Policy,
-    warp: Warp,
+    warp: WarpOptions,
 }
 
-/// Applies some random steps, all of one magnitude.
+/// Applies some random operations, all of one magnitude.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct RandAugment {
     steps: usize,
     magnitude: usize,
     bins: usize,
-    warp: Warp,
+    warp: WarpOptions,
 }
 
-/// Applies one random step, of a random magnitude from a wide range.
+/// Applies one random operation, of a random magnitude from a wide range.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct TrivialAugmentWide {
     bins: usize,
-    warp: Warp,
+    warp: WarpOptions,
 }
 
 defaults!(RandAugment, TrivialAugmentWide);
@@ -46,46 +46,46 @@ defaults!(RandAugment, TrivialAugmentWide);
 impl AutoAugment {
     /// The default interpolation is the nearest neighbour.
     pub fn new(policy: Policy) -> Self {
-        Self { policy, warp: Warp::new(Interpolation::Nearest) }
+        Self { policy, warp: WarpOptions::new(Interpolation::Nearest) }
     }
 
-    step_methods!();
+    op_methods!();
 }
 
 impl RandAugment {
-    /// Two steps of magnitude 9, out of 31. The default interpolation is the nearest neighbour.
+    /// Two operations, at magnitude 9 of 31 bins. The default interpolation is the nearest neighbour.
     pub fn new() -> Self {
-        Self { steps: 2, magnitude: 9, bins: 31, warp: Warp::new(Interpolation::Nearest) }
+        Self { steps: 2, magnitude: 9, bins: 31, warp: WarpOptions::new(Interpolation::Nearest) }
     }
 
     setters! {
-        /// Sets the number of steps.
+        /// Sets the number of operations: torchvision's `num_ops`.
         steps: usize;
         /// Sets the magnitude, which is below the number of bins.
         magnitude: usize;
-        /// Sets how many magnitudes there are.
+        /// Sets the number of magnitude bins.
         bins: usize;
     }
 
-    step_methods!();
+    op_methods!();
 }
 
 impl TrivialAugmentWide {
-    /// With 31 magnitudes. The default interpolation is the nearest neighbour.
+    /// With 31 magnitude bins. The default interpolation is the nearest neighbour.
     pub fn new() -> Self {
-        Self { bins: 31, warp: Warp::new(Interpolation::Nearest) }
+        Self { bins: 31, warp: WarpOptions::new(Interpolation::Nearest) }
     }
 
     setters! {
-        /// Sets how many magnitudes there are.
+        /// Sets the number of magnitude bins.
         bins: usize;
     }
 
-    step_methods!();
+    op_methods!();
 }
 
-/// How far up its scale a magnitude is, from 0 to 1.
-fn share(magnitude: usize, bins: usize) -> Result<f64> {
+/// Converts a magnitude bin to a fraction of the range, from 0 to 1.
+fn fraction(magnitude: usize, bins: usize) -> Result<f64> {
     match bins >= 2 && magnitude < bins {
         true => Ok(magnitude as f64 / (bins - 1) as f64),
         false => {
@@ -96,10 +96,10 @@ fn share(magnitude: usize, bins: usize) -> Result<f64> {
 
 impl Transform for AutoAugment {
     fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()> {
-        let scale = Scale::usual(parts.pictures_only("AutoAugment")?);
-        for (kind, tenths, magnitude) in self.policy.pairs()[rng.index(25)] {
+        let ranges = MagnitudeRanges::standard(parts.require_images_only("AutoAugment")?);
+        for (kind, tenths, magnitude) in self.policy.sub_policies()[rng.index(25)] {
             if rng.chance(f64::from(tenths) / 10.0) {
-                Step::new(kind, share(magnitude.into(), 10)?, &scale, &self.warp, rng)
+                AugmentOp::new(kind, fraction(magnitude.into(), 10)?, &ranges, &self.warp, rng)
                     .apply(parts)?;
             }
         }
@@ -109,18 +109,22 @@ impl Transform for AutoAugment {
 
 impl Transform for RandAugment {
     fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()> {
-        let (scale, share) =
-            (Scale::usual(parts.pictures_only("RandAugment")?), share(self.magnitude, self.bins)?);
+        let (ranges, fraction) = (
+            MagnitudeRanges::standard(parts.require_images_only("RandAugment")?),
+            fraction(self.magnitude, self.bins)?,
+        );
         (0..self.steps).try_for_each(|_| {
-            Step::new(Kind::ALL[rng.index(14)], share, &scale, &self.warp, rng).apply(parts)
+            AugmentOp::new(OpKind::ALL[rng.index(14)], fraction, &ranges, &self.warp, rng)
+                .apply(parts)
         })
     }
 }
 
 impl Transform for TrivialAugmentWide {
     fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()> {
-        parts.pictures_only("TrivialAugmentWide")?;
-        let (kind, share) = (Kind::ALL[rng.index(14)], share(rng.index(self.bins), self.bins)?);
-        Step::new(kind, share, &Scale::WIDE, &self.warp, rng).apply(parts)
+        parts.require_images_only("TrivialAugmentWide")?;
+        let (kind, fraction) =
+            (OpKind::ALL[rng.index(14)], fraction(rng.index(self.bins), self.bins)?);
+        AugmentOp::new(kind, fraction, &MagnitudeRanges::WIDE, &self.warp, rng).apply(parts)
     }
 }

@@ -1,6 +1,6 @@
 //! The policies that Cubuk and others found, in "AutoAugment" (2019).
 
-use super::step::Kind::{self, *};
+use super::op::OpKind::{self, *};
 
 /// The dataset that a policy of [`AutoAugment`](super::AutoAugment) was learnt on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,11 +14,11 @@ pub enum Policy {
     Svhn,
 }
 
-/// Each step has its probability in tenths, and its magnitude from 0 to 9.
-type Pairs = [[(Kind, u8, u8); 2]; 25];
+/// 25 sub-policies of two operations, each with a probability in tenths and a magnitude from 0 to 9.
+type SubPolicies = [[(OpKind, u8, u8); 2]; 25];
 
 impl Policy {
-    pub(super) fn pairs(self) -> &'static Pairs {
+    pub(super) fn sub_policies(self) -> &'static SubPolicies {
         match self {
             Self::ImageNet => &IMAGENET,
             Self::Cifar10 => &CIFAR10,
@@ -27,7 +27,7 @@ impl Policy {
     }
 }
 
-const IMAGENET: Pairs = [
+const IMAGENET: SubPolicies = [
     [(Posterize, 4, 8), (Rotate, 6, 9)],
     [(Solarize, 6, 5), (AutoContrast, 6, 0)],
     [(Equalize, 8, 0), (Equalize, 6, 0)],
@@ -55,7 +55,7 @@ const IMAGENET: Pairs = [
     [(Equalize, 8, 0), (Equalize, 6, 0)],
 ];
 
-const CIFAR10: Pairs = [
+const CIFAR10: SubPolicies = [
     [(Invert, 1, 0), (Contrast, 2, 6)],
     [(Rotate, 7, 2), (TranslateX, 3, 9)],
     [(Sharpness, 8, 1), (Sharpness, 9, 3)],
@@ -83,7 +83,7 @@ const CIFAR10: Pairs = [
     [(TranslateY, 7, 9), (AutoContrast, 9, 0)],
 ];
 
-const SVHN: Pairs = [
+const SVHN: SubPolicies = [
     [(ShearX, 9, 4), (Invert, 2, 0)],
     [(ShearY, 9, 8), (Invert, 7, 0)],
     [(Equalize, 6, 0), (Solarize, 6, 6)],

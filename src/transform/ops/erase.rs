@@ -1,22 +1,23 @@
 //! Erasing.
 
+use super::crop::Crop;
 use super::fill::{Fill, fill_methods};
-use super::{Crop, Geometry, channels};
+use super::geometric_op::GeometricOp;
 use crate::array::Array;
 use crate::error::Result;
 use crate::image::Rect;
 use crate::rng::{Key, Noise};
-use crate::transform::types::{Figures, Level, size_of_planes};
+use crate::transform::types::{Coordinates, Level, num_channels, spatial_size};
 
 /// Fills a rectangle, in masks too. Boxes and keypoints stay.
 #[derive(Clone, Debug)]
 #[must_use]
 #[non_exhaustive]
 pub struct Erase {
-    /// What is filled. It must lie within the picture.
+    /// What is filled. It must lie within the image.
     pub rect: Rect,
     pub(in crate::transform) fill: Fill,
-    /// The seed of the noise that replaces the fill.
+    /// If set, the rectangle is filled with noise from this seed.
     pub(in crate::transform) noise: Option<u64>,
     pub(in crate::transform) keeps_masks: bool,
 }
@@ -34,7 +35,7 @@ impl Erase {
         Self { keeps_masks: true, ..self }
     }
 
-    /// Gives `paint` each row of the rectangle in each of `planes`: their numbers, and the values.
+    /// Calls `paint(plane, y, values)` for each row of the rectangle, in each of `planes` planes.
     pub(crate) fn paint<E: Level>(
         &self,
         (planes, channels, is_mask): (usize, usize, bool),
@@ -63,10 +64,10 @@ impl Erase {
     }
 }
 
-impl Geometry for Erase {
-    fn raster<E: Level>(&self, array: &mut Array<E>, is_mask: bool) -> Result<()> {
-        let (size, channels) = (size_of_planes(array)?, channels(array));
-        Crop(self.rect).within(size)?;
+impl GeometricOp for Erase {
+    fn apply_to_raster<E: Level>(&self, array: &mut Array<E>, is_mask: bool) -> Result<()> {
+        let (size, channels) = (spatial_size(array)?, num_channels(array));
+        Crop(self.rect).output_size(size)?;
         let values = array.as_mut_slice();
         let planes =
             if is_mask && self.keeps_masks { 0 } else { values.len() / size.size().pixels() };
@@ -76,7 +77,7 @@ impl Geometry for Erase {
         })
     }
 
-    fn figures(&self, _: &mut dyn Figures) -> Result<()> {
+    fn apply_to_coordinates(&self, _: &mut dyn Coordinates) -> Result<()> {
         Ok(())
     }
 }

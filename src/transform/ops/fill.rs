@@ -1,19 +1,19 @@
-//! What is put where a picture has no pixels.
+//! The fill values for padding, erasing and the areas that a warp leaves empty.
 
 use crate::error::{Error, Result};
 use crate::transform::types::Level;
 
 #[derive(Clone, Debug, Default)]
 pub(in crate::transform) struct Fill {
-    /// None, one value, or one for each channel.
-    pub picture: Vec<f64>,
+    /// Empty for the default of 0, or one value, or one for each channel.
+    pub image: Vec<f64>,
     pub mask: f64,
 }
 
 impl Fill {
     /// One value for each of `channels`.
     pub fn values<E: Level>(&self, channels: usize, is_mask: bool) -> Result<Vec<E>> {
-        match self.picture[..] {
+        match self.image[..] {
             _ if is_mask => Ok(vec![E::from_f64(self.mask); channels]),
             [] => Ok(vec![E::default(); channels]),
             [all] => Ok(vec![E::from_f64(all); channels]),
@@ -28,13 +28,13 @@ impl Fill {
     }
 }
 
-/// The builder methods that set the `Fill` at a path of fields.
+/// Defines `fill` and `mask_fill`, which configure the `Fill` in the given field, such as `pad.fill`.
 macro_rules! fill_methods {
     ($($field:ident).+) => {
-        /// Sets the fill of pictures, on the pixels' own scale: one value, or one for each channel.
+        /// Sets the fill of images, in pixel values: one value, or one for each channel.
         /// The default is 0.
         pub fn fill(mut self, fill: impl Into<Vec<f64>>) -> Self {
-            self.$($field).+.picture = fill.into();
+            self.$($field).+.image = fill.into();
             self
         }
 

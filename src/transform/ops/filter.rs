@@ -1,24 +1,24 @@
 //! The operations that mix neighbouring pixels.
 
-use super::shade::{Colour, Shade, factor, planes};
+use super::pixel_op::{Intensity, PixelOp, dims, factor};
 use crate::array::Array;
 use crate::error::{Error, Result};
 use crate::image::Resolution;
 use crate::simd::dispatch;
-use crate::transform::types::size_of_planes;
+use crate::transform::types::spatial_size;
 
 /// Blends with a smoothed copy: 0 gives that, 1 changes nothing, and 2 sharpens. The outermost
 /// pixels stay.
 #[derive(Clone, Copy, Debug)]
 pub struct Sharpness(pub f64);
 
-/// Blurs with a Gaussian. The edges reflect.
+/// Blurs with a Gaussian kernel. The borders are padded by reflection.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct GaussianBlur {
     /// The width and height of the kernel, an odd number.
     pub taps: usize,
-    /// The deviation, in pixels.
+    /// The standard deviation, in pixels.
     pub sigma: f64,
 }
 
@@ -29,9 +29,9 @@ impl GaussianBlur {
     }
 }
 
-impl Colour for Sharpness {
-    fn pixels<E: Shade>(&self, array: &mut Array<E>) -> Result<()> {
-        let (factor, Resolution { height, width }) = (factor(self.0)?, size_of_planes(array)?);
+impl PixelOp for Sharpness {
+    fn apply_to_pixels<E: Intensity>(&self, array: &mut Array<E>) -> Result<()> {
+        let (factor, Resolution { height, width }) = (factor(self.0)?, spatial_size(array)?);
         let mut sums = vec![0.0; width];
         for plane in array.as_mut_slice().chunks_exact_mut(height * width).filter(|_| width > 2) {
             let (old, sums) = (plane.to_vec(), &mut sums[..]);
@@ -57,27 +57,31 @@ impl Colour for Sharpness {
     }
 }
 
-impl Colour for GaussianBlur {
-    fn pixels<E: Shade>(&self, array: &mut Array<E>) -> Result<()> {
-        let (Self { taps, sigma }, Resolution { height, width }) = (*self, size_of_planes(array)?);
-        let reach = taps / 2;
-        if taps.is_multiple_of(2) || !sigma.is_normal() || sigma < 0.0 || reach >= height.min(width)
+impl PixelOp for GaussianBlur {
+    fn apply_to_pixels<E: Intensity>(&self, array: &mut Array<E>) -> Result<()> {
+        let (Self { taps, sigma }, Resolution { height, width }) = (*self, spatial_size(array)?);
+        let radius = taps / 2;
+        if taps.is_multiple_of(2)
+            || !sigma.is_normal()
+            || sigma < 0.0
+            || radius >= height.min(width)
         {
             return Err(Error::config(format!(
                 "{taps} taps with a deviation of {sigma} do not suit {width}×{height}: it needs an odd number that \
                  reaches less far than either side, and a deviation above 0"
             )));
         }
-        let bell: Vec<_> = (0..taps)
-            .map(|tap| libm::exp(-0.5 * (tap.abs_diff(reach) as f64 / sigma).powi(2)))
+        let gaussian: Vec<_> = (0..taps)
+            .map(|tap| libm::exp(-0.5 * (tap.abs_diff(radius) as f64 / sigma).powi(2)))
             .collect();
-        let total: f64 = bell.iter().sum();
-        let weights: Vec<_> = bell.iter().map(|weight| (weight / total) as f32).collect();
+        let total: f64 = gaussian.iter().sum();
+        let weights: Vec<_> = gaussian.iter().map(|weight| (weight / total) as f32).collect();
+        // Maps a position in a line that is padded by `radius` to the pixel that it reflects.
         let reflected =
-            |place: usize, len: usize| len - 1 - place.abs_diff(reach).abs_diff(len - 1);
+            |position: usize, len: usize| len - 1 - position.abs_diff(radius).abs_diff(len - 1);
 
         let (pixels, mut line, mut sums) =
-            (planes(array)?.1, vec![0.0; width + 2 * reach], vec![0.0; width]);
+            (dims(array)?.1, vec![0.0; width + 2 * radius], vec![0.0; width]);
         for plane in array.as_mut_slice().chunks_exact_mut(pixels) {
             let (old, line, sums, weights) =
                 (plane.to_vec(), &mut line[..], &mut sums[..], &weights[..]);
@@ -85,12 +89,12 @@ impl Colour for GaussianBlur {
                 line.fill(0.0);
                 for (tap, weight) in weights.iter().enumerate() {
                     let row = &old[reflected(y + tap, height) * width..][..width];
-                    for (sum, value) in line[reach..].iter_mut().zip(row) {
+                    for (sum, value) in line[radius..].iter_mut().zip(row) {
                         *sum += weight * value.to_f32();
                     }
                 }
-                for x in (0..reach).chain(reach + width..line.len()) {
-                    line[x] = line[reach + reflected(x, width)];
+                for x in (0..radius).chain(radius + width..line.len()) {
+                    line[x] = line[radius + reflected(x, width)];
                 }
                 sums.fill(0.0);
                 for (tap, weight) in weights.iter().enumerate() {

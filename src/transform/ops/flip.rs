@@ -1,10 +1,10 @@
 //! Mirroring.
 
-use super::Geometry;
+use super::geometric_op::GeometricOp;
 use crate::array::Array;
 use crate::error::Result;
 use crate::image::mirror;
-use crate::transform::types::{Figures, Level, size_of_planes};
+use crate::transform::types::{Coordinates, Level, spatial_size};
 
 /// Mirrors left and right.
 #[derive(Clone, Copy, Debug)]
@@ -14,26 +14,26 @@ pub struct HorizontalFlip;
 #[derive(Clone, Copy, Debug)]
 pub struct VerticalFlip;
 
-impl Geometry for HorizontalFlip {
-    fn raster<E: Level>(&self, array: &mut Array<E>, _: bool) -> Result<()> {
-        let width = size_of_planes(array)?.width;
-        let Some(levels) = E::bytes(array.as_mut_slice()) else {
+impl GeometricOp for HorizontalFlip {
+    fn apply_to_raster<E: Level>(&self, array: &mut Array<E>, _: bool) -> Result<()> {
+        let width = spatial_size(array)?.width;
+        let Some(bytes) = E::bytes(array.as_mut_slice()) else {
             array.as_mut_slice().chunks_exact_mut(width).for_each(<[_]>::reverse);
             return Ok(());
         };
-        mirror(levels, width);
+        mirror(bytes, width);
         Ok(())
     }
 
-    fn figures(&self, figures: &mut dyn Figures) -> Result<()> {
-        figures.mirror(0);
+    fn apply_to_coordinates(&self, coordinates: &mut dyn Coordinates) -> Result<()> {
+        coordinates.flip(0);
         Ok(())
     }
 }
 
-impl Geometry for VerticalFlip {
-    fn raster<E: Level>(&self, array: &mut Array<E>, _: bool) -> Result<()> {
-        let size = size_of_planes(array)?;
+impl GeometricOp for VerticalFlip {
+    fn apply_to_raster<E: Level>(&self, array: &mut Array<E>, _: bool) -> Result<()> {
+        let size = spatial_size(array)?;
         for plane in array.as_mut_slice().chunks_exact_mut(size.height * size.width) {
             let mut rows = plane.chunks_exact_mut(size.width);
             while let (Some(upper), Some(lower)) = (rows.next(), rows.next_back()) {
@@ -43,8 +43,8 @@ impl Geometry for VerticalFlip {
         Ok(())
     }
 
-    fn figures(&self, figures: &mut dyn Figures) -> Result<()> {
-        figures.mirror(1);
+    fn apply_to_coordinates(&self, coordinates: &mut dyn Coordinates) -> Result<()> {
+        coordinates.flip(1);
         Ok(())
     }
 }

@@ -1,12 +1,12 @@
-//! The linear operations on `f32` pictures.
+//! The linear operations on `f32` images.
 
-use super::shade::{Colour, Shade, planes};
+use super::pixel_op::{Intensity, PixelOp, dims};
 use crate::array::Array;
 use crate::error::{Error, Result};
 use crate::image::Normalize;
 use crate::simd::dispatch;
 
-/// Flattens each picture, subtracts a mean and multiplies by a matrix, as whitening does.
+/// Flattens each image, subtracts a mean and multiplies by a matrix, as whitening does.
 #[derive(Clone, Debug)]
 pub struct LinearTransformation {
     matrix: Array<f32>,
@@ -27,7 +27,7 @@ impl LinearTransformation {
     }
 }
 
-fn floats<E: Shade>() -> Result<()> {
+fn require_float<E: Intensity>() -> Result<()> {
     match E::IS_INTEGER {
         true => Err(Error::config("it needs f32 pixels")
             .help("convert them with `Image::dtype`, or let the collator normalise")),
@@ -35,36 +35,36 @@ fn floats<E: Shade>() -> Result<()> {
     }
 }
 
-impl Colour for Normalize {
-    fn pixels<E: Shade>(&self, array: &mut Array<E>) -> Result<()> {
-        let (channels, pixels) = floats::<E>().and(planes(array))?;
-        for (number, plane) in array.as_mut_slice().chunks_exact_mut(pixels).enumerate() {
-            let [scale, bias] = self.of_channel(number % channels, channels, 1.0)?;
+impl PixelOp for Normalize {
+    fn apply_to_pixels<E: Intensity>(&self, array: &mut Array<E>) -> Result<()> {
+        let (channels, pixels) = require_float::<E>().and(dims(array))?;
+        for (index, plane) in array.as_mut_slice().chunks_exact_mut(pixels).enumerate() {
+            let [scale, bias] = self.of_channel(index % channels, channels, 1.0)?;
             E::map(plane, move |x| E::rounded(x * scale + bias));
         }
         Ok(())
     }
 }
 
-impl Colour for LinearTransformation {
-    fn pixels<E: Shade>(&self, array: &mut Array<E>) -> Result<()> {
-        let ((channels, pixels), len) = (floats::<E>().and(planes(array))?, self.mean.len());
+impl PixelOp for LinearTransformation {
+    fn apply_to_pixels<E: Intensity>(&self, array: &mut Array<E>) -> Result<()> {
+        let ((channels, pixels), len) = (require_float::<E>().and(dims(array))?, self.mean.len());
         if channels * pixels != len {
             return Err(Error::config(format!(
                 "it takes {len} values, but a picture has {}",
                 channels * pixels
             )));
         }
-        for picture in array.as_mut_slice().chunks_exact_mut(len) {
+        for image in array.as_mut_slice().chunks_exact_mut(len) {
             let (mut sums, rows) = (vec![0.0; len], self.matrix.as_slice().chunks_exact(len));
-            let (terms, totals) = (picture.iter().zip(&self.mean).zip(rows), &mut sums[..]);
+            let (terms, totals) = (image.iter().zip(&self.mean).zip(rows), &mut sums[..]);
             dispatch!(|_| for ((value, mean), row) in terms {
-                let gap = value.to_f32() - mean;
+                let centered = value.to_f32() - mean;
                 for (sum, weight) in totals.iter_mut().zip(row) {
-                    *sum += gap * weight;
+                    *sum += centered * weight;
                 }
             });
-            picture.iter_mut().zip(sums).for_each(|(value, sum)| *value = E::rounded(sum));
+            image.iter_mut().zip(sums).for_each(|(value, sum)| *value = E::rounded(sum));
         }
         Ok(())
     }

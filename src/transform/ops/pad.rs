@@ -1,13 +1,13 @@
 //! Padding.
 
 use super::fill::{Fill, fill_methods};
-use super::{Geometry, channels, replace_planes};
+use super::geometric_op::{GeometricOp, replace_planes};
 use crate::array::Array;
 use crate::error::{Error, Result};
 use crate::image::Resolution;
-use crate::transform::types::{Figures, Level, size_of_planes};
+use crate::transform::types::{Coordinates, Level, num_channels, spatial_size};
 
-/// What padding holds, shown for two values before `1 2 3`.
+/// How padding is filled. Each variant shows the two values that it puts before `1 2 3`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PadMode {
@@ -21,8 +21,8 @@ pub enum PadMode {
     Symmetric,
 }
 
-/// Adds margins. Boxes and keypoints take only constant padding: any other would show their
-/// objects again, unmarked.
+/// Adds margins. Boxes and keypoints allow only constant padding, because any other mode would
+/// repeat their objects without annotations.
 #[derive(Clone, Debug)]
 #[must_use]
 #[non_exhaustive]
@@ -47,12 +47,13 @@ impl Pad {
 
     fill_methods!(fill);
 
-    fn padded(&self, size: Resolution) -> Result<Resolution> {
+    fn output_size(&self, size: Resolution) -> Result<Resolution> {
         let [left, top, right, bottom] = self.margins;
-        let reach = usize::from(self.mode == PadMode::Reflect);
+        let skips_edge = usize::from(self.mode == PadMode::Reflect);
         let mirrors = matches!(self.mode, PadMode::Reflect | PadMode::Symmetric);
         if mirrors
-            && (left.max(right) > size.width - reach || top.max(bottom) > size.height - reach)
+            && (left.max(right) > size.width - skips_edge
+                || top.max(bottom) > size.height - skips_edge)
         {
             let Resolution { height, width } = size;
             return Err(Error::config(format!(
@@ -66,31 +67,33 @@ impl Pad {
         size.checked().map(|_| size)
     }
 
-    /// Which of `len` values is shown at `place`, when `before` places come first.
-    fn source(&self, place: usize, before: usize, len: usize) -> Option<usize> {
-        let reach = usize::from(self.mode == PadMode::Reflect);
-        match (self.mode, place.checked_sub(before)) {
+    /// The index of the input pixel that appears at `position` of a padded line, or `None` for the
+    /// fill. The input line has `len` pixels, and `before` pixels of padding precede it.
+    fn source_index(&self, position: usize, before: usize, len: usize) -> Option<usize> {
+        let skips_edge = usize::from(self.mode == PadMode::Reflect);
+        match (self.mode, position.checked_sub(before)) {
             (_, Some(inside)) if inside < len => Some(inside),
             (PadMode::Constant, _) => None,
             (PadMode::Edge, after) => Some(after.map_or(0, |_| len - 1)),
-            (_, None) => Some(before - place - 1 + reach),
-            (_, Some(after)) => Some(2 * len - 1 - after - reach),
+            (_, None) => Some(before - position - 1 + skips_edge),
+            (_, Some(after)) => Some(2 * len - 1 - after - skips_edge),
         }
     }
 }
 
-impl Geometry for Pad {
-    fn raster<E: Level>(&self, array: &mut Array<E>, is_mask: bool) -> Result<()> {
-        let (old, [left, top, right, _]) = (size_of_planes(array)?, self.margins);
-        let (new, fills) = (self.padded(old)?, self.fill.values::<E>(channels(array), is_mask)?);
+impl GeometricOp for Pad {
+    fn apply_to_raster<E: Level>(&self, array: &mut Array<E>, is_mask: bool) -> Result<()> {
+        let (old, [left, top, right, _]) = (spatial_size(array)?, self.margins);
+        let (new, fills) =
+            (self.output_size(old)?, self.fill.values::<E>(num_channels(array), is_mask)?);
         let columns = [0..left, left + old.width..new.width].map(|margin| {
-            margin.filter_map(|x| self.source(x, left, old.width)).collect::<Vec<_>>()
+            margin.filter_map(|x| self.source_index(x, left, old.width)).collect::<Vec<_>>()
         });
         replace_planes(array, new, |planes, out| {
             for (plane, &fill) in planes.chunks_exact(old.size().pixels()).zip(fills.iter().cycle())
             {
                 for y in 0..new.height {
-                    let Some(y) = self.source(y, top, old.height) else {
+                    let Some(y) = self.source_index(y, top, old.height) else {
                         out.resize(out.len() + new.width, fill);
                         continue;
                     };
@@ -108,14 +111,14 @@ impl Geometry for Pad {
         })
     }
 
-    fn figures(&self, figures: &mut dyn Figures) -> Result<()> {
+    fn apply_to_coordinates(&self, coordinates: &mut dyn Coordinates) -> Result<()> {
         if self.mode != PadMode::Constant {
             return Err(Error::config(format!(
                 "boxes and keypoints cannot be padded in the mode {:?}",
                 self.mode
             )));
         }
-        let by = [self.margins[0], self.margins[1]].map(|margin| margin as f32);
-        self.padded(figures.size()).map(|canvas| figures.shift(by, canvas))
+        let offset = [self.margins[0], self.margins[1]].map(|margin| margin as f32);
+        self.output_size(coordinates.size()).map(|canvas| coordinates.translate(offset, canvas))
     }
 }

@@ -1,17 +1,18 @@
-//! The operations that move nothing.
+//! Queries for sizes, and the operations that only clamp or reformat coordinates.
 
-use super::{Colour, Geometry, Shade, channels};
+use super::geometric_op::GeometricOp;
+use super::pixel_op::{Intensity, PixelOp};
 use crate::array::Array;
 use crate::error::Result;
 use crate::image::Resolution;
-use crate::transform::types::{BoxFormat, Figures, Level, size_of_planes};
+use crate::transform::types::{BoxFormat, Coordinates, Level, num_channels, spatial_size};
 use std::sync::OnceLock;
 
 /// Asks a value for its height and width. A kernel for it calls [`answer`](Self::answer).
 #[derive(Debug, Default)]
 pub struct GetSize(OnceLock<Resolution>);
 
-/// Asks a picture for its number of channels. A kernel for it calls [`answer`](Self::answer).
+/// Asks an image for its number of channels. A kernel for it calls [`answer`](Self::answer).
 #[derive(Debug, Default)]
 pub struct GetChannels(OnceLock<usize>);
 
@@ -51,20 +52,20 @@ impl GetChannels {
     }
 }
 
-impl Colour for GetChannels {
-    fn pixels<E: Shade>(&self, array: &mut Array<E>) -> Result<()> {
-        self.answer(channels(array));
+impl PixelOp for GetChannels {
+    fn apply_to_pixels<E: Intensity>(&self, array: &mut Array<E>) -> Result<()> {
+        self.answer(num_channels(array));
         Ok(())
     }
 }
 
-impl Geometry for GetSize {
-    fn raster<E: Level>(&self, array: &mut Array<E>, _: bool) -> Result<()> {
-        size_of_planes(array).map(|size| self.answer(size))
+impl GeometricOp for GetSize {
+    fn apply_to_raster<E: Level>(&self, array: &mut Array<E>, _: bool) -> Result<()> {
+        spatial_size(array).map(|size| self.answer(size))
     }
 
-    fn figures(&self, figures: &mut dyn Figures) -> Result<()> {
-        self.answer(figures.size());
+    fn apply_to_coordinates(&self, coordinates: &mut dyn Coordinates) -> Result<()> {
+        self.answer(coordinates.size());
         Ok(())
     }
 }

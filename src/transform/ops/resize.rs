@@ -1,16 +1,16 @@
 //! Resizing.
 
-use super::{Geometry, replace_planes};
+use super::geometric_op::{GeometricOp, replace_planes};
 use crate::array::Array;
 use crate::error::Result;
 use crate::image::{Filter, Resolution};
-use crate::transform::types::{Figures, Level, resize, size_of_planes};
+use crate::transform::types::{Coordinates, Level, resize, spatial_size};
 
 /// How values between pixels are found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Interpolation {
-    /// PyTorch's and OpenCV's nearest neighbour, which shifts the picture by up to half a pixel.
+    /// PyTorch's and OpenCV's nearest neighbour, which shifts the image by up to half a pixel.
     Nearest,
     /// Pillow's nearest neighbour, which does not.
     NearestExact,
@@ -21,37 +21,37 @@ pub enum Interpolation {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Target {
+enum OutputSize {
     Exact(Resolution),
     ShortSide(usize, Option<usize>),
 }
 
-/// Resizes. Masks take the nearest neighbour, in the exact mode only if that is asked for.
+/// Resizes. Masks use `NearestExact` if that is the interpolation, and otherwise `Nearest`.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 #[non_exhaustive]
 pub struct Resize {
-    target: Target,
+    output: OutputSize,
     antialias: bool,
     /// The default is bilinear.
     pub interpolation: Interpolation,
 }
 
 impl Resize {
-    /// To this size.
+    /// Resizes to exactly this size.
     pub fn to(size: Resolution) -> Self {
         Self {
-            target: Target::Exact(size),
+            output: OutputSize::Exact(size),
             antialias: true,
             interpolation: Interpolation::Bilinear,
         }
     }
 
-    /// So that the shorter side is `side`, or less if the longer one would pass `longest`. The
-    /// other side is truncated.
+    /// Keeps the aspect ratio and makes the shorter side `side`, or less if the longer side would
+    /// exceed `longest`. The other side is rounded down.
     pub fn short_side(side: usize, longest: impl Into<Option<usize>>) -> Self {
         Self {
-            target: Target::ShortSide(side, longest.into()),
+            output: OutputSize::ShortSide(side, longest.into()),
             antialias: true,
             interpolation: Interpolation::Bilinear,
         }
@@ -62,17 +62,17 @@ impl Resize {
         Self { interpolation, ..self }
     }
 
-    /// Sets whether the filter widens as the picture shrinks, so that every pixel counts. By
+    /// Sets whether the filter widens as the image shrinks, so that every pixel counts. By
     /// default it does.
     pub fn antialias(self, antialias: bool) -> Self {
         Self { antialias, ..self }
     }
 
-    /// The size that it gives a picture of `size`. Fails if a side would be 0 or above 65,536.
+    /// The output size for an image of `size`. Fails if a side would be 0 or above 65,536.
     pub fn on(&self, size: Resolution) -> Result<Resolution> {
-        let new = match self.target {
-            Target::Exact(new) => new,
-            Target::ShortSide(side, longest) => {
+        let new = match self.output {
+            OutputSize::Exact(new) => new,
+            OutputSize::ShortSide(side, longest) => {
                 let (short, long) =
                     (size.height.min(size.width).max(1), size.height.max(size.width));
                 let (short, long) = match (side.saturating_mul(long) / short, longest) {
@@ -92,15 +92,15 @@ impl Resize {
     }
 }
 
-/// In single precision, as PyTorch has it: that decides ties.
+/// The input index for each output index. It uses `f32`, as PyTorch does, so that ties round alike.
 fn nearest(old: usize, new: usize, is_exact: bool) -> Vec<usize> {
     let (scale, shift) = (old as f32 / new as f32, if is_exact { 0.5 } else { 0.0 });
-    (0..new).map(|place| (((place as f32 + shift) * scale) as usize).min(old - 1)).collect()
+    (0..new).map(|index| (((index as f32 + shift) * scale) as usize).min(old - 1)).collect()
 }
 
-impl Geometry for Resize {
-    fn raster<E: Level>(&self, array: &mut Array<E>, is_mask: bool) -> Result<()> {
-        let old = size_of_planes(array)?;
+impl GeometricOp for Resize {
+    fn apply_to_raster<E: Level>(&self, array: &mut Array<E>, is_mask: bool) -> Result<()> {
+        let old = spatial_size(array)?;
         let new = self.on(old)?;
         let filter = match (self.interpolation, self.antialias) {
             _ if new == old => return Ok(()),
@@ -122,9 +122,9 @@ impl Geometry for Resize {
                 nearest(old.width, new.width, is_exact),
             );
             for plane in planes.chunks_exact(old.size().pixels()) {
-                for (place, &y) in rows.iter().enumerate() {
+                for (index, &y) in rows.iter().enumerate() {
                     let row = &plane[y * old.width..][..old.width];
-                    match place > 0 && rows[place - 1] == y {
+                    match index > 0 && rows[index - 1] == y {
                         true => out.extend_from_within(out.len() - new.width..),
                         false => out.extend(columns.iter().map(|&x| row[x])),
                     }
@@ -134,7 +134,7 @@ impl Geometry for Resize {
         })
     }
 
-    fn figures(&self, figures: &mut dyn Figures) -> Result<()> {
-        self.on(figures.size()).map(|canvas| figures.stretch(canvas))
+    fn apply_to_coordinates(&self, coordinates: &mut dyn Coordinates) -> Result<()> {
+        self.on(coordinates.size()).map(|canvas| coordinates.resize(canvas))
     }
 }

@@ -22,15 +22,15 @@ impl Keep {
         }
     }
 
-    /// `values` has `each` for every object.
-    pub(in crate::transform) fn among<T>(
+    /// Drops the values of the objects that are not kept. Each object has `per_object` values.
+    pub(in crate::transform) fn retain_values<T>(
         &self,
         values: &mut Vec<T>,
-        each: usize,
+        per_object: usize,
         what: &str,
     ) -> Result<()> {
-        self.check(values.len() / each, what)?;
-        let mut flags = self.0.iter().flat_map(|&flag| std::iter::repeat_n(flag, each));
+        self.check(values.len() / per_object, what)?;
+        let mut flags = self.0.iter().flat_map(|&flag| std::iter::repeat_n(flag, per_object));
         values.retain(|_| flags.next() == Some(true));
         Ok(())
     }
@@ -42,7 +42,7 @@ impl Keep {
     ) -> Result<()> {
         self.check(array.shape()[0], what)?;
         let kept: Vec<_> = (0..self.0.len()).filter(|&row| self.0[row]).collect();
-        if kept.len() < self.0.len() { pick(array, 0, &kept) } else { Ok(()) }
+        if kept.len() < self.0.len() { index_select(array, 0, &kept) } else { Ok(()) }
     }
 }
 
@@ -57,19 +57,23 @@ impl UniformTemporalSubsample {
             )));
         };
         let last = array.shape()[axis] - 1;
-        pick(array, axis, &(0..self.0).map(|n| n * last / (self.0 - 1).max(1)).collect::<Vec<_>>())
+        index_select(
+            array,
+            axis,
+            &(0..self.0).map(|n| n * last / (self.0 - 1).max(1)).collect::<Vec<_>>(),
+        )
     }
 }
 
-fn pick<E: Element>(array: &mut Array<E>, axis: usize, places: &[usize]) -> Result<()> {
+fn index_select<E: Element>(array: &mut Array<E>, axis: usize, indices: &[usize]) -> Result<()> {
     let mut shape = array.shape().to_vec();
     let (len, inner) = (
-        std::mem::replace(&mut shape[axis], places.len()),
+        std::mem::replace(&mut shape[axis], indices.len()),
         shape[axis + 1..].iter().product::<usize>(),
     );
     let mut values = Vec::with_capacity(shape.iter().product());
     for outer in array.as_slice().chunks_exact((len * inner).max(1)) {
-        places.iter().for_each(|place| values.extend_from_slice(&outer[place * inner..][..inner]));
+        indices.iter().for_each(|index| values.extend_from_slice(&outer[index * inner..][..inner]));
     }
-    Array::from_vec(&shape, values).map(|picked| *array = picked)
+    Array::from_vec(&shape, values).map(|selected| *array = selected)
 }

@@ -46,11 +46,11 @@ impl Transform for ColorJitter {
                 "{self:?} needs amounts from 0 up, and a hue of at most 0.5"
             )));
         }
-        let mut left: Vec<_> = (0..4).filter(|&which| amounts[which] > 0.0).collect();
-        while !left.is_empty() {
-            let which = left.swap_remove(rng.below(left.len() as u64) as usize);
-            let mut factor = || rng.between((1.0 - amounts[which]).max(0.0), 1.0 + amounts[which]);
-            match which {
+        let mut remaining: Vec<_> = (0..4).filter(|&index| amounts[index] > 0.0).collect();
+        while !remaining.is_empty() {
+            let index = remaining.swap_remove(rng.below(remaining.len() as u64) as usize);
+            let mut factor = || rng.between((1.0 - amounts[index]).max(0.0), 1.0 + amounts[index]);
+            match index {
                 0 => parts.call(&Brightness(factor())),
                 1 => parts.call(&Contrast(factor())),
                 2 => parts.call(&Saturation(factor())),
@@ -61,7 +61,7 @@ impl Transform for ColorJitter {
     }
 }
 
-/// Turns pictures grey with this probability. They keep their number of channels.
+/// Turns images grey with this probability. They keep their number of channels.
 #[derive(Clone, Copy, Debug)]
 pub struct RandomGrayscale(pub f64);
 
@@ -119,7 +119,7 @@ impl RandomPhotometricDistort {
         saturation: Span;
         /// Sets the range for [`Hue`]. The default is −0.05 to 0.05.
         hue: Span;
-        /// Sets how often each change is made. The default is 0.5.
+        /// Sets the probability of each change. The default is 0.5.
         probability: f64;
     }
 }

@@ -8,7 +8,7 @@ use crate::rng::ranges::{Span, ends, positive};
 use crate::transform::apply::{Parts, Transform};
 use crate::transform::ops::{Crop, Pad, PadMode, Resize, fill_methods};
 
-/// Crops to a size, anywhere. For torchvision's `padding`, put a [`Pad`] before it.
+/// Crops to a size, at a random position. For torchvision's `padding`, put a [`Pad`] before it.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct RandomCrop {
@@ -17,7 +17,7 @@ pub struct RandomCrop {
     pad: Pad,
 }
 
-/// Crops a box of random area and proportions, and resizes it.
+/// Crops a box of random area and aspect ratio, and resizes it.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct RandomResizedCrop {
@@ -25,7 +25,8 @@ pub struct RandomResizedCrop {
     resize: Resize,
 }
 
-/// SSD's crop, which overlaps some box by a random least amount. The sample needs one set of boxes.
+/// SSD's crop, whose intersection over union (IoU) with some box reaches a randomly chosen minimum.
+/// The sample needs one set of boxes.
 ///
 /// Boxes whose centres fall outside become zeros, so follow it with
 /// [`SanitizeBoxes`](crate::transform::SanitizeBoxes). A sample with no box is left whole.
@@ -39,7 +40,7 @@ pub struct RandomIoUCrop {
 }
 
 impl RandomCrop {
-    /// A picture that is smaller than `size` is an error, unless it is [padded](Self::pad_if_needed).
+    /// An image that is smaller than `size` is an error, unless it is [padded](Self::pad_if_needed).
     pub fn new(size: Resolution) -> Self {
         Self { size, pads: false, pad: Pad::new([0; 4]) }
     }
@@ -58,7 +59,7 @@ impl RandomResizedCrop {
         Self { draw: RandomBox::USUAL, resize }
     }
 
-    /// Sets the range of the box's share of the area, in which it is uniform.
+    /// Sets the range of the box's fraction of the area, in which it is uniform.
     pub fn area(mut self, area: Span) -> Self {
         self.draw.area = area.into_inner().into();
         self
@@ -85,27 +86,27 @@ impl RandomIoUCrop {
     }
 
     setters! {
-        /// Sets the range of each side's share of the picture's. The default is 0.3 to 1.
+        /// Sets the range of each side's fraction of the image's. The default is 0.3 to 1.
         scale: Span;
-        /// Sets the widths over heights that are allowed. The default is 0.5 to 2.
+        /// Sets the range of the aspect ratio, width over height. The default is 0.5 to 2.
         ratio: Span;
-        /// Sets the least intersections over unions to choose from. One of 1 means no crop. The
+        /// Sets the minimum IoUs to choose from. A value of 1 means no crop. The
         /// default is 0, 0.1, 0.3, 0.5, 0.7, 0.9 and 1.
         overlaps: Vec<f64>;
         /// Sets how many crops are tried before another overlap is drawn. The default is 40.
         trials: usize;
     }
 
-    /// A crop that reaches `least`, and for each box whether its centre is inside.
-    fn attempt(
+    /// Draws one crop. If it reaches `min_iou`, returns it and whether each box's centre is inside.
+    fn try_crop(
         &self,
         size: Size,
         boxes: &[[f32; 4]],
-        least: f64,
+        min_iou: f64,
         rng: &mut SampleRng,
     ) -> Result<Option<(Rect, Vec<bool>)>> {
         let mut side = |side: usize| {
-            positive("scale", &self.scale, rng).map(|share| (side as f64 * share) as usize)
+            positive("scale", &self.scale, rng).map(|fraction| (side as f64 * fraction) as usize)
         };
         let (width, height) = (side(size.width)?, side(size.height)?);
         if !self.ratio.contains(&(width as f64 / height as f64))
@@ -115,35 +116,37 @@ impl RandomIoUCrop {
         }
         let (left, top) = (rng.index(size.width - width), rng.index(size.height - height));
         let crop = [left, top, left + width, top + height].map(|x| x as f32);
-        let holds = |b: &[f32; 4]| {
+        let contains_center = |b: &[f32; 4]| {
             (0..2).all(|axis| {
-                let middle = b[axis].midpoint(b[axis + 2]);
-                crop[axis] < middle && middle < crop[axis + 2]
+                let center = b[axis].midpoint(b[axis + 2]);
+                crop[axis] < center && center < crop[axis + 2]
             })
         };
-        let overlap = |b: &[f32; 4]| {
+        let iou = |b: &[f32; 4]| {
             let area = |b: [f32; 4]| (b[2] - b[0]) * (b[3] - b[1]);
-            let common =
+            let intersection =
                 area([b[0].max(crop[0]), b[1].max(crop[1]), b[2].min(crop[2]), b[3].min(crop[3])]);
-            f64::from(common / (area(*b) + area(crop) - common))
+            f64::from(intersection / (area(*b) + area(crop) - intersection))
         };
-        let is_good = boxes.iter().any(|b| holds(b) && overlap(b) >= least);
-        Ok(is_good.then(|| (Rect { left, top, width, height }, boxes.iter().map(holds).collect())))
+        let is_good = boxes.iter().any(|b| contains_center(b) && iou(b) >= min_iou);
+        Ok(is_good.then(|| {
+            (Rect { left, top, width, height }, boxes.iter().map(contains_center).collect())
+        }))
     }
 }
 
 impl Transform for RandomCrop {
     fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()> {
         let (mut size, Resolution { height, width }) = (parts.size()?, self.size);
-        let (across, down) = (width.saturating_sub(size.width), height.saturating_sub(size.height));
-        if self.pads && (across > 0 || down > 0) {
-            parts.call(&Pad { margins: [across, down, across, down], ..self.pad.clone() })?;
+        let (pad_x, pad_y) = (width.saturating_sub(size.width), height.saturating_sub(size.height));
+        if self.pads && (pad_x > 0 || pad_y > 0) {
+            parts.call(&Pad { margins: [pad_x, pad_y, pad_x, pad_y], ..self.pad.clone() })?;
             size = parts.size()?;
         }
-        let mut margin = |side: usize, kept| rng.index(side.saturating_sub(kept) + 1);
+        let mut offset = |side: usize, crop_side| rng.index(side.saturating_sub(crop_side) + 1);
         parts.call(&Crop(Rect {
-            top: margin(size.height, height),
-            left: margin(size.width, width),
+            top: offset(size.height, height),
+            left: offset(size.width, width),
             width,
             height,
         }))
@@ -161,23 +164,23 @@ impl Transform for RandomResizedCrop {
 
 impl Transform for RandomIoUCrop {
     fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()> {
-        /// Without an overlap of 1, some samples would be tried for ever.
-        const MOST_ROUNDS: usize = 100;
+        /// Unless 1 is among the overlaps, some samples have no acceptable crop and would loop for ever.
+        const MAX_ROUNDS: usize = 100;
         let (boxes, size) = (parts.boxes()?, parts.size()?.size());
         ends("ratio", &self.ratio, 0.0).and(ends("scale", &self.scale, 0.0))?;
-        if self.overlaps.is_empty() || self.overlaps.iter().any(|least| least.is_nan()) {
+        if self.overlaps.is_empty() || self.overlaps.iter().any(|min_iou| min_iou.is_nan()) {
             return Err(Error::config(format!(
                 "there is no choosing from the overlaps {:?}",
                 self.overlaps
             )));
         }
-        for _ in 0..MOST_ROUNDS {
-            let least = self.overlaps[rng.index(self.overlaps.len())];
-            if least >= 1.0 || boxes.is_empty() {
+        for _ in 0..MAX_ROUNDS {
+            let min_iou = self.overlaps[rng.index(self.overlaps.len())];
+            if min_iou >= 1.0 || boxes.is_empty() {
                 break;
             }
             for _ in 0..self.trials {
-                if let Some((rect, inside)) = self.attempt(size, &boxes, least, rng)? {
+                if let Some((rect, inside)) = self.try_crop(size, &boxes, min_iou, rng)? {
                     parts.call(&Crop(rect))?;
                     return parts.each_boxes(|boxes| boxes.zero_unless(&inside));
                 }

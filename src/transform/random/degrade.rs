@@ -8,7 +8,7 @@ use crate::transform::apply::{Parts, Transform};
 use crate::transform::ops::{AddNoise, GaussianBlur, Jpeg};
 use std::ops::RangeInclusive;
 
-/// A [`GaussianBlur`] with a random deviation.
+/// A [`GaussianBlur`] with a random standard deviation.
 #[derive(Clone, Debug)]
 pub struct RandomGaussianBlur {
     taps: usize,
@@ -36,13 +36,13 @@ pub struct GaussianNoise {
 }
 
 impl GaussianNoise {
-    /// `sigma` is the deviation, as a share of white. torchvision's is 0.1.
+    /// `sigma` is the standard deviation, as a fraction of the maximum pixel value. torchvision's is 0.1.
     pub fn new(sigma: f64) -> Self {
         Self { mean: 0.0, sigma, clip: true }
     }
 
     setters! {
-        /// Sets the mean, as a share of white.
+        /// Sets the mean, as a fraction of the maximum pixel value.
         mean: f64;
         /// Sets whether floats are clipped to 0 to 1. By default they are.
         clip: bool;

@@ -22,16 +22,16 @@ pub struct RandomErasing {
 defaults!(RandomErasing);
 
 impl RandomErasing {
-    /// Half the time, with zeros.
+    /// Erases with a probability of 0.5, and fills with zeros.
     pub fn new() -> Self {
         let erase = Erase::new(Rect { left: 0, top: 0, width: 1, height: 1 });
         Self { probability: 0.5, area: 0.02..=0.33, ratio: 0.3..=3.3, is_noisy: false, erase }
     }
 
     setters! {
-        /// Sets how often it acts.
+        /// Sets the probability that it is applied.
         probability: f64;
-        /// Sets the range of the rectangle's share of the area. The default is 0.02 to 0.33.
+        /// Sets the range of the rectangle's fraction of the area. The default is 0.02 to 0.33.
         area: Span;
         /// Sets the range of its height over its width. The default is 0.3 to 3.3.
         ratio: Span;
@@ -51,11 +51,13 @@ impl RandomErasing {
 
     pub(crate) fn draw(&self, size: Size, rng: &mut SampleRng) -> Result<Option<Erase>> {
         let (area, ratio) = (ends("area", &self.area, 0.0)?, ends("ratio", &self.ratio, 1e-6)?);
-        for _ in 0..10 * usize::from(happens(self.probability, rng)?) {
-            let (pixels, ratio) = (
-                size.pixels() as f64 * rng.between(area.0, area.1),
-                rng.log_uniform(ratio.0, ratio.1),
-            );
+        const MAX_ATTEMPTS: usize = 10;
+        if !happens(self.probability, rng)? {
+            return Ok(None);
+        }
+        for _ in 0..MAX_ATTEMPTS {
+            let pixels = size.pixels() as f64 * rng.between(area.0, area.1);
+            let ratio = rng.log_uniform(ratio.0, ratio.1);
             let [width, height] = [pixels / ratio, pixels * ratio]
                 .map(|square| square.sqrt().round_ties_even() as usize);
             if width < size.width && height < size.height {

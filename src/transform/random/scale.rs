@@ -9,7 +9,7 @@ use crate::transform::apply::{Parts, Transform};
 use crate::transform::ops::{Interpolation, Pad, Resize, fill_methods};
 use std::ops::RangeInclusive;
 
-/// SSD's zoom out: sets the picture anywhere on a larger canvas.
+/// SSD's zoom out: places the image at a random position on a larger canvas.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct RandomZoomOut {
@@ -47,15 +47,15 @@ pub struct RandomResize {
 defaults!(RandomZoomOut);
 
 impl RandomZoomOut {
-    /// Half the time, to a canvas 1 to 4 times as wide and high.
+    /// With a probability of 0.5, to a canvas 1 to 4 times as wide and high.
     pub fn new() -> Self {
         Self { probability: 0.5, scale: 1.0..=4.0, pad: Pad::new([0; 4]) }
     }
 
     setters! {
-        /// Sets how often it acts.
+        /// Sets the probability that it is applied.
         probability: f64;
-        /// Sets the range of the canvas's sides over the picture's, from 1 up.
+        /// Sets the range of the canvas's sides over the image's, from 1 up.
         scale: Span;
     }
 
@@ -104,7 +104,7 @@ impl RandomResize {
     }
 }
 
-/// Each side is truncated, but keeps a pixel.
+/// Multiplies each side by `factor`, rounding down to no less than 1.
 fn scaled(size: Resolution, factor: f64) -> Resolution {
     let side = |side: usize| ((side as f64 * factor) as usize).max(1);
     Resolution::new(side(size.height), side(size.width))
@@ -118,9 +118,9 @@ impl Transform for RandomZoomOut {
         }
         let size = parts.size()?;
         let canvas = scaled(size, rng.between(low, high));
-        let (across, down) = (canvas.width - size.width, canvas.height - size.height);
-        let (left, top) = (rng.index(across), rng.index(down));
-        parts.call(&Pad { margins: [left, top, across - left, down - top], ..self.pad.clone() })
+        let (pad_x, pad_y) = (canvas.width - size.width, canvas.height - size.height);
+        let (left, top) = (rng.index(pad_x), rng.index(pad_y));
+        parts.call(&Pad { margins: [left, top, pad_x - left, pad_y - top], ..self.pad.clone() })
     }
 }
 
@@ -142,10 +142,12 @@ impl Transform for RandomShortestSize {
         let size = parts.size()?;
         let factor =
             self.sides[rng.index(self.sides.len())] as f64 / size.height.min(size.width) as f64;
-        let most = self
+        let max_factor = self
             .longest
             .map_or(factor, |longest| longest as f64 / size.height.max(size.width) as f64);
-        parts.call(&Resize::to(scaled(size, factor.min(most))).interpolation(self.interpolation))
+        parts.call(
+            &Resize::to(scaled(size, factor.min(max_factor))).interpolation(self.interpolation),
+        )
     }
 }
 

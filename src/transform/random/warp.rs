@@ -7,7 +7,8 @@ use crate::rng::ranges::{Span, ends, happens, positive, uniform};
 use crate::rng::{Noise, SampleRng};
 use crate::transform::apply::{Parts, Transform};
 use crate::transform::ops::{
-    Affine, Colour, Elastic, GaussianBlur, Interpolation, Perspective, Rotate, Warp, warp_methods,
+    Affine, Elastic, GaussianBlur, Interpolation, Perspective, PixelOp, Rotate, WarpOptions,
+    warp_methods,
 };
 
 /// [`Rotate`]s by a random angle.
@@ -35,7 +36,7 @@ pub struct RandomAffine {
 pub struct RandomPerspective {
     distortion: f64,
     probability: f64,
-    warp: Warp,
+    warp: WarpOptions,
 }
 
 /// An [`Elastic`] displacement by smoothed noise.
@@ -44,7 +45,7 @@ pub struct RandomPerspective {
 pub struct ElasticTransform {
     alpha: f64,
     sigma: f64,
-    warp: Warp,
+    warp: WarpOptions,
 }
 
 defaults!(RandomPerspective, ElasticTransform);
@@ -55,7 +56,7 @@ impl RandomRotation {
         Self { degrees, rotate: Rotate::new(0.0) }
     }
 
-    /// Grows the canvas to hold the whole picture.
+    /// Grows the canvas to hold the whole image.
     pub fn expand(self) -> Self {
         Self { rotate: self.rotate.expand(), ..self }
     }
@@ -69,19 +70,19 @@ impl RandomRotation {
 }
 
 impl RandomAffine {
-    /// Only turns, so far. The angle is clockwise.
+    /// Only rotates, until more is set. The angle is clockwise.
     pub fn new(degrees: Span) -> Self {
         let (scale, shear) = (1.0..=1.0, [0.0..=0.0, 0.0..=0.0]);
         Self { degrees, translate: [0.0; 2], scale, shear, affine: Affine::new() }
     }
 
-    /// Shifts either way by whole pixels, up to these shares of the width and the height.
+    /// Translates either way by whole pixels, up to these fractions of the width and the height.
     pub fn translate(self, x: f64, y: f64) -> Self {
         Self { translate: [x, y], ..self }
     }
 
     setters! {
-        /// Sets the range of the factor by which the picture grows.
+        /// Sets the range of the scale factor.
         scale: Span;
     }
 
@@ -99,15 +100,15 @@ impl RandomAffine {
 }
 
 impl RandomPerspective {
-    /// Half the time, with a distortion of 0.5.
+    /// With a probability of 0.5 and a distortion of 0.5.
     pub fn new() -> Self {
-        Self { distortion: 0.5, probability: 0.5, warp: Warp::new(Interpolation::Bilinear) }
+        Self { distortion: 0.5, probability: 0.5, warp: WarpOptions::new(Interpolation::Bilinear) }
     }
 
     setters! {
         /// Sets how far a corner may move, from 0 to 1, which is to the middle.
         distortion: f64;
-        /// Sets how often it acts.
+        /// Sets the probability that it is applied.
         probability: f64;
     }
 
@@ -117,13 +118,13 @@ impl RandomPerspective {
 impl ElasticTransform {
     /// With an `alpha` of 50 and a `sigma` of 5.
     pub fn new() -> Self {
-        Self { alpha: 50.0, sigma: 5.0, warp: Warp::new(Interpolation::Bilinear) }
+        Self { alpha: 50.0, sigma: 5.0, warp: WarpOptions::new(Interpolation::Bilinear) }
     }
 
     setters! {
         /// Sets the width of the noise's range before it is smoothed, in pixels.
         alpha: f64;
-        /// Sets the deviation of the smoothing. Four of them must be less than either side.
+        /// Sets the standard deviation of the smoothing. Four of them must be less than either side.
         sigma: f64;
     }
 
@@ -140,9 +141,9 @@ impl Transform for RandomRotation {
 impl Transform for RandomAffine {
     fn apply(&self, parts: &mut Parts, rng: &mut SampleRng) -> Result<()> {
         let size = parts.size()?;
-        let mut shift = |share: f64, side: usize| {
-            uniform("shift", &(-share..=share), rng)
-                .map(|share| (share * side as f64).round_ties_even())
+        let mut shift = |fraction: f64, side: usize| {
+            uniform("shift", &(-fraction..=fraction), rng)
+                .map(|fraction| (fraction * side as f64).round_ties_even())
         };
         let translate =
             [shift(self.translate[0], size.width)?, shift(self.translate[1], size.height)?];
@@ -169,19 +170,19 @@ impl Transform for RandomPerspective {
         }
         let size = parts.size()?;
         let mut corners = |distortion: f64| {
-            let mut place = |is_far: bool, side: usize| {
+            let mut position = |is_far: bool, side: usize| {
                 let inset = rng.index((distortion * (side / 2) as f64) as usize + 1);
                 if is_far { (side - 1 - inset) as f64 } else { inset as f64 }
             };
             [(false, false), (true, false), (true, true), (false, true)]
-                .map(|(right, low)| [place(right, size.width), place(low, size.height)])
+                .map(|(right, bottom)| [position(right, size.width), position(bottom, size.height)])
         };
         let perspective = Perspective {
             from: corners(0.0),
             to: corners(self.distortion),
             warp: self.warp.clone(),
         };
-        // A draw that would flatten the picture is passed over.
+        // If three corners came out collinear, the image is left as it is.
         perspective.bases().map_or(Ok(()), |_| parts.call(&perspective))
     }
 }
@@ -194,7 +195,7 @@ impl Transform for ElasticTransform {
         let mut displacement = Array::from_vec(&[2, size.height, size.width], noise)?;
         if self.sigma != 0.0 {
             let blur = GaussianBlur::new((8.0 * self.sigma + 1.0) as usize | 1, self.sigma);
-            blur.pixels(&mut displacement).map_err(|error| error.context("elastic"))?;
+            blur.apply_to_pixels(&mut displacement).map_err(|error| error.context("elastic"))?;
         }
         parts.call(&Elastic { displacement, warp: self.warp.clone() })
     }

@@ -1,6 +1,6 @@
-//! Boxes on a canvas.
+//! Bounding boxes.
 
-use super::figures::{Coordinate, Figures, Whole, sides};
+use super::coordinates::{Coordinate, Coordinates, Truncation, width_and_height};
 use crate::error::{Error, Result};
 use crate::image::Resolution;
 
@@ -17,7 +17,7 @@ pub enum BoxFormat {
 }
 
 impl BoxFormat {
-    /// A box's two numbers along one axis, from its start and end.
+    /// Converts a box's start and end along one axis to this format's two values.
     fn encode(self, [start, end]: [f32; 2], is_integer: bool) -> [f32; 2] {
         let middle = start.midpoint(end);
         match self {
@@ -27,17 +27,19 @@ impl BoxFormat {
         }
     }
 
-    fn decode(self, [place, other]: [f32; 2], is_integer: bool) -> [f32; 2] {
-        let (start, cut) = (place - other / 2.0, |x: f32| if is_integer { x.trunc() } else { x });
+    /// The inverse of `encode`.
+    fn decode(self, [first, second]: [f32; 2], is_integer: bool) -> [f32; 2] {
+        let (start, truncate) =
+            (first - second / 2.0, |x: f32| if is_integer { x.trunc() } else { x });
         match self {
-            Self::Xyxy => [place, other],
-            Self::Xywh => [place, place + other],
-            Self::Cxcywh => [start, start + other].map(cut),
+            Self::Xyxy => [first, second],
+            Self::Xywh => [first, first + second],
+            Self::Cxcywh => [start, start + second].map(truncate),
         }
     }
 }
 
-/// Upright boxes. Coordinates lie on the edges of pixels, so a flip takes `x` to `W − x`.
+/// Axis-aligned boxes. Coordinates lie on the edges of pixels, so a flip takes `x` to `W − x`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BoundingBoxes<C: Coordinate = f32> {
     pub(in crate::transform) boxes: Vec<[C; 4]>,
@@ -51,15 +53,15 @@ impl<C: Coordinate> BoundingBoxes<C> {
     /// [`Corrupt`](crate::ErrorKind::Corrupt).
     pub fn new(boxes: Vec<[C; 4]>, format: BoxFormat, canvas: Resolution) -> Result<Self> {
         canvas.checked()?;
-        for (number, numbers) in boxes.iter().enumerate() {
-            let [a, b, c, d] = numbers.map(C::to_f32);
+        for (index, values) in boxes.iter().enumerate() {
+            let [a, b, c, d] = values.map(C::to_f32);
             let problem = match [[a, c], [b, d]].map(|pair| format.decode(pair, false)) {
                 _ if ![a, b, c, d].iter().all(|x| x.is_finite()) => "not finite",
                 axes if axes.iter().any(|[start, end]| end < start) => "inverted",
                 _ => continue,
             };
             return Err(Error::corrupt(format!(
-                "box {number} is {problem}: {numbers:?} as {format:?}"
+                "box {index} is {problem}: {values:?} as {format:?}"
             )));
         }
         Ok(Self { boxes, format, canvas, clamping: true })
@@ -81,86 +83,102 @@ impl<C: Coordinate> BoundingBoxes<C> {
         self.format
     }
 
-    /// The size of the picture that they lie on.
+    /// The size of the image that they lie on.
     pub fn canvas(&self) -> Resolution {
         self.canvas
     }
 
-    /// With coordinates of another type. Integers are truncated.
+    /// Converts the coordinates to another type. Conversion to integers truncates.
     pub fn dtype<D: Coordinate>(&self) -> BoundingBoxes<D> {
         let boxes =
-            self.boxes.iter().map(|numbers| numbers.map(|x| D::from_f32(x.to_f32()))).collect();
+            self.boxes.iter().map(|values| values.map(|x| D::from_f32(x.to_f32()))).collect();
         BoundingBoxes { boxes, format: self.format, canvas: self.canvas, clamping: self.clamping }
     }
 
-    fn decoded(&self, is_integer: bool) -> Vec<[f32; 4]> {
+    fn to_xyxy(&self, is_integer: bool) -> Vec<[f32; 4]> {
         let corners = |[a, b, c, d]: [f32; 4]| {
             let [[left, right], [top, bottom]] =
                 [[a, c], [b, d]].map(|pair| self.format.decode(pair, is_integer));
             [left, top, right, bottom]
         };
-        self.boxes.iter().map(|numbers| corners(numbers.map(C::to_f32))).collect()
+        self.boxes.iter().map(|values| corners(values.map(C::to_f32))).collect()
     }
 
-    /// Changes each box's two numbers along `axis`, which is 0 for x.
-    fn change(&mut self, axis: usize, change: impl Fn([f32; 2]) -> [f32; 2]) {
-        for numbers in &mut self.boxes {
-            [numbers[axis], numbers[axis + 2]] =
-                change([numbers[axis], numbers[axis + 2]].map(C::to_f32)).map(C::from_f32);
+    /// Maps each box's two values along `axis`.
+    fn map_axis(&mut self, axis: usize, map_axis: impl Fn([f32; 2]) -> [f32; 2]) {
+        for values in &mut self.boxes {
+            [values[axis], values[axis + 2]] =
+                map_axis([values[axis], values[axis + 2]].map(C::to_f32)).map(C::from_f32);
         }
     }
 
     pub(in crate::transform) fn convert(&mut self, format: BoxFormat) {
         let old = std::mem::replace(&mut self.format, format);
         for axis in (0..2).filter(|_| old != format) {
-            self.change(axis, |pair| format.encode(old.decode(pair, C::IS_INTEGER), C::IS_INTEGER));
+            self.map_axis(axis, |pair| {
+                format.encode(old.decode(pair, C::IS_INTEGER), C::IS_INTEGER)
+            });
         }
     }
 }
 
-impl<C: Coordinate> Figures for BoundingBoxes<C> {
+impl<C: Coordinate> Coordinates for BoundingBoxes<C> {
     fn size(&self) -> Resolution {
         self.canvas
     }
 
-    fn mirror(&mut self, axis: usize) {
-        let (side, format) = (sides(self.canvas)[axis], self.format);
-        self.change(axis, |[place, other]| match format {
-            BoxFormat::Xyxy => [side - other, side - place],
-            BoxFormat::Xywh => [side - (place + other), other],
-            BoxFormat::Cxcywh => [side - place, other],
+    fn flip(&mut self, axis: usize) {
+        let (side, format) = (width_and_height(self.canvas)[axis], self.format);
+        self.map_axis(axis, |[first, second]| match format {
+            BoxFormat::Xyxy => [side - second, side - first],
+            BoxFormat::Xywh => [side - (first + second), second],
+            BoxFormat::Cxcywh => [side - first, second],
         });
     }
 
-    fn shift(&mut self, by: [f32; 2], canvas: Resolution) {
+    fn translate(&mut self, offset: [f32; 2], canvas: Resolution) {
         let has_end = f32::from(self.format == BoxFormat::Xyxy);
         (0..2).for_each(|axis| {
-            self.change(axis, |[place, other]| [place + by[axis], other + has_end * by[axis]])
+            self.map_axis(axis, |[first, second]| {
+                [first + offset[axis], second + has_end * offset[axis]]
+            })
         });
         self.canvas = canvas;
         if self.clamping {
-            Figures::clamp(self);
+            Coordinates::clamp(self);
         }
     }
 
-    fn stretch(&mut self, canvas: Resolution) {
-        let (old, new) = (sides(std::mem::replace(&mut self.canvas, canvas)), sides(canvas));
-        (0..2).for_each(|axis| self.change(axis, |pair| pair.map(|x| x * (new[axis] / old[axis]))));
+    fn resize(&mut self, canvas: Resolution) {
+        let (old, new) = (
+            width_and_height(std::mem::replace(&mut self.canvas, canvas)),
+            width_and_height(canvas),
+        );
+        (0..2)
+            .for_each(|axis| self.map_axis(axis, |pair| pair.map(|x| x * (new[axis] / old[axis]))));
     }
 
-    fn remap(&mut self, canvas: Resolution, whole: Whole, moved: &dyn Fn([f32; 2]) -> [f32; 2]) {
-        let [before, after] =
-            [Whole::Before, Whole::BeforeAndAfter].map(|least| C::IS_INTEGER && whole >= least);
-        for ([left, top, right, bottom], numbers) in
-            self.decoded(before).into_iter().zip(&mut self.boxes)
+    fn remap(
+        &mut self,
+        canvas: Resolution,
+        truncation: Truncation,
+        map_point: &dyn Fn([f32; 2]) -> [f32; 2],
+    ) {
+        let before = C::IS_INTEGER && truncation >= Truncation::Before;
+        let after = C::IS_INTEGER && truncation >= Truncation::BeforeAndAfter;
+        for ([left, top, right, bottom], values) in
+            self.to_xyxy(before).into_iter().zip(&mut self.boxes)
         {
-            let corners = [[left, top], [right, top], [right, bottom], [left, bottom]].map(moved);
-            for (axis, side) in sides(canvas).into_iter().enumerate() {
-                let places = corners.map(|corner| corner[axis]).into_iter();
-                let ends =
-                    [places.clone().fold(f32::MAX, f32::min), places.fold(f32::MIN, f32::max)];
+            let corners =
+                [[left, top], [right, top], [right, bottom], [left, bottom]].map(map_point);
+            for (axis, side) in width_and_height(canvas).into_iter().enumerate() {
+                let positions = corners.map(|corner| corner[axis]).into_iter();
+                let ends = [
+                    positions.clone().fold(f32::MAX, f32::min),
+                    positions.fold(f32::MIN, f32::max),
+                ];
                 let ends = if self.clamping { ends.map(|x| x.clamp(0.0, side)) } else { ends };
-                [numbers[axis], numbers[axis + 2]] = self
+                [values[axis], values[axis + 2]] = self
                     .format
                     .encode(if after { ends.map(f32::trunc) } else { ends }, after)
                     .map(C::from_f32);
@@ -174,31 +192,33 @@ impl<C: Coordinate> Figures for BoundingBoxes<C> {
     }
 
     fn clamp(&mut self) {
-        let (sides, format) = (sides(self.canvas), self.format);
-        let clamped = |pair, side: f32| {
-            format.encode(format.decode(pair, false).map(|x| x.clamp(0.0, side)), false)
-        };
-        (0..2).for_each(|axis| self.change(axis, |pair| clamped(pair, sides[axis])));
+        let (sides, format) = (width_and_height(self.canvas), self.format);
+        for (axis, side) in sides.into_iter().enumerate() {
+            self.map_axis(axis, |pair| {
+                format.encode(format.decode(pair, false).map(|x| x.clamp(0.0, side)), false)
+            });
+        }
     }
 }
 
 /// Boxes, whatever the type of their coordinates.
-pub(in crate::transform) trait Boxes {
-    /// Each one's left, top, right and bottom.
+pub(in crate::transform) trait AnyBoxes {
+    /// Each box's left, top, right and bottom.
     fn corners(&self) -> Vec<[f32; 4]>;
-    fn zero_unless(&mut self, kept: &[bool]);
+    /// Sets each box whose flag is false to zeros.
+    fn zero_unless(&mut self, keep: &[bool]);
 }
 
-impl<C: Coordinate> Boxes for BoundingBoxes<C> {
+impl<C: Coordinate> AnyBoxes for BoundingBoxes<C> {
     fn corners(&self) -> Vec<[f32; 4]> {
-        self.decoded(false)
+        self.to_xyxy(false)
     }
 
-    fn zero_unless(&mut self, kept: &[bool]) {
-        self.boxes
-            .iter_mut()
-            .zip(kept)
-            .filter(|pair| !pair.1)
-            .for_each(|pair| *pair.0 = [C::default(); 4]);
+    fn zero_unless(&mut self, keep: &[bool]) {
+        for (values, &is_kept) in self.boxes.iter_mut().zip(keep) {
+            if !is_kept {
+                *values = [C::default(); 4];
+            }
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! What is known of each object, beside its place.
+//! Per-object labels.
 
 use crate::array::{Array, Element};
 use crate::error::{Error, Result};

@@ -8,8 +8,9 @@ use crate::simd::truncate;
 pub(in crate::transform) mod sealed {
     pub trait Sealed: bytemuck::Pod {
         const IS_INTEGER: bool = true;
-        const WHITE: f32;
-        /// How far a level is shifted to fill an `i32`.
+        /// The value of white.
+        const MAX_VALUE: f32;
+        /// The left shift that converts a pixel of this integer type to an `i32` pixel.
         const SHIFT: u32 = 0;
 
         fn from_f64(value: f64) -> Self;
@@ -17,10 +18,10 @@ pub(in crate::transform) mod sealed {
         fn to_f32(self) -> f32;
         /// The nearest value of the type.
         fn rounded(value: f32) -> Self;
-        /// From a share of white, as torchvision converts it.
-        fn from_share(share: f32) -> Self;
+        /// Converts a float pixel, from 0 to 1, as torchvision's `to_dtype` does.
+        fn from_fraction(fraction: f32) -> Self;
 
-        /// The values, if they are bytes.
+        /// `values` as bytes if this type is `u8`, for the kernels that have a faster path for it.
         fn bytes(values: &mut [Self]) -> Option<&mut [u8]> {
             (size_of::<Self>() == 1).then(|| bytemuck::cast_slice_mut(values))
         }
@@ -30,8 +31,8 @@ pub(in crate::transform) mod sealed {
 /// A type that pixels can have: `u8`, `i32` or `f32`.
 pub trait Level: Element + sealed::Sealed {}
 
-macro_rules! levels {
-    ($($type:ty: { $($constant:item)* }, $rounded:expr, $from_share:expr;)*) => {$(
+macro_rules! impl_level {
+    ($($type:ty: { $($constant:item)* }, $rounded:expr, $from_fraction:expr;)*) => {$(
         impl Level for $type {}
 
         impl sealed::Sealed for $type {
@@ -58,28 +59,28 @@ macro_rules! levels {
             }
 
             #[inline(always)]
-            fn from_share(share: f32) -> Self {
-                $from_share(share)
+            fn from_fraction(fraction: f32) -> Self {
+                $from_fraction(fraction)
             }
         }
     )*};
 }
 
-levels! {
-    u8: { const WHITE: f32 = 255.0; const SHIFT: u32 = 23; },
+impl_level! {
+    u8: { const MAX_VALUE: f32 = 255.0; const SHIFT: u32 = 23; },
         |x: f32| truncate(x + 0.5, 0, 255) as u8, |x: f32| truncate(x * 255.999, 0, 255) as u8;
-    i32: { const WHITE: f32 = i32::MAX as f32; },
-        |x: f32| x.round_ties_even() as i32, |x: f32| (x * Self::WHITE) as i32;
-    f32: { const WHITE: f32 = 1.0; const IS_INTEGER: bool = false; },
+    i32: { const MAX_VALUE: f32 = i32::MAX as f32; },
+        |x: f32| x.round_ties_even() as i32, |x: f32| (x * Self::MAX_VALUE) as i32;
+    f32: { const MAX_VALUE: f32 = 1.0; const IS_INTEGER: bool = false; },
         std::convert::identity, std::convert::identity;
 }
 
-/// A pixel of one type in another, so that white stays white.
+/// Converts a pixel to another type, so that white stays white.
 #[inline(always)]
 pub(super) fn rescaled<E: Level, F: Level>(value: E) -> F {
     match E::IS_INTEGER && F::IS_INTEGER {
         true => F::from_f64(((value.to_f64() as i32) << E::SHIFT >> F::SHIFT).into()),
-        false => F::from_share(value.to_f32() * E::WHITE.recip()),
+        false => F::from_fraction(value.to_f32() * E::MAX_VALUE.recip()),
     }
 }
 
@@ -92,10 +93,10 @@ pub(in crate::transform) fn resize<E: Level>(
     out: &mut [E],
 ) -> Result<()> {
     if let Some(out) = E::bytes(out) {
-        let levels: &[u8] = bytemuck::cast_slice(planes);
-        let planes: Vec<_> = (0..levels.len())
+        let pixels: &[u8] = bytemuck::cast_slice(planes);
+        let planes: Vec<_> = (0..pixels.len())
             .step_by(old.pixels())
-            .map(|start| Plane::whole(&levels[start..], old))
+            .map(|start| Plane::whole(&pixels[start..], old))
             .collect();
         return Resizer::whole(old, new, filter).resize(&planes, out);
     }

@@ -1,6 +1,6 @@
-//! Points on a canvas.
+//! Keypoints.
 
-use super::figures::{Coordinate, Figures, Whole, sides};
+use super::coordinates::{Coordinate, Coordinates, Truncation, width_and_height};
 use crate::error::{Error, Result};
 use crate::image::Resolution;
 
@@ -13,13 +13,13 @@ pub struct KeyPoints<C: Coordinate = f32> {
 }
 
 impl<C: Coordinate> KeyPoints<C> {
-    /// There may be no points, and they may lie off the canvas. Fails if that is empty.
+    /// There may be no points, and they may lie off the canvas. Fails if the canvas is empty.
     pub fn new(points: Vec<[C; 2]>, canvas: Resolution) -> Result<Self> {
         canvas.checked().map(|_| Self { points, per_object: 1, canvas })
     }
 
     /// Says that each `count` points belong to one object, which is kept or dropped as a whole. By
-    /// default each point is an object. Fails if that leaves some over.
+    /// default each point is an object. Fails unless `count` divides the number of points.
     pub fn per_object(self, count: usize) -> Result<Self> {
         match count > 0 && self.points.len().is_multiple_of(count) {
             true => Ok(Self { per_object: count, ..self }),
@@ -35,7 +35,7 @@ impl<C: Coordinate> KeyPoints<C> {
         self.points.len() / self.per_object
     }
 
-    /// With coordinates of another type. Integers are truncated.
+    /// Converts the coordinates to another type. Conversion to integers truncates.
     pub fn dtype<D: Coordinate>(&self) -> KeyPoints<D> {
         let points =
             self.points.iter().map(|point| point.map(|x| D::from_f32(x.to_f32()))).collect();
@@ -45,7 +45,10 @@ impl<C: Coordinate> KeyPoints<C> {
     /// For each object, whether all its points are on the canvas.
     pub(in crate::transform) fn objects_inside(&self) -> Vec<bool> {
         let is_inside = |point: &[C; 2]| {
-            point.iter().zip(sides(self.canvas)).all(|(x, side)| (0.0..side).contains(&x.to_f32()))
+            point
+                .iter()
+                .zip(width_and_height(self.canvas))
+                .all(|(x, side)| (0.0..side).contains(&x.to_f32()))
         };
         self.points
             .chunks_exact(self.per_object)
@@ -58,42 +61,50 @@ impl<C: Coordinate> KeyPoints<C> {
         &self.points
     }
 
-    /// The size of the picture that they lie on.
+    /// The size of the image that they lie on.
     pub fn canvas(&self) -> Resolution {
         self.canvas
     }
 
-    fn change(&mut self, axis: usize, change: impl Fn(f32) -> f32) {
+    fn map_axis(&mut self, axis: usize, map_axis: impl Fn(f32) -> f32) {
         self.points
             .iter_mut()
-            .for_each(|point| point[axis] = C::from_f32(change(point[axis].to_f32())));
+            .for_each(|point| point[axis] = C::from_f32(map_axis(point[axis].to_f32())));
     }
 }
 
-impl<C: Coordinate> Figures for KeyPoints<C> {
+impl<C: Coordinate> Coordinates for KeyPoints<C> {
     fn size(&self) -> Resolution {
         self.canvas
     }
 
-    fn mirror(&mut self, axis: usize) {
-        let last = sides(self.canvas)[axis] - 1.0;
-        self.change(axis, |x| last - x);
+    fn flip(&mut self, axis: usize) {
+        let last = width_and_height(self.canvas)[axis] - 1.0;
+        self.map_axis(axis, |x| last - x);
     }
 
-    fn shift(&mut self, by: [f32; 2], canvas: Resolution) {
-        (0..2).for_each(|axis| self.change(axis, |x| x + by[axis]));
+    fn translate(&mut self, offset: [f32; 2], canvas: Resolution) {
+        (0..2).for_each(|axis| self.map_axis(axis, |x| x + offset[axis]));
         self.canvas = canvas;
     }
 
-    fn stretch(&mut self, canvas: Resolution) {
-        let (old, new) = (sides(std::mem::replace(&mut self.canvas, canvas)), sides(canvas));
-        (0..2).for_each(|axis| self.change(axis, |x| x * (new[axis] / old[axis])));
+    fn resize(&mut self, canvas: Resolution) {
+        let (old, new) = (
+            width_and_height(std::mem::replace(&mut self.canvas, canvas)),
+            width_and_height(canvas),
+        );
+        (0..2).for_each(|axis| self.map_axis(axis, |x| x * (new[axis] / old[axis])));
     }
 
-    fn remap(&mut self, canvas: Resolution, _: Whole, moved: &dyn Fn([f32; 2]) -> [f32; 2]) {
+    fn remap(
+        &mut self,
+        canvas: Resolution,
+        _: Truncation,
+        map_point: &dyn Fn([f32; 2]) -> [f32; 2],
+    ) {
         self.points
             .iter_mut()
-            .for_each(|point| *point = moved(point.map(C::to_f32)).map(C::from_f32));
+            .for_each(|point| *point = map_point(point.map(C::to_f32)).map(C::from_f32));
         self.canvas = canvas;
     }
 
@@ -102,7 +113,8 @@ impl<C: Coordinate> Figures for KeyPoints<C> {
     }
 
     fn clamp(&mut self) {
-        let sides = sides(self.canvas);
-        (0..2).for_each(|axis| self.change(axis, |x| x.clamp(0.0, sides[axis] - 1.0)));
+        for (axis, side) in width_and_height(self.canvas).into_iter().enumerate() {
+            self.map_axis(axis, |x| x.clamp(0.0, side - 1.0));
+        }
     }
 }

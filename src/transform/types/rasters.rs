@@ -1,4 +1,4 @@
-//! Arrays whose last two axes are rows and columns, by what they mean.
+//! Images, videos and masks: arrays whose last two axes are the height and the width.
 
 use super::level::{Level, rescaled};
 use crate::array::{Array, Element};
@@ -8,7 +8,7 @@ use crate::image::{
 };
 use crate::simd::dispatch;
 
-/// What the geometric kernels need of a type.
+/// An image, a video, a mask or a plain array, as the geometric kernels see it.
 pub(in crate::transform) trait Raster: 'static {
     type Level: Level;
     /// Whether the values are labels, which must never be blended.
@@ -25,7 +25,13 @@ impl<E: Level> Raster for Array<E> {
     }
 }
 
-pub(in crate::transform) fn size_of_planes<E: Element>(array: &Array<E>) -> Result<Resolution> {
+/// The length of the third axis from the end, or 1 for an array of two axes.
+pub(in crate::transform) fn num_channels<E: Element>(array: &Array<E>) -> usize {
+    array.shape().iter().rev().nth(2).copied().unwrap_or(1)
+}
+
+/// The height and width. Fails if either is missing or 0.
+pub(in crate::transform) fn spatial_size<E: Element>(array: &Array<E>) -> Result<Resolution> {
     match *array.shape() {
         [.., height, width] if height > 0 && width > 0 => Ok(Resolution { height, width }),
         ref shape => {
@@ -34,13 +40,13 @@ pub(in crate::transform) fn size_of_planes<E: Element>(array: &Array<E>) -> Resu
     }
 }
 
-fn converted<E: Level, F: Level>(array: &Array<E>, is_mask: bool) -> Array<F> {
+fn convert_dtype<E: Level, F: Level>(array: &Array<E>, is_mask: bool) -> Array<F> {
     let mut values = vec![F::default(); array.as_slice().len()];
     let pairs = values.iter_mut().zip(array.as_slice());
     dispatch!(|_| for (out, &value) in pairs {
         *out = if is_mask { F::from_f64(value.to_f64()) } else { rescaled(value) };
     });
-    Array::from_vec(array.shape(), values).expect("it has as many")
+    Array::from_vec(array.shape(), values).expect("the shape is unchanged")
 }
 
 macro_rules! rasters {
@@ -52,7 +58,7 @@ macro_rules! rasters {
         impl<E: Level> $name<E> {
             /// Fails if the array has too few axes, no rows or no columns.
             pub fn new(values: Array<E>) -> Result<Self> {
-                size_of_planes(&values)?;
+                spatial_size(&values)?;
                 let shape = match values.shape() {
                     &[height, width] if $axes == 3 => [1, height, width],
                     shape if shape.len() >= $axes => return Ok(Self(values)),
@@ -66,13 +72,13 @@ macro_rules! rasters {
 
             /// The height and width.
             pub fn size(&self) -> Resolution {
-                size_of_planes(&self.0).expect("it was checked, and kernels keep it so")
+                spatial_size(&self.0).expect("it was checked, and kernels keep it so")
             }
 
-            /// With pixels of another type. A picture's are scaled so that white stays white: 255,
-            /// `i32::MAX` or 1. A mask's keep their values.
+            /// Converts to another pixel type. Images and videos are rescaled so that white stays
+            /// white (255, `i32::MAX` or 1). Masks keep their values.
             pub fn dtype<F: Level>(&self) -> $name<F> {
-                $name(converted(&self.0, $is_mask))
+                $name(convert_dtype(&self.0, $is_mask))
             }
 
             /// The array.
@@ -98,7 +104,7 @@ macro_rules! rasters {
 }
 
 rasters! {
-    /// A picture of shape `[…, C, H, W]`. An array of two axes gains a channel.
+    /// An image of shape `[…, C, H, W]`. An array of two axes gains a channel.
     Image: 3, false;
     /// Frames of shape `[…, T, C, H, W]`.
     Video: 4, false;
@@ -133,10 +139,10 @@ impl Image {
 
     /// As [`decode`](Self::decode), with other options.
     pub fn decode_with(file: &EncodedImage, options: DecodeOptions) -> Result<Self> {
-        let picture = Picture::open(file.as_bytes(), options)?;
-        let size = picture.size();
+        let image = Picture::open(file.as_bytes(), options)?;
+        let size = image.size();
         with_scratch(|scratch, _| {
-            let planes = picture.decode(size.whole(), scratch)?;
+            let planes = image.decode(size.whole(), scratch)?;
             let mut values = Vec::with_capacity(3 * size.pixels());
             planes
                 .into_iter()
@@ -148,8 +154,8 @@ impl Image {
 }
 
 impl<E: Level> Mask<E> {
-    /// Decodes a grey or palette PNG as `[H, W]`. Its numbers are kept: neither scaled nor looked up
-    /// in the palette. Any other file, or a number that `E` cannot hold, is
+    /// Decodes a grey or palette PNG as `[H, W]`. The stored values are neither scaled nor looked
+    /// up in the palette. Any other file, or a value that `E` cannot hold, is
     /// [`Corrupt`](crate::ErrorKind::Corrupt).
     pub fn decode(file: &EncodedImage) -> Result<Self> {
         let (size, labels) = decode_indices(file.as_bytes(), DecodeOptions::new().max_pixels)?;

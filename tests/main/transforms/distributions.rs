@@ -9,22 +9,22 @@ const SIZE: Resolution = Resolution::new(24, 34);
 const DRAWS: u64 = 1000;
 
 fn picture() -> Image {
-    let level = |n: usize| {
+    let pixel = |n: usize| {
         let (c, y, x) = (n / (24 * 34), n / 34 % 24, n % 34);
         (20 + 25 * c + (3 - c) * x + 2 * y + (x * x + 3 * y * (y + c)) % 23) as u8
     };
-    Image::new(Array::from_vec(&[3, 24, 34], (0..3 * 24 * 34).map(level).collect()).unwrap())
+    Image::new(Array::from_vec(&[3, 24, 34], (0..3 * 24 * 34).map(pixel).collect()).unwrap())
         .unwrap()
 }
 
 fn features((image, boxes): (Image, Option<BoundingBoxes>)) -> Vec<f64> {
-    let (Resolution { height, width }, levels) = (image.size(), image.values());
-    let mean = |channel: usize, down: usize, across: usize| {
-        let rows = levels.row(channel).chunks(width).take(down);
-        rows.flat_map(|row| &row[..across]).map(|&level| f64::from(level)).sum::<f64>()
-            / (down * across) as f64
+    let (Resolution { height, width }, pixels) = (image.size(), image.values());
+    let mean = |channel: usize, height_used: usize, columns: usize| {
+        let rows = pixels.row(channel).chunks(width).take(height_used);
+        rows.flat_map(|row| &row[..columns]).map(|&pixel| f64::from(pixel)).sum::<f64>()
+            / (height_used * columns) as f64
     };
-    let steps = levels
+    let steps = pixels
         .as_slice()
         .chunks(width)
         .flat_map(|row| row.windows(2))
@@ -36,7 +36,7 @@ fn features((image, boxes): (Image, Option<BoundingBoxes>)) -> Vec<f64> {
         mean(2, height, width),
         mean(1, height.div_ceil(2), width),
         mean(1, height, width.div_ceil(2)),
-        steps.sum::<f64>() / levels.as_slice().len() as f64,
+        steps.sum::<f64>() / pixels.as_slice().len() as f64,
     ];
     all.extend(boxes.iter().flat_map(|boxes| boxes.boxes()[0].map(f64::from)));
     all
@@ -88,8 +88,8 @@ fn mixes(mix: BatchMix) -> Dataset<Vec<f64>> {
             Array::from_vec(&[2, 1, 24, 34], [[0f32; 24 * 34], [1.0; 24 * 34]].concat())?;
         let labels = mix.apply(&mut images, Layout::Nchw, &[0, 1], row.rng())?;
         let mean = |values: &[f32]| values.iter().sum::<f32>() / values.len() as f32;
-        let shares = [labels.row(0)[0], mean(images.row(0)), mean(&images.row(0)[..6 * 34])];
-        Ok(shares.map(|share| 100.0 * f64::from(share)).into())
+        let fractions = [labels.row(0)[0], mean(images.row(0)), mean(&images.row(0)[..6 * 34])];
+        Ok(fractions.map(|fraction| 100.0 * f64::from(fraction)).into())
     })
 }
 
@@ -116,12 +116,14 @@ fn random_transforms_match_torchvision_in_distribution() {
             let below = |bound: f64| {
                 drawn.iter().filter(|all| all[feature] < bound).count() as f64 / DRAWS as f64
             };
-            for (quantile, share) in quantiles.iter().zip((1..).map(|n| f64::from(n) / 20.0)) {
-                // Two equal distributions differ by this much once in 10,000 times. A tenth of a level
+            for (quantile, fraction) in quantiles.iter().zip((1..).map(|n| f64::from(n) / 20.0)) {
+                // Two equal distributions differ by this much once in 10,000 times. A tenth of a pixel value
                 // allows for rounding.
-                if below(quantile - 0.1) > share + 0.076 || below(quantile + 0.1) < share - 0.076 {
+                if below(quantile - 0.1) > fraction + 0.076
+                    || below(quantile + 0.1) < fraction - 0.076
+                {
                     misses.push(format!(
-                        "{name}: {} of feature {feature} is below {quantile}, not {share}",
+                        "{name}: {} of feature {feature} is below {quantile}, not {fraction}",
                         below(*quantile)
                     ));
                 }

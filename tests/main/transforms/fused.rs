@@ -20,7 +20,7 @@ fn a_fused_transform_equals_the_same_one_applied_afterwards() {
     let fused = all(batches(plain.clone().transform(steps()).transform(Invert)).blocking());
     for (fused, plain) in fused.iter().zip(all(batches(plain).blocking())) {
         let video = Video::new(plain.images.clone()).unwrap();
-        let after = super::applied(&Registry::new(), (steps(), Invert), video).unwrap();
+        let after = super::apply(&Registry::new(), (steps(), Invert), video).unwrap();
         assert_eq!(&fused.images, after.values());
     }
 }
@@ -56,18 +56,18 @@ fn erasing_follows_normalising_in_either_layout() {
         let pairs = erased.images.row(0).iter().zip(plain.images.row(0)).enumerate();
         let changed: Vec<_> = pairs
             .filter(|(_, (new, old))| new != old)
-            .map(|(place, (&new, _))| (place, new))
+            .map(|(index, (&new, _))| (index, new))
             .collect();
-        let channel = |place| if layout == Layout::Nchw { place / 256 } else { place % 3 };
+        let channel = |index| if layout == Layout::Nchw { index / 256 } else { index % 3 };
         assert!(
             changed.len() == 3 * 64
-                && changed.iter().all(|&(place, value)| value == 7.0 + channel(place) as f32)
+                && changed.iter().all(|&(index, value)| value == 7.0 + channel(index) as f32)
         );
     }
 }
 
 #[test]
-fn mixed_images_hold_the_shares_that_their_labels_say() {
+fn mixed_images_match_their_soft_labels() {
     for layout in [Layout::Nchw, Layout::Nhwc] {
         let flat = |n: u64| {
             let file = [&b"P5 2 2 255 "[..], &[n as u8 % 4 * 80; 4]].concat();
@@ -80,14 +80,14 @@ fn mixed_images_hold_the_shares_that_their_labels_say() {
         let (mut blended, mut pasted) = (0, 0);
         for batch in all(Dataset::from_fn(240, flat).batch(4).collate(collator).blocking()) {
             for row in 0..4 {
-                let (image, shares) = (batch.images.row(row), batch.labels.row(row));
+                let (image, fractions) = (batch.images.row(row), batch.labels.row(row));
                 let mean =
                     image.iter().map(|value| value.to_f32()).sum::<f32>() / image.len() as f32;
-                let due: f32 =
-                    (0..4).map(|class| shares[class] * class as f32 * 80.0 / 255.0).sum();
+                let expected: f32 =
+                    (0..4).map(|class| fractions[class] * class as f32 * 80.0 / 255.0).sum();
                 assert!(
-                    (mean - due).abs() < 1e-3
-                        && (shares[row] + shares[(row + 3) % 4] - 1.0).abs() < 1e-6
+                    (mean - expected).abs() < 1e-3
+                        && (fractions[row] + fractions[(row + 3) % 4] - 1.0).abs() < 1e-6
                 );
             }
             let first = batch.images.row(0);

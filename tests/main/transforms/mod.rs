@@ -20,7 +20,7 @@ fn image(height: usize, width: usize) -> Image {
     Image::new(ramp(height, width)).unwrap()
 }
 
-fn applied<S: Sample>(registry: &Registry, transform: impl Transform, mut sample: S) -> Result<S> {
+fn apply<S: Sample>(registry: &Registry, transform: impl Transform, mut sample: S) -> Result<S> {
     let mut rng =
         all(Dataset::from_fn(1, Ok).par_map(|_, row| Ok(row.rng().clone())).blocking()).remove(0);
     registry.apply(&transform, &mut sample, &mut rng).map(|()| sample)

@@ -1,13 +1,13 @@
 //! Boxes, masks, keypoints and labels staying in step.
 
-use super::{applied, image};
+use super::{apply, image};
 use crate::support::{all, assert_error, rng};
 use forebay::rand::RngExt;
 use forebay::transform::*;
 use forebay::{Array, Dataset, ErrorKind, Rect, Resolution};
 
 /// How far a rectangle's box reaches past its mask on each side, after `steps`.
-fn slack(seed: u64, steps: impl Transform) -> [f32; 4] {
+fn box_margins(seed: u64, steps: impl Transform) -> [f32; 4] {
     let inside = |n: usize| u8::from((25..65).contains(&(n % 90)) && (22..58).contains(&(n / 90)));
     let mask =
         Mask::new(Array::from_vec(&[80, 90], (0..80 * 90).map(inside).collect()).unwrap()).unwrap();
@@ -28,7 +28,7 @@ fn slack(seed: u64, steps: impl Transform) -> [f32; 4] {
     [first - left, ys[0] - top, right - last - 1.0, bottom - ys[ys.len() - 1] - 1.0]
 }
 
-fn upright(seed: u64) -> RandomOrder {
+fn axis_aligned(seed: u64) -> RandomOrder {
     let rng = &mut rng(seed);
     let mut side = || {
         Resize::to(Resolution::new(rng.random_range(70..100), rng.random_range(70..100)))
@@ -48,7 +48,7 @@ fn upright(seed: u64) -> RandomOrder {
     ])
 }
 
-fn slanted() -> RandomChoice {
+fn rotated() -> RandomChoice {
     RandomChoice(vec![
         (1.0, Box::new(RandomRotation::new(-180.0..=180.0))),
         (1.0, Box::new(RandomRotation::new(-180.0..=180.0).expand())),
@@ -66,13 +66,13 @@ fn slanted() -> RandomChoice {
 fn a_drawn_rectangles_mask_and_box_agree_after_any_chain() {
     for seed in 0..60 {
         // Each of two resizes moves an edge by up to half a pixel, and the second scales the first's.
-        let sides = slack(seed, upright(seed));
+        let sides = box_margins(seed, axis_aligned(seed));
         assert!(sides.iter().all(|side| side.abs() < 1.3), "seed {seed}: {sides:?}");
-        // A slanted corner may cover no pixel's centre for a pixel, and an expanded canvas is rounded.
-        let sides = slack(seed, (RandomVerticalFlip(0.5), slanted(), Pad::new([3; 4])));
+        // A rotated corner may cover no pixel's centre for a pixel, and an expanded canvas is rounded.
+        let sides = box_margins(seed, (RandomVerticalFlip(0.5), rotated(), Pad::new([3; 4])));
         assert!(sides.iter().all(|side| side.abs() < 2.0), "seed {seed}: {sides:?}");
-        // The box around a slanted box is loose, but still holds the mask.
-        let sides = slack(seed, (slanted(), upright(seed), slanted()));
+        // The box around a rotated box is loose, but still holds the mask.
+        let sides = box_margins(seed, (rotated(), axis_aligned(seed), rotated()));
         assert!(sides.iter().all(|&side| side > -2.0), "seed {seed}: {sides:?}");
     }
 }
@@ -98,7 +98,7 @@ fn objects() -> Objects {
 fn sanitising_drops_an_object_from_every_part() {
     let registry = Registry::new();
     let (boxes, labels, masks, scene, points) =
-        applied(&registry, SanitizeBoxes::new(), objects()).unwrap();
+        apply(&registry, SanitizeBoxes::new(), objects()).unwrap();
     assert_eq!(
         (boxes.boxes(), labels.values().as_slice()),
         (&[[0., 0., 2., 2.], [4., 1., 6., 4.]][..], &[10, 13][..])
@@ -107,7 +107,7 @@ fn sanitising_drops_an_object_from_every_part() {
     assert_eq!(points.points(), [0., 1., 6., 7.].map(|x| [x, 1.]));
 
     let labels = |transform: Box<dyn Transform>| {
-        applied(&registry, vec![transform], objects()).unwrap().1.into_values().into_vec()
+        apply(&registry, vec![transform], objects()).unwrap().1.into_values().into_vec()
     };
     assert_eq!(labels(Box::new((Clamp, SanitizeBoxes::new().min_area(5.0)))), [12, 13]);
     assert_eq!(labels(Box::new(SanitizeKeyPoints)), [10, 11, 12]);
@@ -121,8 +121,8 @@ fn sanitising_drops_an_object_from_every_part() {
         [0; 0]
     );
 
-    let error = applied(&registry, SanitizeBoxes::new(), (objects().0, Labels::from(vec![1u8])))
-        .unwrap_err();
+    let error =
+        apply(&registry, SanitizeBoxes::new(), (objects().0, Labels::from(vec![1u8]))).unwrap_err();
     assert_error(&error, ErrorKind::Corrupt, &["4 objects, but 1 labels"]);
 }
 
@@ -132,12 +132,12 @@ fn erasing_reaches_masks_unless_it_is_told_not_to() {
         Registry::new(),
         Erase::new(Rect { left: 1, top: 0, width: 2, height: 1 }).fill([9.0]).mask_fill(255.0),
     );
-    let (picture, mask) = applied(&registry, erase.clone(), (image(4, 6), objects().3)).unwrap();
+    let (picture, mask) = apply(&registry, erase.clone(), (image(4, 6), objects().3)).unwrap();
     assert_eq!(
         [&picture.values().as_slice()[..4], &mask.values().as_slice()[..4]],
         [[0, 9, 9, 3], [7, 255, 255, 7]]
     );
-    assert_eq!(applied(&registry, erase.keep_masks(), objects()).unwrap(), objects());
+    assert_eq!(apply(&registry, erase.keep_masks(), objects()).unwrap(), objects());
 }
 
 #[test]
@@ -154,11 +154,10 @@ fn closures_clamping_and_noise_reach_the_parts_that_they_should() {
         GaussianNoise::new(0.1),
     );
     let (number, other, boxes, first, second) =
-        applied(&Registry::new(), steps, (4i64, 4u8, objects().0, image(4, 6), image(4, 6)))
-            .unwrap();
+        apply(&Registry::new(), steps, (4i64, 4u8, objects().0, image(4, 6), image(4, 6))).unwrap();
     assert_eq!((number, other, boxes.boxes()[0]), (8, 4, [-1., 0., 1., 2.]));
     assert_ne!(first, second);
 
-    let error = applied(&Registry::new(), Invert, image(2, 2).dtype::<i32>()).unwrap_err();
+    let error = apply(&Registry::new(), Invert, image(2, 2).dtype::<i32>()).unwrap_err();
     assert_error(&error, ErrorKind::Config, &["invert: it needs u8 or f32"]);
 }

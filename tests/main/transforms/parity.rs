@@ -8,7 +8,7 @@ use serde_json::Value;
 use std::any::Any;
 
 #[derive(Clone, Debug, Deserialize)]
-struct Described {
+struct Golden {
     size: [usize; 2],
     shape: Vec<usize>,
     values: Vec<f64>,
@@ -31,7 +31,7 @@ fn counting(shape: &[usize], value: fn(usize) -> f32) -> Array<f32> {
 }
 
 /// Through each of the other two types, and back.
-fn retyped(value: &mut dyn Any) -> Result<()> {
+fn dtype_round_trip(value: &mut dyn Any) -> Result<()> {
     if let Some(image) = value.downcast_mut::<Image>() {
         *image = image.dtype::<i32>().dtype::<f32>().dtype();
     } else if let Some(video) = value.downcast_mut::<Video>() {
@@ -143,33 +143,33 @@ fn run<T: Any + Clone + Sample>(name: &str, mut value: T) -> Result<Vec<T>> {
             );
             registry.call(&LinearTransformation::new(matrix, mean.into_vec())?, it)
         }
-        ["dtype"] => retyped(it),
+        ["dtype"] => dtype_round_trip(it),
         _ => panic!("the goldens have a new operation: {name}"),
     }
     .map(|()| vec![value])
 }
 
 /// The largest difference from torchvision, for each operation that it applies to this input.
-fn gaps<T: Any + Clone + Sample>(
+fn max_errors<T: Any + Clone + Sample>(
     kind: &str,
-    make: impl Fn(Described) -> Result<T>,
+    make: impl Fn(Golden) -> Result<T>,
     describe: impl Fn(&T) -> (Resolution, Vec<f64>),
 ) -> Vec<(String, f64)> {
     let mut lines = include_str!("../../golden/transforms.jsonl")
         .lines()
         .chain(include_str!("../../golden/warps.jsonl").lines().skip(1))
         .map(|line| line.parse::<Value>().unwrap());
-    let input = make(Described::deserialize(&lines.next().unwrap()[kind]).unwrap()).unwrap();
-    let gap = |line: Value| {
+    let input = make(Golden::deserialize(&lines.next().unwrap()[kind]).unwrap()).unwrap();
+    let error = |line: Value| {
         let (name, theirs) = (line["operation"].as_str().unwrap(), line["outputs"].get(kind)?);
-        let theirs = Vec::deserialize(theirs)
-            .unwrap_or_else(|_| vec![Described::deserialize(theirs).unwrap()]);
-        let (ours, mut gap) = (
+        let theirs =
+            Vec::deserialize(theirs).unwrap_or_else(|_| vec![Golden::deserialize(theirs).unwrap()]);
+        let (ours, mut error) = (
             run(name, input.clone()).unwrap_or_else(|error| panic!("{name} on {kind}: {error}")),
             0.0f64,
         );
         assert_eq!(ours.len(), theirs.len());
-        for ((size, values), Described { size: [height, width], values: theirs, .. }) in
+        for ((size, values), Golden { size: [height, width], values: theirs, .. }) in
             ours.iter().map(&describe).zip(theirs)
         {
             assert_eq!(
@@ -177,35 +177,36 @@ fn gaps<T: Any + Clone + Sample>(
                 (Resolution::new(height, width), theirs.len()),
                 "{name} on {kind}"
             );
-            gap = values.iter().zip(theirs).fold(gap, |gap, (a, b)| gap.max((a - b).abs()));
+            error = values.iter().zip(theirs).fold(error, |error, (a, b)| error.max((a - b).abs()));
         }
-        Some((format!("{name} on {kind}"), gap))
+        Some((format!("{name} on {kind}"), error))
     };
-    let gaps: Vec<_> = lines.filter_map(gap).collect();
-    assert!(gaps.len() >= 32, "{kind}");
-    gaps
+    let max_errors: Vec<_> = lines.filter_map(error).collect();
+    assert!(max_errors.len() >= 32, "{kind}");
+    max_errors
 }
 
-fn array<E: Level>(input: Described, convert: fn(f64) -> E) -> Result<Array<E>> {
+fn array<E: Level>(input: Golden, convert: fn(f64) -> E) -> Result<Array<E>> {
     Array::from_vec(&input.shape, input.values.into_iter().map(convert).collect())
 }
 
 fn planes<E: Level + Into<f64>>(array: &Array<E>) -> (Resolution, Vec<f64>) {
     let &[.., height, width] = array.shape() else { unreachable!() };
-    (Resolution::new(height, width), array.as_slice().iter().map(|&level| level.into()).collect())
+    (Resolution::new(height, width), array.as_slice().iter().map(|&pixel| pixel.into()).collect())
 }
 
 #[test]
-fn moved_pixels_are_exact_and_others_within_two_levels() {
+fn moved_pixels_are_exact_and_computed_ones_within_two_of_255() {
     let float = |kind| {
-        let gaps = gaps(kind, |d| Image::new(array(d, |x| x as f32)?), |it| planes(it.values()));
-        gaps.into_iter().map(|(name, gap)| (name, gap * 255.0)).collect()
+        let max_errors =
+            max_errors(kind, |d| Image::new(array(d, |x| x as f32)?), |it| planes(it.values()));
+        max_errors.into_iter().map(|(name, error)| (name, error * 255.0)).collect()
     };
     let all = [
-        gaps("array", |d| array(d, |x| x as u8), planes),
-        gaps("image", |d| Image::new(array(d, |x| x as u8)?), |it| planes(it.values())),
-        gaps("video", |d| Video::new(array(d, |x| x as u8)?), |it| planes(it.values())),
-        gaps("mask", |d| Mask::new(array(d, |x| x as i32)?), |it| planes(it.values())),
+        max_errors("array", |d| array(d, |x| x as u8), planes),
+        max_errors("image", |d| Image::new(array(d, |x| x as u8)?), |it| planes(it.values())),
+        max_errors("video", |d| Video::new(array(d, |x| x as u8)?), |it| planes(it.values())),
+        max_errors("mask", |d| Mask::new(array(d, |x| x as i32)?), |it| planes(it.values())),
         float("float image"),
         float("float rgb"),
     ];
@@ -228,12 +229,16 @@ fn moved_pixels_are_exact_and_others_within_two_levels() {
     };
     let inexact: Vec<_> = all.concat().into_iter().filter(|found| found.1 > 0.0).collect();
     println!("{inexact:#?}");
-    assert!(inexact.iter().all(|(name, gap)| !only_moves(name) && *gap <= 2.0));
+    assert!(inexact.iter().all(|(name, error)| !only_moves(name) && *error <= 2.0));
 }
 
-fn figures<C: Coordinate>(dtype: &str, from: fn(f64) -> C, to: fn(C) -> f64) -> Vec<(String, f64)> {
-    let canvas = |input: &Described| Resolution::new(input.size[0], input.size[1]);
-    let mut all = gaps(
+fn coordinate_errors<C: Coordinate>(
+    dtype: &str,
+    from: fn(f64) -> C,
+    to: fn(C) -> f64,
+) -> Vec<(String, f64)> {
+    let canvas = |input: &Golden| Resolution::new(input.size[0], input.size[1]);
+    let mut all = max_errors(
         &format!("{dtype} points"),
         |d| {
             KeyPoints::new(
@@ -244,7 +249,7 @@ fn figures<C: Coordinate>(dtype: &str, from: fn(f64) -> C, to: fn(C) -> f64) -> 
         |it| (it.canvas(), it.points().as_flattened().iter().copied().map(to).collect()),
     );
     for (name, format) in FORMATS {
-        all.extend(gaps(
+        all.extend(max_errors(
             &format!("{dtype} {name}"),
             |d| {
                 BoundingBoxes::new(
@@ -262,8 +267,8 @@ fn figures<C: Coordinate>(dtype: &str, from: fn(f64) -> C, to: fn(C) -> f64) -> 
 #[test]
 fn coordinates_are_within_a_thousandth() {
     let all = [
-        figures("torch.float32", |x| x as f32, f64::from),
-        figures("torch.int64", |x| x as i64, |x| x as f64),
+        coordinate_errors("torch.float32", |x| x as f32, f64::from),
+        coordinate_errors("torch.int64", |x| x as i64, |x| x as f64),
     ];
     let inexact: Vec<_> = all.concat().into_iter().filter(|found| found.1 > 1e-7).collect();
     println!("{inexact:#?}");

@@ -1,6 +1,6 @@
-//! Teaching the registry new types and operations, from outside the crate.
+//! Registering new types and operations, from outside the crate.
 
-use super::{applied, image, ramp};
+use super::{apply, image, ramp};
 use crate::support::{all, assert_error};
 use forebay::transform::*;
 use forebay::{Array, Dataset, ErrorKind, Resolution, Result};
@@ -35,7 +35,7 @@ fn turn(heading: &mut Heading) -> Result<()> {
     Ok(())
 }
 
-fn taught() -> Registry {
+fn extended_registry() -> Registry {
     let (mut registry, plain) = (Registry::new(), Registry::new());
     registry.inherit(|flow: &mut Flow| &mut flow.image).unwrap();
     registry.inherit(|named: &mut Named| &mut named.0).unwrap();
@@ -55,7 +55,7 @@ fn scene() -> Scene {
 #[test]
 fn new_types_go_through_a_pipeline_with_one_draw_for_all_parts() {
     let (registry, steps) =
-        (taught(), (RandomHorizontalFlip(0.5), CenterCrop(Resolution::new(1, 2))));
+        (extended_registry(), (RandomHorizontalFlip(0.5), CenterCrop(Resolution::new(1, 2))));
     let scenes = Dataset::from_vec(vec![scene(); 400]).par_map(move |mut scene, row| {
         registry.apply(&steps, &mut scene, row.rng()).map(|()| scene)
     });
@@ -72,26 +72,26 @@ fn new_types_go_through_a_pipeline_with_one_draw_for_all_parts() {
 
 #[test]
 fn ten_crop_keeps_each_inputs_own_type() {
-    let crops: [Scene; 10] = taught().ten_crop(&scene(), Resolution::new(2, 2)).unwrap();
+    let crops: [Scene; 10] = extended_registry().ten_crop(&scene(), Resolution::new(2, 2)).unwrap();
     assert_eq!(
         crops.each_ref().map(|crop| crop.flow.0.image.values().as_slice()[0]),
         [0, 2, 8, 10, 5, 3, 1, 11, 9, 6]
     );
     assert_eq!(crops.map(|crop| crop.heading.0), [30, 30, 30, 30, 30, -30, -30, -30, -30, -30]);
-    let error = taught().five_crop(&scene(), Resolution::new(5, 2)).unwrap_err();
+    let error = extended_registry().five_crop(&scene(), Resolution::new(5, 2)).unwrap_err();
     assert_error(&error, ErrorKind::Config, &["2×5", "does not fit in 4×4"]);
 }
 
 #[test]
 fn a_direct_call_lists_the_supported_types_where_a_transform_passes_through() {
-    let error = taught().call(&VerticalFlip, &mut Heading(1)).unwrap_err();
+    let error = extended_registry().call(&VerticalFlip, &mut Heading(1)).unwrap_err();
     assert_error(
         &error,
         ErrorKind::Config,
         &["`vertical_flip` does not support Heading", "BoundingBoxes", "Flow, Image", "Named"],
     );
-    assert_eq!(applied(&taught(), VerticalFlip, scene()).unwrap().heading, Heading(30));
-    assert_eq!(applied(&Registry::new(), HorizontalFlip, scene()).unwrap(), scene());
+    assert_eq!(apply(&extended_registry(), VerticalFlip, scene()).unwrap().heading, Heading(30));
+    assert_eq!(apply(&Registry::new(), HorizontalFlip, scene()).unwrap(), scene());
 }
 
 #[test]
@@ -102,9 +102,9 @@ fn an_operation_of_the_users_needs_a_kernel_and_may_act_on_built_in_types() {
         const NAME: &'static str = "blank";
     }
 
-    let mut registry = taught();
+    let mut registry = extended_registry();
     assert_error(
-        &applied(&registry, Blank, scene()).unwrap_err(),
+        &apply(&registry, Blank, scene()).unwrap_err(),
         ErrorKind::Config,
         &["`blank` has no kernel"],
     );
@@ -113,7 +113,7 @@ fn an_operation_of_the_users_needs_a_kernel_and_may_act_on_built_in_types() {
             Image::new(ramp(1, 1)).map(|blank| *picture = blank)
         })
         .unwrap();
-    assert_eq!(applied(&registry, Blank, scene()).unwrap().flow.0.image, image(1, 1));
+    assert_eq!(apply(&registry, Blank, scene()).unwrap().flow.0.image, image(1, 1));
 }
 
 #[test]
@@ -122,7 +122,7 @@ fn duplicates_overrides_and_bad_parents_are_refused() {
     struct Outer(Box<Inner>);
     struct Inner(Box<Outer>);
 
-    let mut registry = taught();
+    let mut registry = extended_registry();
     registry.inherit(|outer: &mut Outer| &mut *outer.0).unwrap();
     for (outcome, message) in [
         (

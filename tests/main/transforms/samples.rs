@@ -1,6 +1,6 @@
 //! Whole samples under random transforms.
 
-use super::{applied, image, ramp};
+use super::{apply, image, ramp};
 use crate::support::pictures::{encode, picture};
 use crate::support::{all, assert_error};
 use forebay::transform::*;
@@ -16,16 +16,16 @@ fn boxes_and_points_follow_their_conventions() {
     let (registry, canvas) = (Registry::new(), Resolution::new(100, 200));
     let boxes = one_box([10., 20., 30., 40.], canvas).unwrap();
     let points = KeyPoints::new(vec![[10f32, 20.]], canvas).unwrap();
-    let flipped = applied(&registry, HorizontalFlip, (boxes.clone(), points)).unwrap();
+    let flipped = apply(&registry, HorizontalFlip, (boxes.clone(), points)).unwrap();
     assert_eq!(
         (flipped.0.boxes()[0], flipped.1.points()[0]),
         ([170., 20., 190., 40.], [189., 20.])
     );
 
-    let resized = applied(&registry, Resize::to(Resolution::new(50, 50)), boxes.clone()).unwrap();
+    let resized = apply(&registry, Resize::to(Resolution::new(50, 50)), boxes.clone()).unwrap();
     assert_eq!(resized.boxes(), [[2.5, 10., 7.5, 20.]]);
     let crop = Crop(Rect { left: 15, top: 25, width: 10, height: 10 });
-    let cropped = applied(&registry, crop, (boxes.clone(), boxes.clamping(false))).unwrap();
+    let cropped = apply(&registry, crop, (boxes.clone(), boxes.clamping(false))).unwrap();
     assert_eq!(
         [cropped.0.boxes()[0], cropped.1.boxes()[0]],
         [[0., 0., 10., 10.], [-5., -5., 15., 15.]]
@@ -64,7 +64,7 @@ fn choices_orders_and_places_are_equally_likely_or_weighted() {
         // Four standard deviations.
         assert!(
             counts.len() == expected.len()
-                && expected.iter().all(|(first, due)| counts[first].abs_diff(*due) < 93),
+                && expected.iter().all(|(first, expected)| counts[first].abs_diff(*expected) < 93),
             "{counts:?}"
         );
     }
@@ -90,7 +90,7 @@ fn colour_jitter_draws_from_its_range_and_reaches_videos_but_not_masks() {
 fn a_decoded_image_resizes_as_in_the_fused_collator() {
     let file = EncodedImage::new(encode(&picture(61, 47, 1), image::ImageFormat::Png));
     let steps = (Resize::short_side(32, None), CenterCrop(Resolution::new(28, 28)));
-    let ours = applied(&Registry::new(), steps, Image::decode(&file).unwrap()).unwrap();
+    let ours = apply(&Registry::new(), steps, Image::decode(&file).unwrap()).unwrap();
     let fused = all(Dataset::from_vec(vec![file])
         .batch(1)
         .collate(ImageBatch::eval(28).dtype::<u8>())
@@ -105,13 +105,13 @@ fn a_decoded_image_resizes_as_in_the_fused_collator() {
 #[test]
 fn plain_arrays_are_images_only_where_there_is_no_other() {
     let (registry, mirrored) = (Registry::new(), Array::from_vec(&[1, 2], vec![1, 0]).unwrap());
-    let arrays = applied(&registry, HorizontalFlip, vec![ramp(1, 2), ramp(1, 2)]).unwrap();
+    let arrays = apply(&registry, HorizontalFlip, vec![ramp(1, 2), ramp(1, 2)]).unwrap();
     assert_eq!(arrays, [mirrored, ramp(1, 2)]);
     let named = BTreeMap::from([
         ("label", (Some(ramp(3, 3)), None)),
         ("picture", (None, Some(image(1, 2)))),
     ]);
-    let named = applied(&registry, HorizontalFlip, named).unwrap();
+    let named = apply(&registry, HorizontalFlip, named).unwrap();
     assert_eq!(named["label"].0, Some(ramp(3, 3)));
     assert_eq!(named["picture"].1.as_ref().unwrap().values().as_slice(), [1, 0]);
 }
@@ -132,20 +132,20 @@ fn bad_samples_and_settings_are_named() {
     assert_error(&Video::new(ramp(2, 2)).unwrap_err(), ErrorKind::Config, &["needs 4 axes"]);
 
     let none = BoundingBoxes::<f32>::new(vec![], BoxFormat::Xywh, canvas).unwrap();
-    let error = applied(&registry, HorizontalFlip, (image(6, 4), none.clone())).unwrap_err();
+    let error = apply(&registry, HorizontalFlip, (image(6, 4), none.clone())).unwrap_err();
     assert_error(
         &error,
         ErrorKind::Corrupt,
         &["its Image", "is 4×6, but its BoundingBoxes", "is 6×4"],
     );
     assert_error(
-        &applied(&registry, RandomCrop::new(canvas), 7u8).unwrap_err(),
+        &apply(&registry, RandomCrop::new(canvas), 7u8).unwrap_err(),
         ErrorKind::Config,
         &["no part with a size"],
     );
 
     let outcome = |transform: Box<dyn Transform>| {
-        applied(&registry, vec![transform], (image(4, 6), none.clone()))
+        apply(&registry, vec![transform], (image(4, 6), none.clone()))
     };
     assert_eq!(
         outcome(Box::new(Resize::short_side(2, None))).unwrap().1.canvas(),
