@@ -8,9 +8,9 @@ use crate::record::Tokens;
 
 pub(super) mod sealed {
     pub trait Sealed: Sized {
-        const MOST: i128;
+        const MAX_ID: i128;
 
-        fn of(value: i64) -> Self;
+        fn from_i64(value: i64) -> Self;
         fn write(tokens: &super::Tokens, out: &mut [Self]);
     }
 }
@@ -23,9 +23,9 @@ macro_rules! ids {
         impl TokenId for $type {}
 
         impl sealed::Sealed for $type {
-            const MOST: i128 = <$type>::MAX as i128;
+            const MAX_ID: i128 = <$type>::MAX as i128;
 
-            fn of(value: i64) -> Self {
+            fn from_i64(value: i64) -> Self {
                 value as Self
             }
 
@@ -38,7 +38,7 @@ macro_rules! ids {
 
 ids!(i64: write_i64, i32: write_i32);
 
-/// Fails if a token is not in the vocabulary, or anything would not survive being an `I`.
+/// Fails if a token is not in the vocabulary, or if a token or a token label does not fit in an `I`.
 pub(super) fn check<I: TokenId>(
     sequence: &Sequence,
     vocabulary: Option<&Vocabulary>,
@@ -46,7 +46,7 @@ pub(super) fn check<I: TokenId>(
     sequence.check_token_labels()?;
     let (tokens, name) = (&sequence.tokens, std::any::type_name::<I>());
     if let Some([low, high]) = sequence.token_labels.as_ref().and_then(Tokens::extremes)
-        && (low < -I::MOST - 1 || high > I::MOST)
+        && (low < -I::MAX_ID - 1 || high > I::MAX_ID)
     {
         return Err(Error::corrupt(format!(
             "its token labels run from {low} to {high}, which {name} cannot hold"
@@ -54,22 +54,22 @@ pub(super) fn check<I: TokenId>(
     }
     let Some([low, high]) = tokens.extremes() else { return Ok(()) };
     if low >= 0
-        && high <= I::MOST
-        && vocabulary.is_none_or(|vocabulary| vocabulary.has_all_up_to(high as i64))
+        && high <= I::MAX_ID
+        && vocabulary.is_none_or(|vocabulary| vocabulary.contains_ids_up_to(high as i64))
     {
         return Ok(());
     }
-    for (place, token) in tokens.to_vec().into_iter().enumerate() {
+    for (index, token) in tokens.to_vec().into_iter().enumerate() {
         let why = match vocabulary {
-            Some(vocabulary) if !vocabulary.has(token) => {
+            Some(vocabulary) if !vocabulary.contains_id(token) => {
                 format!("outside the vocabulary of {}", vocabulary.len())
             }
-            _ if !(0..=I::MOST).contains(&token.into()) => {
+            _ if !(0..=I::MAX_ID).contains(&token.into()) => {
                 format!("negative or too large for {name}")
             }
             _ => continue,
         };
-        return Err(Error::corrupt(format!("its token {place} is {token}, which is {why}")));
+        return Err(Error::corrupt(format!("its token {index} is {token}, which is {why}")));
     }
     Ok(())
 }

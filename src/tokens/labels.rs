@@ -3,6 +3,9 @@
 use crate::array::Array;
 use crate::record::Value;
 
+/// The label that PyTorch's losses ignore by default.
+pub(super) const IGNORE_INDEX: i64 = -100;
+
 /// A [`Sequence`](super::Sequence)'s label for one task: a number, a name, a vector of numbers, or an
 /// option of those.
 #[derive(Clone, Debug)]
@@ -42,9 +45,9 @@ impl<T: Into<Label>> From<Option<T>> for Label {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum TaskLabels {
-    /// Of a class or an integer task.
+    /// The labels of a class task or an integer task.
     Integers(Array<i64>),
-    /// Of a float task.
+    /// The labels of a float task.
     Floats(Array<f32>),
 }
 

@@ -31,6 +31,3 @@ pub use pad::{PaddedTokens, Padding, Side, TokenBatch};
 pub use sequence::{Fields, Sequence};
 pub use tasks::Tasks;
 pub use vocabulary::Vocabulary;
-
-/// The label that PyTorch's losses ignore.
-const IGNORE: i64 = -100;

@@ -1,8 +1,8 @@
-//! Several sequences to a row.
+//! Packing several sequences into each row.
 
-use super::IGNORE;
 use super::ids::{self, TokenId};
-use super::pad::{Shape, TokenBatch, write_labels};
+use super::labels::IGNORE_INDEX;
+use super::pad::{PaddingOptions, TokenBatch, write_labels};
 use super::sequence::Sequence;
 use crate::array::Array;
 use crate::collate::Collate;
@@ -38,7 +38,7 @@ pub struct PackedTokens<T = Array<i64>, C = Array<i32>> {
 }
 
 impl Pack {
-    /// In their order in the row. None is empty.
+    /// The row's segments, in order. Each has at least one token.
     pub fn segments(&self) -> &[Sequence] {
         &self.segments
     }
@@ -50,8 +50,11 @@ impl Pack {
 
     /// Each segment's length, and then the padding's if there is any.
     fn lengths(&self) -> impl Iterator<Item = usize> {
-        let own = self.segments.iter().map(|segment| segment.tokens.len());
-        own.clone().chain([self.width - own.sum::<usize>()]).filter(|&len| len > 0)
+        let segment_lengths = self.segments.iter().map(|segment| segment.tokens.len());
+        segment_lengths
+            .clone()
+            .chain([self.width - segment_lengths.sum::<usize>()])
+            .filter(|&len| len > 0)
     }
 }
 
@@ -95,8 +98,9 @@ impl Dataset<Sequence> {
     }
 }
 
-/// Has `write` fill each segment, which has a number from 1, and each row's padding.
-fn segmented<I: TokenId>(
+/// Makes a `[B, L]` array. `write` is called for each segment, with its id (from 1), and with `None`
+/// for each row's padding.
+fn fill_segments<I: TokenId>(
     packs: &[Pack],
     rows: &Rows,
     write: impl Fn(Option<(&Sequence, i64)>, &mut [I]),
@@ -118,7 +122,7 @@ impl<I: TokenId> Collate<Pack> for TokenBatch<I> {
     type Output = PackedTokens<Array<I>>;
 
     fn start(&self, _: &Rows) -> Result<()> {
-        match self.shape == Shape::default() && self.tasks.names().len() == 0 {
+        match self.options == PaddingOptions::default() && self.tasks.names().len() == 0 {
             true => self.check_pad_id(),
             false => Err(Error::config(
                 "packed rows take no setting for padding or truncation, and no tasks",
@@ -152,21 +156,21 @@ impl<I: TokenId> Collate<Pack> for TokenBatch<I> {
         let has_labels =
             packs.iter().flat_map(Pack::segments).any(|segment| segment.token_labels.is_some());
         let token_labels = || {
-            segmented(&packs, rows, |segment, out| match segment {
+            fill_segments(&packs, rows, |segment, out| match segment {
                 Some((segment, _)) => write_labels(&segment.token_labels, out),
-                None => out.fill(I::of(IGNORE)),
+                None => out.fill(I::from_i64(IGNORE_INDEX)),
             })
         };
         Ok(PackedTokens {
-            input_ids: segmented(&packs, rows, |segment, out| match segment {
+            input_ids: fill_segments(&packs, rows, |segment, out| match segment {
                 Some((segment, _)) => I::write(&segment.tokens, out),
-                None => out.fill(I::of(self.pad_id)),
+                None => out.fill(I::from_i64(self.pad_id)),
             })?,
-            position_ids: segmented(&packs, rows, |_, out| {
-                out.iter_mut().zip(0..).for_each(|(out, place)| *out = I::of(place))
+            position_ids: fill_segments(&packs, rows, |_, out| {
+                out.iter_mut().zip(0..).for_each(|(out, index)| *out = I::from_i64(index))
             })?,
-            segment_ids: segmented(&packs, rows, |segment, out| {
-                out.fill(I::of(segment.map_or(0, |segment| segment.1)))
+            segment_ids: fill_segments(&packs, rows, |segment, out| {
+                out.fill(I::from_i64(segment.map_or(0, |segment| segment.1)))
             })?,
             token_labels: has_labels.then(token_labels).transpose()?,
             cumulative_lengths,

@@ -1,10 +1,9 @@
 //! The padding collator.
 
-use super::IGNORE;
 use super::ids::{self, TokenId};
-use super::labels::TaskLabels;
+use super::labels::{IGNORE_INDEX, TaskLabels};
 use super::sequence::Sequence;
-use super::tasks::{Code, Tasks};
+use super::tasks::{EncodedLabel, Tasks};
 use super::vocabulary::Vocabulary;
 use crate::array::Array;
 use crate::collate::{Collate, Stack};
@@ -18,19 +17,19 @@ use std::marker::PhantomData;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Padding {
-    /// That of its longest.
+    /// The length of the batch's longest sequence.
     #[default]
     Longest,
-    /// This. A longer row is an error, unless it is [truncated](TokenBatch::truncate).
+    /// A fixed length. A longer row is an error, unless it is [truncated](TokenBatch::truncate).
     Fixed(usize),
-    /// Their own, which must be the same.
+    /// No padding. All sequences of a batch must have the same length.
     None,
 }
 
 /// One end of a row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Side {
-    /// The beginning. Padding there moves each row's first token away from place 0.
+    /// The beginning. Padding there moves each row's first token away from position 0.
     Left,
     /// The end.
     #[default]
@@ -55,13 +54,13 @@ pub enum Side {
 pub struct TokenBatch<I = i64> {
     pub(super) pad_id: i64,
     pub(super) vocabulary: Option<Vocabulary>,
-    pub(super) shape: Shape,
+    pub(super) options: PaddingOptions,
     pub(super) tasks: Tasks,
     id: PhantomData<I>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Shape {
+pub(super) struct PaddingOptions {
     padding: Padding,
     multiple: Option<usize>,
     side: Side,
@@ -78,7 +77,7 @@ pub struct PaddedTokens<T = Array<i64>, L = TaskLabels, R = Array<i64>> {
     pub attention_mask: T,
     /// `[B, L]`, padded with −100, if the samples have any.
     pub token_labels: Option<T>,
-    /// By task.
+    /// Each task's labels, by the task's name.
     pub labels: BTreeMap<String, L>,
     /// `[B]`: each row's [`id`](Sequence::id), or else its index in its source.
     pub row_ids: R,
@@ -91,12 +90,12 @@ impl TokenBatch {
         Ok(Self { vocabulary: Some(vocabulary.clone()), ..Self::with_pad_id(vocabulary.pad_id()?) })
     }
 
-    /// Without a vocabulary.
+    /// Pads with `pad_id`, and checks the ids against no vocabulary.
     pub fn with_pad_id(pad_id: i64) -> Self {
         Self {
             pad_id,
             vocabulary: None,
-            shape: Shape::default(),
+            options: PaddingOptions::default(),
             tasks: Tasks::new(),
             id: PhantomData,
         }
@@ -106,25 +105,25 @@ impl TokenBatch {
 impl<I: TokenId> TokenBatch<I> {
     /// Sets the width of the rows.
     pub fn padding(mut self, padding: Padding) -> Self {
-        self.shape.padding = padding;
+        self.options.padding = padding;
         self
     }
 
     /// Rounds the padded width up to a multiple of this.
     pub fn multiple_of(mut self, multiple: usize) -> Self {
-        self.shape.multiple = Some(multiple);
+        self.options.multiple = Some(multiple);
         self
     }
 
     /// Sets where the padding goes.
     pub fn side(mut self, side: Side) -> Self {
-        self.shape.side = side;
+        self.options.side = side;
         self
     }
 
-    /// Cuts longer rows to `most` tokens, dropping those at `side`. Without this nothing is cut.
-    pub fn truncate(mut self, most: usize, side: Side) -> Self {
-        self.shape.truncation = Some((most, side));
+    /// Cuts longer rows to `max_length` tokens, dropping those at `side`. By default nothing is cut.
+    pub fn truncate(mut self, max_length: usize, side: Side) -> Self {
+        self.options.truncation = Some((max_length, side));
         self
     }
 
@@ -135,12 +134,12 @@ impl<I: TokenId> TokenBatch<I> {
 
     /// Sets the type of the ids, the mask and the token labels.
     pub fn dtype<J: TokenId>(self) -> TokenBatch<J> {
-        let Self { pad_id, vocabulary, shape, tasks, .. } = self;
-        TokenBatch { pad_id, vocabulary, shape, tasks, id: PhantomData }
+        let Self { pad_id, vocabulary, options, tasks, .. } = self;
+        TokenBatch { pad_id, vocabulary, options, tasks, id: PhantomData }
     }
 
     pub(super) fn check_pad_id(&self) -> Result<()> {
-        match (-I::MOST - 1..=I::MOST).contains(&self.pad_id.into()) {
+        match (-I::MAX_ID - 1..=I::MAX_ID).contains(&self.pad_id.into()) {
             true => Ok(()),
             false => Err(Error::config(format!(
                 "the pad id {} does not fit {}",
@@ -150,19 +149,19 @@ impl<I: TokenId> TokenBatch<I> {
         }
     }
 
-    fn rounded(&self, width: usize) -> Result<usize> {
-        let multiple = self.shape.multiple.unwrap_or(1);
+    fn round_to_multiple(&self, width: usize) -> Result<usize> {
+        let multiple = self.options.multiple.unwrap_or(1);
         width.checked_next_multiple_of(multiple).ok_or_else(|| {
             Error::config(format!("{width} cannot be rounded to a multiple of {multiple}"))
         })
     }
 
-    fn width(&self, samples: &[Prepared], rows: &Rows) -> Result<usize> {
+    fn width(&self, samples: &[PreparedSequence], rows: &Rows) -> Result<usize> {
         let (lengths, first) =
             (samples.iter().map(|sample| sample.tokens.len()), samples[0].tokens.len());
-        match self.shape.padding {
-            Padding::Longest => self.rounded(lengths.max().unwrap_or(0)),
-            Padding::Fixed(width) => self.rounded(width),
+        match self.options.padding {
+            Padding::Longest => self.round_to_multiple(lengths.max().unwrap_or(0)),
+            Padding::Fixed(width) => self.round_to_multiple(width),
             Padding::None => match lengths.enumerate().find(|row| row.1 != first) {
                 None => Ok(first),
                 Some((slot, len)) => {
@@ -176,26 +175,26 @@ impl<I: TokenId> TokenBatch<I> {
         }
     }
 
-    /// Has `write` fill each sample's part of its row, and puts `pad` in the rest.
+    /// Makes a `[B, width]` array. `write` fills each sample's part of its row, and `pad` the rest.
     fn padded(
         &self,
-        samples: &[Prepared],
+        samples: &[PreparedSequence],
         (width, pad): (usize, i64),
         rows: &Rows,
-        write: fn(&Prepared, &mut [I]),
+        write: fn(&PreparedSequence, &mut [I]),
     ) -> Result<Array<I>> {
         let mut array = rows.unwritten(&[width])?;
         for (sample, out) in samples.iter().zip(array.as_mut_slice().chunks_exact_mut(width.max(1)))
         {
-            let (own, padding) = match self.shape.side {
+            let (content, padding) = match self.options.side {
                 Side::Right => out.split_at_mut(sample.tokens.len()),
                 Side::Left => {
-                    let (padding, own) = out.split_at_mut(width - sample.tokens.len());
-                    (own, padding)
+                    let (padding, content) = out.split_at_mut(width - sample.tokens.len());
+                    (content, padding)
                 }
             };
-            write(sample, own);
-            padding.fill(I::of(pad));
+            write(sample, content);
+            padding.fill(I::from_i64(pad));
         }
         Ok(array)
     }
@@ -205,37 +204,39 @@ impl<I: TokenId> TokenBatch<I> {
 pub(super) fn write_labels<I: TokenId>(labels: &Option<Tokens>, out: &mut [I]) {
     match labels {
         Some(labels) => I::write(labels, out),
-        None => out.fill(I::of(IGNORE)),
+        None => out.fill(I::from_i64(IGNORE_INDEX)),
     }
 }
 
-/// A sample that has been checked and cut.
+/// A sample that has been checked and truncated.
 #[derive(Debug)]
-pub struct Prepared {
+pub struct PreparedSequence {
     tokens: Tokens,
     token_labels: Option<Tokens>,
-    codes: Vec<Code>,
+    encoded_labels: Vec<EncodedLabel>,
     id: i64,
 }
 
 impl<I: TokenId> Collate<Sequence> for TokenBatch<I> {
     type Buffer = ();
-    type Part = Prepared;
+    type Part = PreparedSequence;
     type Output = PaddedTokens<Array<I>>;
 
     fn start(&self, _: &Rows) -> Result<()> {
-        self.check_pad_id().and(self.rounded(0)).and(self.tasks.check())
+        self.check_pad_id().and(self.round_to_multiple(0)).and(self.tasks.check())
     }
 
-    fn write(&self, _: &(), mut sample: Sequence, row: &mut Row) -> Result<Prepared> {
+    fn write(&self, _: &(), mut sample: Sequence, row: &mut Row) -> Result<PreparedSequence> {
         sample.check_token_labels()?;
-        match (self.shape.truncation, sample.tokens.len()) {
-            (Some((most, Side::Right)), len) if len > most => sample.cut(0..most),
-            (Some((most, Side::Left)), len) if len > most => sample.cut(len - most..len),
+        match (self.options.truncation, sample.tokens.len()) {
+            (Some((max_length, Side::Right)), len) if len > max_length => sample.cut(0..max_length),
+            (Some((max_length, Side::Left)), len) if len > max_length => {
+                sample.cut(len - max_length..len)
+            }
             _ => {}
         }
-        if let Padding::Fixed(width) = self.shape.padding
-            && sample.tokens.len() > self.rounded(width)?
+        if let Padding::Fixed(width) = self.options.padding
+            && sample.tokens.len() > self.round_to_multiple(width)?
         {
             return Err(Error::config(format!(
                 "it has {} tokens, but the fixed length is {width}",
@@ -244,17 +245,21 @@ impl<I: TokenId> Collate<Sequence> for TokenBatch<I> {
             .help("`TokenBatch::truncate` cuts longer rows"));
         }
         ids::check::<I>(&sample, self.vocabulary.as_ref())?;
-        let (codes, id) = (self.tasks.encode(&sample)?, sample.id.unwrap_or(row.index() as i64));
-        Ok(Prepared { tokens: sample.tokens, token_labels: sample.token_labels, codes, id })
+        let (encoded_labels, id) =
+            (self.tasks.encode(&sample)?, sample.id.unwrap_or(row.index() as i64));
+        Ok(PreparedSequence {
+            tokens: sample.tokens,
+            token_labels: sample.token_labels,
+            encoded_labels,
+            id,
+        })
     }
 
-    fn finish(&self, _: (), samples: Vec<Prepared>, rows: &Rows) -> Result<Self::Output> {
-        let (width, has_labels) = (
-            self.width(&samples, rows)?,
-            samples.iter().any(|sample| sample.token_labels.is_some()),
-        );
+    fn finish(&self, _: (), samples: Vec<PreparedSequence>, rows: &Rows) -> Result<Self::Output> {
+        let width = self.width(&samples, rows)?;
+        let has_labels = samples.iter().any(|sample| sample.token_labels.is_some());
         let token_labels = || {
-            self.padded(&samples, (width, IGNORE), rows, |sample, out| {
+            self.padded(&samples, (width, IGNORE_INDEX), rows, |sample, out| {
                 write_labels(&sample.token_labels, out)
             })
         };
@@ -262,10 +267,11 @@ impl<I: TokenId> Collate<Sequence> for TokenBatch<I> {
             input_ids: self.padded(&samples, (width, self.pad_id), rows, |sample, out| {
                 I::write(&sample.tokens, out)
             })?,
-            attention_mask: self.padded(&samples, (width, 0), rows, |_, out| out.fill(I::of(1)))?,
+            attention_mask: self
+                .padded(&samples, (width, 0), rows, |_, out| out.fill(I::from_i64(1)))?,
             token_labels: has_labels.then(token_labels).transpose()?,
-            labels: self.tasks.gather(
-                &samples.iter().map(|sample| &sample.codes[..]).collect::<Vec<_>>(),
+            labels: self.tasks.stack_labels(
+                &samples.iter().map(|sample| &sample.encoded_labels[..]).collect::<Vec<_>>(),
                 rows,
             )?,
             row_ids: Collate::<i64>::finish(

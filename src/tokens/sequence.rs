@@ -24,13 +24,13 @@ pub struct Sequence {
     pub tokens: Tokens,
     /// One for each token.
     pub token_labels: Option<Tokens>,
-    /// What the batch calls this row. `None` is its index in its source.
+    /// The value for the batch's `row_ids`. If it is `None`, the sample's index in its source is used.
     pub id: Option<i64>,
     pub(super) labels: Vec<(String, Value)>,
     pub(super) record: Option<Record>,
 }
 
-/// The fields of a record that make a [`Sequence`]. A name converts into that of the tokens.
+/// The fields of a record that make a [`Sequence`]. A `&str` converts into one that names the tokens.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Fields {
@@ -40,7 +40,7 @@ pub struct Fields {
 }
 
 impl Sequence {
-    /// With no labels so far.
+    /// A sequence without labels.
     pub fn new(tokens: impl Into<Tokens>) -> Self {
         Self { tokens: tokens.into(), token_labels: None, id: None, labels: vec![], record: None }
     }
@@ -50,7 +50,7 @@ impl Sequence {
         Self { token_labels: Some(labels.into()), ..self }
     }
 
-    /// Sets what the batch calls this row.
+    /// Sets the value for the batch's `row_ids`.
     pub fn id(self, id: i64) -> Self {
         Self { id: Some(id), ..self }
     }
@@ -71,7 +71,7 @@ impl Sequence {
         }
     }
 
-    /// Keeps a range of the tokens and their labels, which are as many.
+    /// Keeps a range of the tokens and of their labels. `check_token_labels` must have passed.
     pub(super) fn cut(&mut self, range: std::ops::Range<usize>) {
         self.token_labels = self.token_labels.as_ref().map(|labels| labels.slice(range.clone()));
         self.tokens = self.tokens.slice(range);
@@ -128,7 +128,7 @@ impl Dataset<Record> {
 impl Lengths {
     /// Counts each sample's tokens, in one blocking pass.
     pub fn of(sequences: &Dataset<Sequence>) -> Result<Self> {
-        Self::scanned(sequences, |sequence| {
+        Self::from_scan(sequences, |sequence| {
             u32::try_from(sequence.tokens.len()).map_err(Error::corrupt)
         })
     }
@@ -137,12 +137,12 @@ impl Lengths {
     /// the records with only that [column](crate::Records::columns), and no token is decoded.
     pub fn of_field(records: &Dataset<Record>, name: &str) -> Result<Self> {
         let name = name.to_owned();
-        Self::scanned(records, move |record| {
+        Self::from_scan(records, move |record| {
             record.check_column(&name).and_then(|()| record.get(&name))
         })
     }
 
-    fn scanned<T: Send + 'static>(
+    fn from_scan<T: Send + 'static>(
         dataset: &Dataset<T>,
         len: impl Fn(T) -> Result<u32> + Send + Sync + 'static,
     ) -> Result<Self> {

@@ -1,88 +1,41 @@
-//! From a sample's labels to a batch's.
+//! Encoding each sample's labels as numbers, and stacking those into a batch.
 
-use super::{Kind, Task, Tasks};
+use super::set::Tasks;
+use super::task::{Class, Task, TaskKind, is_missing};
 use crate::array::{Array, Element};
 use crate::error::{Error, Result};
 use crate::record::{Value, read};
 use crate::row::Rows;
 use crate::tokens::labels::TaskLabels;
 use crate::tokens::sequence::Sequence;
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-/// A label's value, or for a float its bits.
-pub(in crate::tokens) type Code = i64;
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Class {
-    Number(i128),
-    Name(String),
-}
-
-impl Class {
-    pub fn into_name(self) -> String {
-        match self {
-            Self::Number(number) => number.to_string(),
-            Self::Name(name) => name,
-        }
-    }
-}
-
-fn is_missing(value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::Float(number) => number.is_nan(),
-        _ => value.text().is_some_and(|text| text.trim().is_empty()),
-    }
-}
-
-impl Task {
-    fn label_in<'a>(&self, sequence: &'a Sequence) -> Result<Option<Cow<'a, Value>>> {
-        let value =
-            match (sequence.labels.iter().rfind(|label| label.0 == self.name), &sequence.record) {
-                (Some((_, value)), _) => Some(Cow::Borrowed(value)),
-                (None, Some(record)) => record.in_column(&self.name)?,
-                (None, None) => None,
-            };
-        Ok(value.filter(|value| !is_missing(value)))
-    }
-
-    fn unfit(&self, value: &Value, what: &str) -> Error {
-        Error::corrupt(format!("its label `{}` is {}, not {what}", self.name, value.describe()))
-    }
-
-    pub(super) fn class_in(&self, sequence: &Sequence) -> Result<Option<Class>> {
-        let Some(value) = self.label_in(sequence)? else { return Ok(None) };
-        let class = match (&*value, value.text()) {
-            (&Value::Integer(number), _) => Some(Class::Number(number)),
-            (&Value::Bool(truth), _) => Some(Class::Number(truth.into())),
-            (_, Some(name)) => Some(Class::Name(name.into())),
-            _ => read::<i64>(&value).map(|number| Class::Number(number.into())),
-        };
-        class.map(Some).ok_or_else(|| self.unfit(&value, "a string or an integer"))
-    }
-}
+/// A class id, an integer, or the bits of an `f32`. One type lets a row's labels share a vector.
+pub(in crate::tokens) type EncodedLabel = i64;
 
 impl Tasks {
-    fn missing(&self, task: &Task) -> Code {
-        if task.kind == Kind::Float { self.ignore_float.to_bits().into() } else { self.ignore }
+    fn ignore_value(&self, task: &Task) -> EncodedLabel {
+        if task.kind == TaskKind::Float { self.ignore_float.to_bits().into() } else { self.ignore }
     }
 
-    fn number(&self, task: &Task, value: &Value) -> Result<Code> {
-        let code = match (task.kind, value) {
-            _ if is_missing(value) => Some(self.missing(task)),
-            (Kind::Float, &Value::Bool(truth)) => Some(f32::from(truth).to_bits().into()),
-            (Kind::Float, _) => read::<f32>(value)
-                .map(|x| if x.is_nan() { self.missing(task) } else { x.to_bits().into() }),
-            (_, &Value::Bool(truth)) => Some(truth.into()),
+    fn encode_number(&self, task: &Task, value: &Value) -> Result<EncodedLabel> {
+        let encoded = match (task.kind, value) {
+            _ if is_missing(value) => Some(self.ignore_value(task)),
+            (TaskKind::Float, &Value::Bool(flag)) => Some(f32::from(flag).to_bits().into()),
+            (TaskKind::Float, _) => read::<f32>(value)
+                .map(|x| if x.is_nan() { self.ignore_value(task) } else { x.to_bits().into() }),
+            (_, &Value::Bool(flag)) => Some(flag.into()),
             _ => read(value),
         };
-        code.ok_or_else(|| {
-            task.unfit(value, if task.kind == Kind::Float { "a number" } else { "an integer" })
+        encoded.ok_or_else(|| {
+            task.wrong_type(
+                value,
+                if task.kind == TaskKind::Float { "a number" } else { "an integer" },
+            )
         })
     }
 
-    fn class_number(&self, task: &Task, sequence: &Sequence) -> Result<Code> {
+    fn class_id(&self, task: &Task, sequence: &Sequence) -> Result<EncodedLabel> {
         if task.classes.is_empty() {
             return Err(Error::config(format!("the task `{}` has no classes yet", task.name))
                 .help("`Tasks::fit` finds them"));
@@ -90,7 +43,7 @@ impl Tasks {
         let Some(class) = task.class_in(sequence)?.map(Class::into_name) else {
             return Ok(self.ignore);
         };
-        task.numbers.get(&class).copied().ok_or_else(|| {
+        task.class_ids.get(&class).copied().ok_or_else(|| {
             Error::corrupt(format!(
                 "its label `{}` is {class:?}, which is not among the {} classes that were fitted",
                 task.name,
@@ -100,33 +53,34 @@ impl Tasks {
     }
 
     /// The labels of all tasks, one after another.
-    pub(in crate::tokens) fn encode(&self, sequence: &Sequence) -> Result<Vec<Code>> {
-        let mut codes = Vec::with_capacity(self.tasks.len());
+    pub(in crate::tokens) fn encode(&self, sequence: &Sequence) -> Result<Vec<EncodedLabel>> {
+        let mut encoded_labels = Vec::with_capacity(self.tasks.len());
         for task in self.tasks.iter().filter(|_| self.is_labeled) {
-            if task.kind == Kind::Class {
-                codes.push(self.class_number(task, sequence)?);
+            if task.kind == TaskKind::Class {
+                encoded_labels.push(self.class_id(task, sequence)?);
                 continue;
             }
             match (task.label_in(sequence)?, task.len) {
-                (None, len) => codes.resize(codes.len() + len.unwrap_or(1), self.missing(task)),
-                (Some(value), None) => codes.push(self.number(task, &value)?),
+                (None, len) => encoded_labels
+                    .resize(encoded_labels.len() + len.unwrap_or(1), self.ignore_value(task)),
+                (Some(value), None) => encoded_labels.push(self.encode_number(task, &value)?),
                 (Some(value), Some(len)) => {
                     let items = value.items().filter(|items| items.len() == len);
-                    for item in
-                        &*items.ok_or_else(|| task.unfit(&value, &format!("a list of {len}")))?
+                    for item in &*items
+                        .ok_or_else(|| task.wrong_type(&value, &format!("a list of {len}")))?
                     {
-                        codes.push(self.number(task, item)?);
+                        encoded_labels.push(self.encode_number(task, item)?);
                     }
                 }
             }
         }
-        Ok(codes)
+        Ok(encoded_labels)
     }
 
-    /// `codes` has what `encode` gave for each row.
-    pub(in crate::tokens) fn gather(
+    /// Makes one array for each task from the results of `encode` for each row.
+    pub(in crate::tokens) fn stack_labels(
         &self,
-        codes: &[&[Code]],
+        encoded_labels: &[&[EncodedLabel]],
         rows: &Rows,
     ) -> Result<BTreeMap<String, TaskLabels>> {
         fn filled<E: Element>(
@@ -138,15 +92,17 @@ impl Tasks {
             array.as_mut_slice().iter_mut().zip(values).for_each(|(out, value)| *out = value);
             Ok(array)
         }
-        let (codes, mut end) = (if self.is_labeled { codes } else { &[] }, 0);
-        let gather = |task: &Task| {
-            let shape: Vec<_> =
-                [codes.len()].into_iter().chain(task.len.filter(|_| self.is_labeled)).collect();
-            let own = end..end + task.len.unwrap_or(1);
-            end = own.end;
-            let values = codes.iter().flat_map(|row| &row[own.clone()]).copied();
+        let (encoded_labels, mut end) = (if self.is_labeled { encoded_labels } else { &[] }, 0);
+        let stack_labels = |task: &Task| {
+            let shape: Vec<_> = [encoded_labels.len()]
+                .into_iter()
+                .chain(task.len.filter(|_| self.is_labeled))
+                .collect();
+            let columns = end..end + task.len.unwrap_or(1);
+            end = columns.end;
+            let values = encoded_labels.iter().flat_map(|row| &row[columns.clone()]).copied();
             let labels = match task.kind {
-                Kind::Float => TaskLabels::Floats(filled(
+                TaskKind::Float => TaskLabels::Floats(filled(
                     &shape,
                     values.map(|bits| f32::from_bits(bits as u32)),
                     rows,
@@ -155,6 +111,6 @@ impl Tasks {
             };
             Ok((task.name.clone(), labels))
         };
-        self.tasks.iter().map(gather).collect()
+        self.tasks.iter().map(stack_labels).collect()
     }
 }

@@ -1,6 +1,7 @@
-//! Tasks as a file.
+//! Saving and loading tasks.
 
-use super::{Task, Tasks};
+use super::set::Tasks;
+use super::task::Task;
 use crate::error::{Error, Result};
 use crate::store::{Location, replace_file};
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,7 @@ use std::path::Path;
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct TasksFile {
     forebay_tasks: u32,
     ignore: i64,
     /// As text, because JSON has no NaN.
@@ -21,7 +22,7 @@ impl Tasks {
     /// Writes the tasks and their classes as JSON, atomically. Several ranks may save to one path.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, tasks) = (path.as_ref(), self.tasks.clone());
-        let stored = Stored {
+        let stored = TasksFile {
             forebay_tasks: VERSION,
             ignore: self.ignore,
             ignore_float: self.ignore_float.to_string(),
@@ -41,12 +42,12 @@ impl Tasks {
 
     fn parse(json: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
-        struct Version {
+        struct VersionField {
             forebay_tasks: u32,
         }
         let json = json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json);
         let damaged = |cause| Error::corrupt(cause).context("it is not a file of tasks");
-        match serde_json::from_slice::<Version>(json).map_err(damaged)?.forebay_tasks {
+        match serde_json::from_slice::<VersionField>(json).map_err(damaged)?.forebay_tasks {
             VERSION => {}
             newer => {
                 return Err(Error::config(format!(
@@ -54,7 +55,7 @@ impl Tasks {
                 )));
             }
         }
-        let Stored { ignore, ignore_float, mut tasks, .. } =
+        let TasksFile { ignore, ignore_float, mut tasks, .. } =
             serde_json::from_slice(json).map_err(damaged)?;
         tasks.iter_mut().for_each(|task| task.set_classes(task.classes.clone()));
         let ignore_float = ignore_float

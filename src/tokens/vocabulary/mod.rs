@@ -9,8 +9,8 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-/// The largest file, which is several times any tokenizer's.
-const MOST_BYTES: u64 = 128 << 20;
+/// Several times the size of any real tokenizer's file.
+const MAX_FILE_BYTES: u64 = 128 << 20;
 const PAD_TOKENS: [&str; 7] =
     ["<pad>", "[PAD]", "<PAD>", "[pad]", "<|pad|>", "<|padding|>", "<|finetune_right_pad_id|>"];
 
@@ -26,20 +26,20 @@ const PAD_TOKENS: [&str; 7] =
 /// ```
 #[derive(Clone)]
 pub struct Vocabulary {
-    table: Arc<Table>,
+    table: Arc<TokenIds>,
     pad_token: Option<String>,
     /// For messages.
     name: String,
 }
 
-struct Table {
+struct TokenIds {
     ids: HashMap<String, i64>,
     /// The distinct ids.
     sorted: Vec<i64>,
 }
 
 impl Vocabulary {
-    /// From pairs. A token that comes twice keeps its last id. Fails if an id is negative.
+    /// Makes one from pairs of a token and its id. A token that comes twice keeps its last id. Fails if an id is negative.
     pub fn new(tokens: impl IntoIterator<Item = (impl Into<String>, i64)>) -> Result<Self> {
         let ids: HashMap<_, _> = tokens.into_iter().map(|(token, id)| (token.into(), id)).collect();
         if let Some((id, token)) =
@@ -51,7 +51,7 @@ impl Vocabulary {
         sorted.sort_unstable();
         sorted.dedup();
         Ok(Self {
-            table: Arc::new(Table { ids, sorted }),
+            table: Arc::new(TokenIds { ids, sorted }),
             pad_token: None,
             name: "the vocabulary".into(),
         })
@@ -59,7 +59,7 @@ impl Vocabulary {
 
     /// Reads a file from a path or a URL, as [`from_bytes`](Self::from_bytes) does. It blocks.
     pub fn load(location: impl Into<Location>) -> Result<Self> {
-        let (name, bytes) = location.into().read_file_blocking(MOST_BYTES)?;
+        let (name, bytes) = location.into().read_file_blocking(MAX_FILE_BYTES)?;
         match Self::from_bytes(&bytes) {
             Ok(vocabulary) => Ok(Self { name, ..vocabulary }),
             Err(error) => Err(error.context(format!("cannot load {name}"))),
@@ -70,7 +70,7 @@ impl Vocabulary {
     /// that asks for any callable but NumPy's scalars, has more than 2^23 values, or nests deeper than 16.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         match bytes {
-            _ if bytes.len() as u64 > MOST_BYTES => {
+            _ if bytes.len() as u64 > MAX_FILE_BYTES => {
                 Err(Error::corrupt("it is larger than 128 MiB"))
             }
             [0x80, ..] => Self::new(pickle::dictionary(bytes)?),
@@ -120,12 +120,12 @@ impl Vocabulary {
         self.len() == 0
     }
 
-    pub(super) fn has(&self, id: i64) -> bool {
-        self.has_all_up_to(id) || self.table.sorted.binary_search(&id).is_ok()
+    pub(super) fn contains_id(&self, id: i64) -> bool {
+        self.contains_ids_up_to(id) || self.table.sorted.binary_search(&id).is_ok()
     }
 
-    pub(super) fn has_all_up_to(&self, id: i64) -> bool {
-        usize::try_from(id).is_ok_and(|place| self.table.sorted.get(place) == Some(&id))
+    pub(super) fn contains_ids_up_to(&self, id: i64) -> bool {
+        usize::try_from(id).is_ok_and(|index| self.table.sorted.get(index) == Some(&id))
     }
 }
 

@@ -1,21 +1,66 @@
 //! Reads a pickled dictionary of strings and integers. It knows what three of NumPy's and Python's
 //! callables would return, and calls nothing.
 //!
-//! The pickle crates cannot give a meaning to a reduction, and every gene's id is one.
+//! The pickle crates cannot evaluate the `REDUCE` opcode, which every NumPy integer is stored with,
+//! and so every id in Geneformer's dictionaries.
 
 use crate::error::{Error, Result};
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
-/// Values that are made, stacked or remembered. A NumPy entry takes about 14.
-const MOST_VALUES: usize = 1 << 23;
-/// Bytes of text that are converted or returned. References could repeat one string without end.
-const MOST_TEXT: usize = 256 << 20;
-const MOST_DEPTH: u8 = 16;
+/// The limit on opcodes, each of which may make, push or memoise a value. An entry whose id is a
+/// NumPy scalar takes about 14.
+const MAX_VALUES: usize = 1 << 23;
+/// The limit on text that is converted or returned. Without it, memo references could repeat one
+/// long string until memory runs out.
+const MAX_TEXT_BYTES: usize = 256 << 20;
+const MAX_DEPTH: u8 = 16;
 
-/// A place in `Machine::values`.
-type Handle = u32;
+/// The opcodes that are understood, by their names in Python's `pickletools`.
+mod opcode {
+    pub const BINBYTES: u8 = b'B';
+    pub const BINBYTES8: u8 = 0x8e;
+    pub const BINFLOAT: u8 = b'G';
+    pub const BINGET: u8 = b'h';
+    pub const BININT: u8 = b'J';
+    pub const BININT1: u8 = b'K';
+    pub const BININT2: u8 = b'M';
+    pub const BINPUT: u8 = b'q';
+    pub const BINSTRING: u8 = b'T';
+    pub const BINUNICODE: u8 = b'X';
+    pub const BINUNICODE8: u8 = 0x8d;
+    pub const BUILD: u8 = b'b';
+    pub const EMPTY_DICT: u8 = b'}';
+    pub const EMPTY_TUPLE: u8 = b')';
+    pub const FRAME: u8 = 0x95;
+    pub const GLOBAL: u8 = b'c';
+    pub const INST: u8 = b'i';
+    pub const LONG1: u8 = 0x8a;
+    pub const LONG_BINGET: u8 = b'j';
+    pub const LONG_BINPUT: u8 = b'r';
+    pub const MARK: u8 = b'(';
+    pub const MEMOIZE: u8 = 0x94;
+    pub const NEWFALSE: u8 = 0x89;
+    pub const NEWTRUE: u8 = 0x88;
+    pub const NONE: u8 = b'N';
+    pub const PROTO: u8 = 0x80;
+    pub const REDUCE: u8 = b'R';
+    pub const SETITEM: u8 = b's';
+    pub const SETITEMS: u8 = b'u';
+    pub const SHORT_BINBYTES: u8 = b'C';
+    pub const SHORT_BINSTRING: u8 = b'U';
+    pub const SHORT_BINUNICODE: u8 = 0x8c;
+    pub const STACK_GLOBAL: u8 = 0x93;
+    pub const STOP: u8 = b'.';
+    pub const TUPLE: u8 = b't';
+    pub const TUPLE1: u8 = 0x85;
+    pub const TUPLE2: u8 = 0x86;
+    pub const TUPLE3: u8 = 0x87;
+}
+
+/// An index into `Unpickler::values`.
+type ValueId = u32;
 
 #[derive(Clone, Copy)]
 enum Callable {
@@ -25,14 +70,14 @@ enum Callable {
     Encode,
 }
 
-enum Value<'a> {
+enum PyValue<'a> {
     Integer(i64),
     Text(Cow<'a, str>),
     Bytes(Cow<'a, [u8]>),
-    /// Its place in `Machine::items`, and its depth.
+    /// Its range of `Unpickler::items`, and its nesting depth.
     Tuple(Range<u32>, u8),
-    /// Keys and values in turn.
-    Dictionary(Vec<Handle>),
+    /// Alternating keys and values.
+    Dictionary(Vec<ValueId>),
     Callable(Callable),
     Dtype {
         kind: u8,
@@ -43,13 +88,13 @@ enum Value<'a> {
 }
 
 #[derive(Default)]
-struct Machine<'a> {
+struct Unpickler<'a> {
     rest: &'a [u8],
-    values: Vec<Value<'a>>,
-    items: Vec<Handle>,
-    stack: Vec<Handle>,
+    values: Vec<PyValue<'a>>,
+    items: Vec<ValueId>,
+    stack: Vec<ValueId>,
     marks: Vec<usize>,
-    memo: HashMap<u32, Handle>,
+    memo: HashMap<u32, ValueId>,
     spent_values: usize,
     spent_text: usize,
 }
@@ -58,24 +103,24 @@ fn damaged(what: &str) -> Error {
     Error::corrupt(format!("it is damaged: {what}"))
 }
 
-fn text(bytes: &[u8]) -> Result<Value<'_>> {
+fn text(bytes: &[u8]) -> Result<PyValue<'_>> {
     str::from_utf8(bytes)
-        .map(|text| Value::Text(text.into()))
+        .map(|text| PyValue::Text(text.into()))
         .map_err(|_| damaged("a string is not UTF-8"))
 }
 
-/// From little-endian bytes.
-fn integer(bytes: &[u8], is_signed: bool) -> Result<Value<'static>> {
+/// Decodes a little-endian integer.
+fn integer(bytes: &[u8], is_signed: bool) -> Result<PyValue<'static>> {
     let sign = if is_signed && bytes.last().is_some_and(|&top| top >= 0x80) { -1 } else { 0 };
     let number = (bytes.len() < 16)
         .then(|| bytes.iter().rfold(sign, |number: i128, &byte| number << 8 | i128::from(byte)));
     Ok(number
         .and_then(|number| number.try_into().ok())
-        .map_or(Value::Other("an integer of more than 64 bits"), Value::Integer))
+        .map_or(PyValue::Other("an integer of more than 64 bits"), PyValue::Integer))
 }
 
-fn callable(module: &str, name: &str) -> Result<Value<'static>> {
-    Ok(Value::Callable(match (module, name) {
+fn callable(module: &str, name: &str) -> Result<PyValue<'static>> {
+    Ok(PyValue::Callable(match (module, name) {
         ("numpy.core.multiarray" | "numpy._core.multiarray", "scalar") => Callable::Scalar,
         ("numpy", "dtype") => Callable::Dtype,
         ("_codecs", "encode") => Callable::Encode,
@@ -89,8 +134,8 @@ fn callable(module: &str, name: &str) -> Result<Value<'static>> {
     }))
 }
 
-/// NumPy's value of these bytes.
-fn scalar(kind: u8, size: usize, is_big_endian: bool, bytes: &[u8]) -> Result<Value<'static>> {
+/// What `numpy.core.multiarray.scalar` would return for this dtype and these bytes.
+fn scalar(kind: u8, size: usize, is_big_endian: bool, bytes: &[u8]) -> Result<PyValue<'static>> {
     match kind {
         b'i' | b'u' if bytes.len() == size && is_big_endian => {
             integer(&bytes.iter().rev().copied().collect::<Vec<_>>(), kind == b'i')
@@ -98,31 +143,35 @@ fn scalar(kind: u8, size: usize, is_big_endian: bool, bytes: &[u8]) -> Result<Va
         b'i' | b'u' if bytes.len() == size => integer(bytes, kind == b'i'),
         b'U' if bytes.len() == size.saturating_mul(4) => {
             let read = if is_big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
-            let letters: Option<String> =
-                bytes.as_chunks().0.iter().map(|&letter| char::from_u32(read(letter))).collect();
-            letters
-                .map(|letters| Value::Text(letters.into()))
+            let chars: Option<String> = bytes
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&character| char::from_u32(read(character)))
+                .collect();
+            chars
+                .map(|chars| PyValue::Text(chars.into()))
                 .ok_or_else(|| damaged("a string is not Unicode"))
         }
         b'i' | b'u' | b'U' => Err(damaged("a NumPy scalar has the wrong size")),
-        b'f' => Ok(Value::Other("a float")),
-        _ => Ok(Value::Other("a NumPy value of another type")),
+        b'f' => Ok(PyValue::Other("a float")),
+        _ => Ok(PyValue::Other("a NumPy value of another type")),
     }
 }
 
-impl<'a> Machine<'a> {
+impl<'a> Unpickler<'a> {
     fn take(&mut self, len: u64) -> Result<&'a [u8]> {
         let taken = usize::try_from(len).ok().and_then(|len| self.rest.split_off(..len));
         taken.ok_or_else(|| Error::corrupt("it is truncated"))
     }
 
-    fn number(&mut self, bytes: u64) -> Result<u64> {
+    fn read_uint(&mut self, bytes: u64) -> Result<u64> {
         Ok(self.take(bytes)?.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte)))
     }
 
-    /// Bytes whose number comes first, in `width` bytes.
-    fn counted(&mut self, width: u64) -> Result<&'a [u8]> {
-        self.number(width).and_then(|len| self.take(len))
+    /// Reads a length of `width` bytes, and then that many bytes.
+    fn read_length_prefixed(&mut self, width: u64) -> Result<&'a [u8]> {
+        self.read_uint(width).and_then(|len| self.take(len))
     }
 
     fn line(&mut self) -> Result<Cow<'a, str>> {
@@ -131,176 +180,179 @@ impl<'a> Machine<'a> {
         Ok(String::from_utf8_lossy(&line[..line.len() - 1]))
     }
 
-    fn spend(&mut self, values: usize, text: usize) -> Result<()> {
+    fn charge(&mut self, values: usize, text: usize) -> Result<()> {
         (self.spent_values, self.spent_text) = (self.spent_values + values, self.spent_text + text);
-        match self.spent_values <= MOST_VALUES && self.spent_text <= MOST_TEXT {
+        match self.spent_values <= MAX_VALUES && self.spent_text <= MAX_TEXT_BYTES {
             true => Ok(()),
             false => Err(Error::corrupt("it passes the limit of 2^23 values or 256 MiB of text")),
         }
     }
 
-    fn get(&self, handle: Handle) -> &Value<'a> {
-        &self.values[handle as usize]
+    fn get(&self, id: ValueId) -> &PyValue<'a> {
+        &self.values[id as usize]
     }
 
-    fn top(&self) -> Result<Handle> {
+    fn top(&self) -> Result<ValueId> {
         let floor = self.marks.last().copied().unwrap_or(0);
         self.stack[floor..].last().copied().ok_or_else(|| damaged("its stack runs empty"))
     }
 
-    fn pop<const N: usize>(&mut self) -> Result<[Handle; N]> {
+    fn pop<const N: usize>(&mut self) -> Result<[ValueId; N]> {
         let mut popped = [0; N];
-        for handle in popped.iter_mut().rev() {
-            *handle = self.top()?;
+        for id in popped.iter_mut().rev() {
+            *id = self.top()?;
             self.stack.pop();
         }
         Ok(popped)
     }
 
-    fn since_mark(&mut self) -> Result<Vec<Handle>> {
+    fn pop_mark(&mut self) -> Result<Vec<ValueId>> {
         self.marks
             .pop()
             .map(|mark| self.stack.split_off(mark))
             .ok_or_else(|| damaged("a mark is missing"))
     }
 
-    fn tuple(&mut self, items: &[Handle]) -> Result<Value<'a>> {
+    fn tuple(&mut self, items: &[ValueId]) -> Result<PyValue<'a>> {
         let depths = items
             .iter()
-            .map(|&item| if let Value::Tuple(_, depth) = self.get(item) { *depth } else { 0 });
+            .map(|&item| if let PyValue::Tuple(_, depth) = self.get(item) { *depth } else { 0 });
         let (depth, start) = (depths.max().unwrap_or(0) + 1, self.items.len() as u32);
         self.items.extend(items);
-        check_depth(depth.into()).map(|()| Value::Tuple(start..self.items.len() as u32, depth))
+        check_depth(depth.into()).map(|()| PyValue::Tuple(start..self.items.len() as u32, depth))
     }
 
-    fn members(&self, tuple: Handle) -> Vec<&Value<'a>> {
-        let Value::Tuple(places, _) = self.get(tuple) else { return vec![] };
-        places.clone().take(3).map(|place| self.get(self.items[place as usize])).collect()
+    fn tuple_items(&self, tuple: ValueId) -> Vec<&PyValue<'a>> {
+        let PyValue::Tuple(range, _) = self.get(tuple) else { return vec![] };
+        range.clone().take(3).map(|index| self.get(self.items[index as usize])).collect()
     }
 
-    fn set_items(&mut self, items: &[Handle]) -> Result<()> {
-        if items.iter().any(|&item| matches!(self.get(item), Value::Dictionary(_))) {
+    fn set_items(&mut self, items: &[ValueId]) -> Result<()> {
+        if items.iter().any(|&item| matches!(self.get(item), PyValue::Dictionary(_))) {
             return Err(Error::corrupt("it nests one dictionary in another"));
         }
         let top = self.top()?;
         match &mut self.values[top as usize] {
-            Value::Dictionary(entries) if items.len().is_multiple_of(2) => entries.extend(items),
+            PyValue::Dictionary(entries) if items.len().is_multiple_of(2) => entries.extend(items),
             _ => return Err(damaged("its items have no dictionary")),
         }
         Ok(())
     }
 
-    fn reduce(&mut self) -> Result<Value<'a>> {
+    fn reduce(&mut self) -> Result<PyValue<'a>> {
         use {
             Callable::*,
-            Value::{Bytes, Text},
+            PyValue::{Bytes, Text},
         };
         let [function, arguments] = self.pop()?;
-        let size = |value: &&Value| match value {
+        let size = |value: &&PyValue| match value {
             Text(text) => text.len(),
             Bytes(bytes) => bytes.len(),
             _ => 0,
         };
-        self.spend(0, self.members(arguments).iter().map(size).sum())?;
-        let made = match (self.get(function), &self.members(arguments)[..]) {
+        self.charge(0, self.tuple_items(arguments).iter().map(size).sum())?;
+        let result = match (self.get(function), &self.tuple_items(arguments)[..]) {
             (
-                Value::Callable(Scalar),
-                &[&Value::Dtype { kind, size, is_big_endian }, Bytes(bytes)],
+                PyValue::Callable(Scalar),
+                &[&PyValue::Dtype { kind, size, is_big_endian }, Bytes(bytes)],
             ) => Some(scalar(kind, size, is_big_endian, bytes)?),
-            (Value::Callable(Dtype), [Text(code), ..]) => {
+            (PyValue::Callable(Dtype), [Text(code), ..]) => {
                 (code.split_at_checked(1)).and_then(|(kind, size)| {
-                    Some(Value::Dtype {
+                    Some(PyValue::Dtype {
                         kind: kind.as_bytes()[0],
                         size: size.parse().ok()?,
                         is_big_endian: false,
                     })
                 })
             }
-            (Value::Callable(Encode), [Text(letters), Text(codec)]) if codec == "latin1" => letters
+            (PyValue::Callable(Encode), [Text(chars), Text(codec)]) if codec == "latin1" => chars
                 .chars()
-                .map(|letter| letter.try_into().ok())
+                .map(|character| character.try_into().ok())
                 .collect::<Option<Vec<u8>>>()
                 .map(|bytes| Bytes(bytes.into())),
             _ => None,
         };
-        made.ok_or_else(|| damaged("a call has the wrong arguments"))
+        result.ok_or_else(|| damaged("a call has the wrong arguments"))
     }
 
     /// Gives a dtype its byte order.
     fn build(&mut self) -> Result<()> {
         let ([state], top) = (self.pop()?, self.top()?);
-        let is_big = matches!(self.members(state)[..], [_, Value::Text(order), ..] if order == ">");
+        let is_big =
+            matches!(self.tuple_items(state)[..], [_, PyValue::Text(order), ..] if order == ">");
         match &mut self.values[top as usize] {
-            Value::Dtype { is_big_endian, .. } => *is_big_endian = is_big,
+            PyValue::Dtype { is_big_endian, .. } => *is_big_endian = is_big,
             _ => return Err(damaged("it sets the state of something that has none")),
         }
         Ok(())
     }
 
-    fn remember(&mut self, place: u64) -> Result<()> {
-        self.memo.insert(place as u32, self.top()?);
+    fn memo_put(&mut self, index: u64) -> Result<()> {
+        self.memo.insert(index as u32, self.top()?);
         Ok(())
     }
 
-    fn recall(&mut self, place: u64) -> Result<()> {
+    fn memo_get(&mut self, index: u64) -> Result<()> {
         self.stack
-            .push(*self.memo.get(&(place as u32)).ok_or_else(|| damaged("it refers to nothing"))?);
+            .push(*self.memo.get(&(index as u32)).ok_or_else(|| damaged("it refers to nothing"))?);
         Ok(())
     }
 
     fn step(&mut self, opcode: u8) -> Result<()> {
         let value = match opcode {
-            0x80 => {
-                return match self.number(1)? {
+            opcode::PROTO => {
+                return match self.read_uint(1)? {
                     2..=5 => Ok(()),
                     other => Err(Error::corrupt(format!("its protocol is {other}, not 2 to 5"))),
                 };
             }
-            0x95 => return self.take(8).map(drop), // A frame.
-            b'(' => {
+            opcode::FRAME => return self.take(8).map(drop),
+            opcode::MARK => {
                 self.marks.push(self.stack.len());
                 return check_depth(self.marks.len());
             }
-            0x94 => return self.remember(self.memo.len() as u64),
-            b'q' => return self.number(1).and_then(|place| self.remember(place)),
-            b'r' => return self.number(4).and_then(|place| self.remember(place)),
-            b'h' => return self.number(1).and_then(|place| self.recall(place)),
-            b'j' => return self.number(4).and_then(|place| self.recall(place)),
-            b's' => return self.pop::<2>().and_then(|items| self.set_items(&items)),
-            b'u' => return self.since_mark().and_then(|items| self.set_items(&items)),
-            b'b' => return self.build(),
-            b'}' => Value::Dictionary(vec![]),
-            b'N' => Value::Other("None"),
-            0x88 | 0x89 => Value::Other("a boolean"),
-            b'G' => self.take(8).map(|_| Value::Other("a float"))?,
-            b'K' => integer(self.take(1)?, false)?,
-            b'M' => integer(self.take(2)?, false)?,
-            b'J' => integer(self.take(4)?, true)?,
-            0x8a => integer(self.counted(1)?, true)?,
-            0x8c | b'U' => text(self.counted(1)?)?,
-            b'X' | b'T' => text(self.counted(4)?)?,
-            0x8d => text(self.counted(8)?)?,
-            b'C' => Value::Bytes(self.counted(1)?.into()),
-            b'B' => Value::Bytes(self.counted(4)?.into()),
-            0x8e => Value::Bytes(self.counted(8)?.into()),
-            b')' => self.tuple(&[])?,
-            0x85 => self.pop::<1>().and_then(|items| self.tuple(&items))?,
-            0x86 => self.pop::<2>().and_then(|items| self.tuple(&items))?,
-            0x87 => self.pop::<3>().and_then(|items| self.tuple(&items))?,
-            b't' => self.since_mark().and_then(|items| self.tuple(&items))?,
-            b'c' | b'i' => callable(&self.line()?, &self.line()?)?,
-            0x93 => match self.pop()?.map(|name| self.get(name)) {
-                [Value::Text(module), Value::Text(name)] => callable(module, name)?,
+            opcode::MEMOIZE => return self.memo_put(self.memo.len() as u64),
+            opcode::BINPUT => return self.read_uint(1).and_then(|index| self.memo_put(index)),
+            opcode::LONG_BINPUT => return self.read_uint(4).and_then(|index| self.memo_put(index)),
+            opcode::BINGET => return self.read_uint(1).and_then(|index| self.memo_get(index)),
+            opcode::LONG_BINGET => return self.read_uint(4).and_then(|index| self.memo_get(index)),
+            opcode::SETITEM => return self.pop::<2>().and_then(|items| self.set_items(&items)),
+            opcode::SETITEMS => return self.pop_mark().and_then(|items| self.set_items(&items)),
+            opcode::BUILD => return self.build(),
+            opcode::EMPTY_DICT => PyValue::Dictionary(vec![]),
+            opcode::NONE => PyValue::Other("None"),
+            opcode::NEWTRUE | opcode::NEWFALSE => PyValue::Other("a boolean"),
+            opcode::BINFLOAT => self.take(8).map(|_| PyValue::Other("a float"))?,
+            opcode::BININT1 => integer(self.take(1)?, false)?,
+            opcode::BININT2 => integer(self.take(2)?, false)?,
+            opcode::BININT => integer(self.take(4)?, true)?,
+            opcode::LONG1 => integer(self.read_length_prefixed(1)?, true)?,
+            opcode::SHORT_BINUNICODE | opcode::SHORT_BINSTRING => {
+                text(self.read_length_prefixed(1)?)?
+            }
+            opcode::BINUNICODE | opcode::BINSTRING => text(self.read_length_prefixed(4)?)?,
+            opcode::BINUNICODE8 => text(self.read_length_prefixed(8)?)?,
+            opcode::SHORT_BINBYTES => PyValue::Bytes(self.read_length_prefixed(1)?.into()),
+            opcode::BINBYTES => PyValue::Bytes(self.read_length_prefixed(4)?.into()),
+            opcode::BINBYTES8 => PyValue::Bytes(self.read_length_prefixed(8)?.into()),
+            opcode::EMPTY_TUPLE => self.tuple(&[])?,
+            opcode::TUPLE1 => self.pop::<1>().and_then(|items| self.tuple(&items))?,
+            opcode::TUPLE2 => self.pop::<2>().and_then(|items| self.tuple(&items))?,
+            opcode::TUPLE3 => self.pop::<3>().and_then(|items| self.tuple(&items))?,
+            opcode::TUPLE => self.pop_mark().and_then(|items| self.tuple(&items))?,
+            opcode::GLOBAL | opcode::INST => callable(&self.line()?, &self.line()?)?,
+            opcode::STACK_GLOBAL => match self.pop()?.map(|name| self.get(name)) {
+                [PyValue::Text(module), PyValue::Text(name)] => callable(module, name)?,
                 _ => return Err(damaged("a callable has no name")),
             },
-            b'R' => self.reduce()?,
+            opcode::REDUCE => self.reduce()?,
             _ => {
                 return Err(Error::corrupt(format!(
                     "it holds more than a dictionary of strings and integers (opcode {opcode:#04x})"
                 )));
             }
         };
-        self.stack.push(self.values.len() as Handle);
+        self.stack.push(self.values.len() as ValueId);
         self.values.push(value);
         Ok(())
     }
@@ -308,40 +360,41 @@ impl<'a> Machine<'a> {
     fn run(&mut self) -> Result<Vec<(String, i64)>> {
         loop {
             match self.take(1)?[0] {
-                b'.' => break,
-                opcode => self.spend(1, 0).and_then(|()| self.step(opcode))?,
+                opcode::STOP => break,
+                opcode => self.charge(1, 0).and_then(|()| self.step(opcode))?,
             }
         }
-        let Value::Dictionary(entries) = self.get(self.top()?) else {
+        let PyValue::Dictionary(entries) = self.get(self.top()?) else {
             return Err(Error::corrupt("it is not a dictionary"));
         };
-        let entries: Vec<[Handle; 2]> = entries.as_chunks().0.into();
-        let entry = |handles: [Handle; 2]| {
-            let (token, id) = match handles.map(|handle| self.get(handle)) {
-                [Value::Text(token), Value::Integer(id)] => (token.to_string(), *id),
-                [Value::Text(token), other] => {
-                    let what = if let Value::Other(what) = other { what } else { "something else" };
+        let entries: Vec<[ValueId; 2]> = entries.as_chunks().0.into();
+        let entry = |ids: [ValueId; 2]| {
+            let (token, id) = match ids.map(|id| self.get(id)) {
+                [PyValue::Text(token), PyValue::Integer(id)] => (token.to_string(), *id),
+                [PyValue::Text(token), other] => {
+                    let what =
+                        if let PyValue::Other(what) = other { what } else { "something else" };
                     return Err(Error::corrupt(format!(
                         "the token {token:.200?} has {what} for its id"
                     )));
                 }
                 _ => return Err(Error::corrupt("it has a key that is not a string")),
             };
-            self.spend(0, token.len()).map(|()| (token, id))
+            self.charge(0, token.len()).map(|()| (token, id))
         };
         entries.into_iter().map(entry).collect()
     }
 }
 
 fn check_depth(depth: usize) -> Result<()> {
-    match depth <= MOST_DEPTH.into() {
+    match depth <= MAX_DEPTH.into() {
         true => Ok(()),
-        false => Err(Error::corrupt(format!("it nests deeper than the limit of {MOST_DEPTH}"))),
+        false => Err(Error::corrupt(format!("it nests deeper than the limit of {MAX_DEPTH}"))),
     }
 }
 
 pub(super) fn dictionary(pickle: &[u8]) -> Result<Vec<(String, i64)>> {
-    let mut machine = Machine { rest: pickle, ..Machine::default() };
+    let mut machine = Unpickler { rest: pickle, ..Unpickler::default() };
     machine.run().map_err(|error| {
         error.context(format!("the pickle, at byte {}", pickle.len() - machine.rest.len()))
     })

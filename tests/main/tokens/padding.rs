@@ -19,7 +19,7 @@ fn every_option_gives_what_transformers_does() {
     });
     assert_eq!(golden.lines().count(), 108);
     for line in golden.lines() {
-        let (tokens, padding, multiple, pad_side, cut, due): Case =
+        let (tokens, padding, multiple, pad_side, cut, expected): Case =
             serde_json::from_str(line).unwrap();
         let padding = match padding {
             "longest" => Padding::Longest,
@@ -43,14 +43,14 @@ fn every_option_gives_what_transformers_does() {
             wide.map(|b| [b.input_ids, b.attention_mask, b.token_labels.unwrap()]
                 .each_ref()
                 .map(rows)),
-            due,
+            expected,
             "{line}"
         );
         assert_eq!(
             narrow.map(|b| [b.input_ids, b.attention_mask, b.token_labels.unwrap()]
                 .each_ref()
                 .map(rows)),
-            due,
+            expected,
             "{line}"
         );
     }

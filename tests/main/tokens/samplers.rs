@@ -38,7 +38,7 @@ fn grouping_equals_the_sequential_reference() {
                 .chunks_mut(span)
                 .for_each(|chunk| chunk.sort_by_key(|number| Reverse(len(number))));
             let longest =
-                (0..order.len()).min_by_key(|&place| Reverse(len(&order[place]))).unwrap();
+                (0..order.len()).min_by_key(|&index| Reverse(len(&order[index]))).unwrap();
             order.swap(0, longest);
             expected.extend(order.chunks(size).map(|rows| Joined { epoch, rows: rows.into() }));
         }
@@ -63,9 +63,9 @@ fn a_budget_equals_the_sequential_reference() {
         let len = |number: &u64| lengths[*number as usize];
         for epoch in 0..2 {
             let mut order = reference::shuffled(count, seed, epoch);
-            for (turn, chunk) in order.chunks_mut(window).enumerate() {
+            for (window_index, chunk) in order.chunks_mut(window).enumerate() {
                 chunk.sort_by_key(|number| Reverse(len(number)));
-                (0..turn % 2).for_each(|_| chunk.reverse());
+                (0..window_index % 2).for_each(|_| chunk.reverse());
             }
             for number in order {
                 let cost = |rows: &[u64]| {
@@ -121,9 +121,9 @@ fn grouping_leaves_under_three_percent_of_padding() {
     let batches = Dataset::from_vec(lengths.clone())
         .shuffle(1)
         .sample(LengthGrouped::new(Lengths::new(lengths.clone()), 32));
-    let places: u32 =
+    let padded_tokens: u32 =
         all(batches.blocking()).iter().map(|batch| 32 * batch.iter().max().unwrap()).sum();
-    let padding = 1.0 - f64::from(lengths.iter().sum::<u32>()) / f64::from(places);
+    let padding = 1.0 - f64::from(lengths.iter().sum::<u32>()) / f64::from(padded_tokens);
     println!("{:.2}% padding", 100.0 * padding);
     assert!((0.0..0.03).contains(&padding));
 }
@@ -142,17 +142,17 @@ fn sorting_by_length_reads_each_block_about_once_and_lets_it_go() {
             true => dataset.sample(LengthGrouped::new(lengths.clone(), 4)),
             false => dataset.sample(TokenBudget::new(lengths.clone(), 400).window(200)),
         };
-        let (mut rows, mut most_alive) = (0, 0);
+        let (mut rows, mut max_alive) = (0, 0);
         for batch in batches.prefetch(1).memory_budget(0).blocking() {
             let alive =
                 reads.lock().unwrap().iter().filter(|read| read.1.strong_count() > 0).count();
-            (rows, most_alive) = (rows + batch.unwrap().len(), most_alive.max(alive));
+            (rows, max_alive) = (rows + batch.unwrap().len(), max_alive.max(alive));
         }
         // The longest sample's block is read once more, as is the one that it changes places with.
         let reads = reads.lock().unwrap().len();
         assert!(
-            rows == 6000 && (200..=202).contains(&reads) && most_alive < 60,
-            "{reads} reads, {most_alive} alive"
+            rows == 6000 && (200..=202).contains(&reads) && max_alive < 60,
+            "{reads} reads, {max_alive} alive"
         );
     }
 }
