@@ -2,7 +2,7 @@
 
 use super::classification::Classification;
 use super::gp::Gp;
-use super::hyper::{Hyper, listed};
+use super::hyper::{Hyper, join_spaces};
 use super::request::{Prior, Request};
 use super::scm::Scm;
 use super::table::Table;
@@ -41,7 +41,7 @@ impl Bag {
         }
     }
 
-    /// With one for each prior. They need not add up to 1.
+    /// Takes one probability for each prior. They need not add up to 1.
     pub fn with_probabilities(
         priors: Vec<Box<dyn Prior>>,
         probabilities: impl Into<Vec<f64>>,
@@ -49,7 +49,8 @@ impl Bag {
         Self { priors, weights: Weights::Probabilities(probabilities.into()), group_size: None }
     }
 
-    /// TabPFN's for training: the GP and the SCM prior as classification, with a logit from 2 to 10.
+    /// The bag that TabPFN trains on: the GP and the SCM prior as classification tasks, where the
+    /// SCM's logit is uniform from 2 to 10.
     pub fn tabpfn() -> Self {
         let (gp, scm) = (Classification::new(Gp::tabpfn()), Classification::new(Scm::new()));
         Self::with_logits(vec![Box::new(gp), Box::new(scm)], [Hyper::Uniform(2.0, 10.0)])
@@ -72,62 +73,64 @@ impl Bag {
             .help(format!("`Bag::group_size` can be any of {sizes:?}")))
     }
 
-    /// With their sum.
+    /// Draws each prior's weight, and also returns their sum.
     fn weights(&self, rng: &mut SampleRng) -> Result<(Vec<f64>, f64)> {
-        let (weights, given, due) = match &self.weights {
+        let (weights, given, expected) = match &self.weights {
             _ if self.priors.is_empty() => return Err(Error::config("it holds no prior")),
             Weights::Probabilities(weights) => (weights.clone(), weights.len(), self.priors.len()),
             Weights::Logits(logits) => {
-                let drawn = logits.iter().zip(1..).map(|(logit, n)| {
-                    logit.draw(rng).map_err(|error| error.context(self.about(n)))
-                });
-                (
-                    softmax(&[Ok(1.0)].into_iter().chain(drawn).collect::<Result<Vec<_>>>()?),
-                    logits.len(),
-                    self.priors.len() - 1,
-                )
+                let mut drawn = vec![1.0];
+                for (logit, index) in logits.iter().zip(1..) {
+                    drawn.push(
+                        logit
+                            .draw(rng)
+                            .map_err(|error| error.context(self.describe_prior(index)))?,
+                    );
+                }
+                (softmax(&drawn), logits.len(), self.priors.len() - 1)
             }
         };
-        if given != due {
+        if given != expected {
             return Err(Error::config(format!(
-                "its {} priors need {due} weights, not {given}",
+                "its {} priors need {expected} weights, not {given}",
                 self.priors.len()
             )));
         }
         let bad = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight));
-        let total = total_weight(&weights).map_err(|error| {
-            bad.into_iter().fold(error, |error, n| error.context(self.about(n)))
+        let total = total_weight(&weights).map_err(|error| match bad {
+            Some(index) => error.context(self.describe_prior(index)),
+            None => error,
         })?;
         Ok((weights, total))
     }
 
-    fn about(&self, place: usize) -> String {
+    fn describe_prior(&self, index: usize) -> String {
         format!(
-            "its prior {place}{}",
-            self.priors.get(place).map_or(String::new(), |prior| format!(", `{}`", prior.name()))
+            "its prior {index}{}",
+            self.priors.get(index).map_or(String::new(), |prior| format!(", `{}`", prior.name()))
         )
     }
 }
 
 impl Prior for Bag {
     fn generate(&self, request: &mut Request) -> Result<Table> {
-        let (size, (weights, total)) =
-            (self.group_size_in(request.group_size)?, self.weights(&mut request.group_rng)?);
+        let size = self.group_size_in(request.group_size)?;
+        let (weights, total) = self.weights(&mut request.group_rng)?;
         let mut group_rng =
             Key::from_bits(request.group_rng.word()).with((request.column / size) as u64).rng();
-        let place = group_rng.weighted(weights, total);
+        let index = group_rng.weighted(weights, total);
         let mut inner = Request {
             group_size: size,
             column: request.column % size,
             group_rng,
             ..request.clone()
         };
-        let mut table = inner.ask(&*self.priors[place], request.features)?;
+        let mut table = inner.ask(&*self.priors[index], request.features)?;
         request.rng = inner.rng;
         if table.origin.choices.is_empty() {
-            table.origin.name = self.priors[place].name();
+            table.origin.name = self.priors[index].name();
         }
-        table.origin.choices.insert(0, place);
+        table.origin.choices.insert(0, index);
         Ok(table)
     }
 
@@ -137,20 +140,22 @@ impl Prior for Bag {
 
     fn settings(&self) -> String {
         let weights = match &self.weights {
-            Weights::Logits(logits) => format!("logits {}", listed(logits)),
-            Weights::Probabilities(weights) => format!("probabilities {}", listed(weights)),
+            Weights::Logits(logits) => format!("logits {}", join_spaces(logits)),
+            Weights::Probabilities(weights) => format!("probabilities {}", join_spaces(weights)),
         };
         format!(
             "bag({}; {weights}; groups of {})",
-            listed(self.priors.iter().map(|prior| prior.settings())),
-            listed(self.group_size)
+            join_spaces(self.priors.iter().map(|prior| prior.settings())),
+            join_spaces(self.group_size)
         )
     }
 
     fn check(&self, batch: usize) -> Result<()> {
         let size = self.weights(&mut Key::from_bits(0).rng()).and(self.group_size_in(batch))?;
-        (0..self.priors.len()).try_for_each(|place| {
-            self.priors[place].check(size).map_err(|error| error.context(self.about(place)))
+        (0..self.priors.len()).try_for_each(|index| {
+            self.priors[index]
+                .check(size)
+                .map_err(|error| error.context(self.describe_prior(index)))
         })
     }
 }

@@ -1,7 +1,7 @@
-//! Datasets side by side.
+//! Collating datasets into a batch.
 
-use super::request::Plan;
-use super::table::Table;
+use super::request::StepParams;
+use super::table::{Origin, Table};
 use crate::array::{Array, Columns};
 use crate::collate::Collate;
 use crate::error::{Error, Result};
@@ -9,7 +9,7 @@ use crate::row::{Row, Rows};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// B datasets of T rows, rows first: arrays on the host, tensors after `prefetch_to`.
+/// B datasets of T rows, sequence-first as TabPFN has them: arrays on the host, tensors after `prefetch_to`.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Tables<A = Array<f32>> {
@@ -29,29 +29,19 @@ pub struct Tables<A = Array<f32>> {
     pub extras: Vec<BTreeMap<String, Array<f32>>>,
 }
 
-/// Which prior made a dataset.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Origin {
-    /// Its [name](super::Prior::name).
-    pub name: String,
-    /// Its place in each bag that holds it, from the outermost in.
-    pub choices: Vec<usize>,
-}
-
-pub(super) struct Join {
+pub(super) struct TableCollator {
     pub features: usize,
 }
 
-impl Collate<Table> for Join {
+impl Collate<Table> for TableCollator {
     /// x, y and the targets.
     type Buffer = [Columns<f32>; 3];
-    /// What is left of the table.
+    /// The table's metadata, once its values have been written.
     type Part = Table;
     type Output = Tables;
 
     fn start(&self, rows: &Rows) -> Result<Self::Buffer> {
-        let (len, batch) = (rows.params::<Arc<Plan>>()?.rows, rows.len());
+        let (len, batch) = (rows.params::<Arc<StepParams>>()?.rows, rows.len());
         let columns = |shape: &[usize]| rows.array(shape).map(Columns::new);
         Ok([
             columns(&[len, batch, self.features])?,
@@ -87,14 +77,14 @@ impl Collate<Table> for Join {
             out[0] = table.target_y.as_ref().unwrap_or(&table.y)[t]
         });
         (table.columns, table.y, table.target_y) = (vec![], vec![], None);
-        table.split = table.split.or(row.params::<Arc<Plan>>()?.split);
+        table.split = table.split.or(row.params::<Arc<StepParams>>()?.split);
         Ok(table)
     }
 
     fn finish(&self, buffer: Self::Buffer, tables: Vec<Table>, rows: &Rows) -> Result<Tables> {
         let fields = |table: &Table| (table.style.as_ref().map(Vec::len), table.split);
         if let Some(other) = tables.iter().find(|table| fields(table) != fields(&tables[0])) {
-            let shown = |table: &Table| {
+            let describe = |table: &Table| {
                 let style =
                     fields(table).0.map_or("no style".into(), |len| format!("a style of {len}"));
                 let split =
@@ -103,8 +93,8 @@ impl Collate<Table> for Join {
             };
             return Err(Error::config(format!(
                 "its priors disagree: {}, but {}",
-                shown(&tables[0]),
-                shown(other)
+                describe(&tables[0]),
+                describe(other)
             )));
         }
         let (len, split) = fields(&tables[0]);
@@ -115,10 +105,9 @@ impl Collate<Table> for Join {
             .flat_map(Array::as_mut_slice)
             .zip(styles)
             .for_each(|(out, value)| *out = *value);
-        let ([x, y, target_y], (origins, extras)) = (
-            buffer.map(Columns::finish),
-            tables.into_iter().map(|table| (table.origin, table.extras)).unzip(),
-        );
+        let [x, y, target_y] = buffer.map(Columns::finish);
+        let (origins, extras) =
+            tables.into_iter().map(|table| (table.origin, table.extras)).unzip();
         Ok(Tables { x, y, target_y, style, split, origins, extras })
     }
 }

@@ -1,28 +1,28 @@
-//! From numbers to classes.
+//! Turning continuous values into class labels.
 
 use crate::rng::SampleRng;
 
-/// Two half the time, and otherwise up to `most`.
-pub(super) fn class_count(most: usize, rng: &mut SampleRng) -> usize {
-    if rng.chance(0.5) { 2 } else { rng.between(2.0, most as f64).round() as usize }
+/// Draws a number of classes: 2 with a probability of 0.5, and otherwise 2 to `max_classes`.
+pub(super) fn class_count(max_classes: usize, rng: &mut SampleRng) -> usize {
+    if rng.chance(0.5) { 2 } else { rng.between(2.0, max_classes as f64).round() as usize }
 }
 
-/// The values of `count` random rows.
-pub(super) fn at_random_rows(values: &[f32], count: usize, rng: &mut SampleRng) -> Vec<f32> {
+/// Draws `count` of the values, with replacement.
+pub(super) fn sample_values(values: &[f32], count: usize, rng: &mut SampleRng) -> Vec<f32> {
     (0..count).map(|_| values[rng.index(values.len())]).collect()
 }
 
-/// Replaces each value by the label whose place is the number of thresholds below it.
-pub(super) fn bin(values: &mut [f32], thresholds: &[f32], labels: &[f32]) {
-    let mut places = vec![0u32; values.len()];
+/// Replaces each value by `labels[n]`, where `n` thresholds lie strictly below it. NaN stays.
+pub(super) fn bucketize(values: &mut [f32], thresholds: &[f32], labels: &[f32]) {
+    let mut buckets = vec![0u32; values.len()];
     for threshold in thresholds {
-        places
+        buckets
             .iter_mut()
             .zip(&*values)
-            .for_each(|(place, value)| *place += u32::from(threshold < value));
+            .for_each(|(bucket, value)| *bucket += u32::from(threshold < value));
     }
-    values.iter_mut().zip(places).for_each(|(value, place)| {
-        *value = if value.is_nan() { *value } else { labels[place as usize] }
+    values.iter_mut().zip(buckets).for_each(|(value, bucket)| {
+        *value = if value.is_nan() { *value } else { labels[bucket as usize] }
     });
 }
 
@@ -38,7 +38,7 @@ pub(super) fn labels(count: usize, keeps_order: bool, rng: &mut SampleRng) -> Ve
     labels
 }
 
-/// The distinct labels, sorted. NaN is none.
+/// The distinct labels other than NaN, sorted.
 pub(super) fn distinct(labels: impl Iterator<Item = f32>) -> Vec<f32> {
     let mut seen = Vec::new();
     for label in labels.filter(|label| !label.is_nan()) {
@@ -57,7 +57,7 @@ mod tests {
     #[test]
     fn a_label_counts_the_thresholds_strictly_below() {
         let mut y = [0.1, 0.5, 0.9, 0.3];
-        bin(&mut y, &[0.5, 0.3], &[0.0, 1.0, 2.0]);
+        bucketize(&mut y, &[0.5, 0.3], &[0.0, 1.0, 2.0]);
         assert_eq!(y, [0.0, 1.0, 2.0, 0.0]);
     }
 }

@@ -1,8 +1,8 @@
 //! TabPFN's wrapper, which makes any prior's datasets look like tabular classification.
 
-use super::classes::{at_random_rows, bin, class_count, distinct, labels};
-use super::columns::{soften_outliers, standardise};
-use super::hyper::listed;
+use super::classes::{bucketize, class_count, distinct, labels, sample_values};
+use super::hyper::join_spaces;
+use super::math::{remove_outliers, standardize};
 use super::request::{Prior, Request};
 use super::table::Table;
 use crate::error::{Error, Result};
@@ -11,7 +11,7 @@ use crate::rng::SampleRng;
 use crate::rng::ranges::happens;
 
 /// The label that PyTorch's losses ignore.
-const IGNORE: f32 = -100.0;
+const IGNORE_INDEX: f32 = -100.0;
 
 /// What a [`Classification`] makes of y.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -58,7 +58,7 @@ impl<P: Prior> Classification<P> {
     }
 
     setters! {
-        /// Sets the most classes, from 2 to 10,000. Half of the groups have 2 all the same.
+        /// Sets the maximum number of classes, from 2 to 10,000. Half of the groups get 2 regardless.
         max_classes: usize;
         /// Sets the probability that a dataset has categorical features. The default is 0.2.
         categorical: f64;
@@ -76,7 +76,7 @@ impl<P: Prior> Classification<P> {
 
     fn label(&self, y: &mut [f32], classes: usize, rng: &mut SampleRng) -> Result<()> {
         let thresholds = match self.target {
-            Target::Rank => at_random_rows(y, classes - 1, rng),
+            Target::Rank => sample_values(y, classes - 1, rng),
             Target::Value => (1..classes).map(|_| rng.normal() as f32).collect(),
             Target::Median => {
                 vec![*y.to_vec().select_nth_unstable_by((y.len() - 1) / 2, f32::total_cmp).1]
@@ -90,13 +90,14 @@ impl<P: Prior> Classification<P> {
                 return Ok(());
             }
         };
-        bin(y, &thresholds, &labels(thresholds.len() + 1, happens(self.ordered, rng)?, rng));
+        bucketize(y, &thresholds, &labels(thresholds.len() + 1, happens(self.ordered, rng)?, rng));
         Ok(())
     }
 }
 
-/// Shuffles the rows until both sides of the split have every class, and numbers the classes densely.
-fn share_classes(table: &mut Table, split: Option<usize>, rng: &mut SampleRng) {
+/// Shuffles the rows until the context and the queries both have every class, and renumbers the
+/// classes from 0 without gaps. If that fails, every label becomes `IGNORE_INDEX`.
+fn ensure_shared_classes(table: &mut Table, split: Option<usize>, rng: &mut SampleRng) {
     let (classes, rows) = (distinct(table.y.iter().copied()), table.y.len());
     let (mut order, mut shuffles): (Vec<_>, _) = ((0..rows).collect(), 0);
     let has_all = |rows: &[usize]| distinct(rows.iter().map(|&row| table.y[row])) == classes;
@@ -104,7 +105,7 @@ fn share_classes(table: &mut Table, split: Option<usize>, rng: &mut SampleRng) {
         || split.is_some_and(|split| !(has_all(&order[..split]) && has_all(&order[split..])))
     {
         if classes.len() < 2 || shuffles == 10 {
-            return table.y.fill(IGNORE);
+            return table.y.fill(IGNORE_INDEX);
         }
         rng.shuffle(&mut order);
         shuffles += 1;
@@ -120,18 +121,18 @@ fn share_classes(table: &mut Table, split: Option<usize>, rng: &mut SampleRng) {
         *y = classes
             .iter()
             .position(|class| class == y)
-            .map_or(IGNORE, |place| ((place + shift) % classes.len()) as f32);
+            .map_or(IGNORE_INDEX, |index| ((index + shift) % classes.len()) as f32);
     }
 }
 
 impl<P: Prior> Prior for Classification<P> {
     fn generate(&self, request: &mut Request) -> Result<Table> {
         let (rows, features) = (request.rows(), request.features());
-        let used = request.group_rng().between(1.0, features as f64).round() as usize;
+        let used_features = request.group_rng().between(1.0, features as f64).round() as usize;
         let classes = class_count(self.max_classes.clamp(2, 10_000), request.group_rng());
-        let mut table = request.ask(&self.prior, used)?;
+        let mut table = request.ask(&self.prior, used_features)?;
         let (split, rng) = (table.split.or(request.split()), request.rng());
-        let known = match (self.is_from_context, split) {
+        let context_rows = match (self.is_from_context, split) {
             (false, _) => rows,
             (true, Some(split)) => split,
             (true, None) => {
@@ -141,26 +142,27 @@ impl<P: Prior> Prior for Classification<P> {
             }
         };
 
-        let share = if happens(self.categorical, rng)? { rng.between(0.0, 1.0) } else { 0.0 };
+        let categorical_fraction =
+            if happens(self.categorical, rng)? { rng.between(0.0, 1.0) } else { 0.0 };
         for column in table.columns.chunks_exact_mut(rows) {
-            if rng.chance(share) {
+            if rng.chance(categorical_fraction) {
                 let count = class_count(((10.0 * rng.exponential()).round() as usize).max(2), rng);
-                bin(
+                bucketize(
                     column,
-                    &at_random_rows(column, count - 1, rng),
+                    &sample_values(column, count - 1, rng),
                     &labels(count, rng.chance(0.3), rng),
                 );
             }
         }
-        standardise(&mut table.y, known, 1.0);
+        standardize(&mut table.y, context_rows, 1.0);
         self.label(&mut table.y, classes, rng)?;
         if self.target != Target::Regression {
-            share_classes(&mut table, split, rng);
+            ensure_shared_classes(&mut table, split, rng);
         }
         // This follows any shuffle, which changes what the context is.
         for column in table.columns.chunks_exact_mut(rows) {
-            soften_outliers(column, known);
-            standardise(column, known, features as f32 / used as f32);
+            remove_outliers(column, context_rows);
+            standardize(column, context_rows, features as f32 / used_features as f32);
         }
         table.columns.resize(rows * features, 0.0);
         Ok(Table { target_y: None, ..table })
@@ -178,13 +180,15 @@ impl<P: Prior> Prior for Classification<P> {
             (self.target as u8).into(),
             self.is_from_context.into(),
         ];
-        format!("classification({}; {})", self.prior.settings(), listed(numbers))
+        format!("classification({}; {})", self.prior.settings(), join_spaces(numbers))
     }
 
     fn check(&self, group_size: usize) -> Result<()> {
         match self.max_classes {
             2..=10_000 => self.prior.check(group_size),
-            most => Err(Error::config(format!("`max_classes` is {most}, outside 2 to 10,000"))),
+            max_classes => {
+                Err(Error::config(format!("`max_classes` is {max_classes}, outside 2 to 10,000")))
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The Gaussian-process prior.
 
-use super::columns::{exp, zeroed};
-use super::hyper::{FROM_ZERO, Hyper, hypers};
+use super::hyper::{Hyper, NON_NEGATIVE, hypers};
+use super::math::{exp, zeroed};
 use super::request::{Prior, Request};
 use super::table::Table;
 use crate::error::{Error, Result};
@@ -13,7 +13,8 @@ use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, MatMut, MatRef, Par};
 use std::cell::Cell;
 
-/// What is added to the diagonal, as a share of the variance, until the matrix factors.
+/// The jitters to try on the diagonal, as fractions of the variance, until the Cholesky
+/// factorisation succeeds.
 const JITTERS: [f64; 4] = [0.0, 1e-10, 1e-8, 1e-6];
 
 /// A Gaussian process: y has the covariance `variance × exp(−‖x − x′‖² / 2 lengthscale²) + noise × I`.
@@ -40,7 +41,7 @@ impl Default for Gp {
 }
 
 impl Gp {
-    /// All three are 0.1, and x is uniform from 0 to 1.
+    /// The variance, the lengthscale and the noise are all 0.1, and x is uniform from 0 to 1.
     pub fn new() -> Self {
         Self::default()
     }
@@ -82,77 +83,83 @@ trait Real:
     + std::ops::AddAssign
     + std::ops::Mul<Output = Self>
 {
-    fn of(value: f64) -> Self;
+    fn from_f64(value: f64) -> Self;
 
-    /// Turns the products of one point with others into their correlations. `halves` has half of each
-    /// one's square. The smallest become 0, as they would only breed slow subnormal numbers.
-    fn correlate(products: &mut [Self], halves: &[Self], own: Self);
+    /// Turns the dot products of one point with others into RBF kernel values, given half of each
+    /// point's squared norm. Tiny values become 0, because subnormal numbers are slow to factorise.
+    fn rbf_in_place(products: &mut [Self], half_norms: &[Self], own_half_norm: Self);
 }
 
 impl Real for f32 {
-    fn of(value: f64) -> Self {
+    fn from_f64(value: f64) -> Self {
         value as Self
     }
 
-    fn correlate(products: &mut [Self], halves: &[Self], own: Self) {
-        dispatch!(|_| for (value, half) in products.iter_mut().zip(halves) {
-            let power = *value - half - own;
+    fn rbf_in_place(products: &mut [Self], half_norms: &[Self], own_half_norm: Self) {
+        dispatch!(|_| for (value, half_norm) in products.iter_mut().zip(half_norms) {
+            let power = *value - half_norm - own_half_norm;
             *value = if power > -20.0 { exp(power) } else { 0.0 };
         })
     }
 }
 
 impl Real for f64 {
-    fn of(value: f64) -> Self {
+    fn from_f64(value: f64) -> Self {
         value
     }
 
-    fn correlate(products: &mut [Self], halves: &[Self], own: Self) {
-        for (value, half) in products.iter_mut().zip(halves) {
-            let power = (*value - half - own).min(0.0);
+    fn rbf_in_place(products: &mut [Self], half_norms: &[Self], own_half_norm: Self) {
+        for (value, half_norm) in products.iter_mut().zip(half_norms) {
+            let power = (*value - half_norm - own_half_norm).min(0.0);
             *value = if power > -40.0 { libm::exp(power) } else { 0.0 };
         }
     }
 }
 
-/// Points whose unit is the lengthscale, column by column.
-struct Points {
-    places: Vec<f64>,
-    /// Half of each one's squared length.
-    halves: Vec<f64>,
+/// The inputs divided by the lengthscale.
+struct ScaledInputs {
+    /// A column-major matrix with a row for each point.
+    coordinates: Vec<f64>,
+    /// Half of each point's squared norm.
+    half_norms: Vec<f64>,
 }
 
-impl Points {
-    /// Gives `white` the points' correlations, plus `nugget` on the diagonal, unless that does not factor.
-    fn coloured<R: Real>(&self, nugget: f64, white: &[f32]) -> Result<Option<Vec<f64>>> {
+impl ScaledInputs {
+    /// Multiplies `white_noise` by the Cholesky factor of the RBF kernel matrix, with `nugget` added
+    /// to its diagonal. Returns `None` if the factorisation fails.
+    fn sample_correlated<R: Real>(
+        &self,
+        nugget: f64,
+        white_noise: &[f32],
+    ) -> Result<Option<Vec<f64>>> {
         // A fresh matrix would cost a page fault for every 4 kB.
         thread_local!(static MATRIX: Cell<Vec<f64>> = const { Cell::new(Vec::new()) });
-        let (rows, mut memory) = (white.len(), MATRIX.take());
-        // Columns a power of two apart would share the cache's sets.
+        let (rows, mut memory) = (white_noise.len(), MATRIX.take());
+        // A stride that is a power of two would map all columns to the same cache sets.
         let stride = rows.next_multiple_of(32) + 16;
         let words = stride.saturating_mul(rows).div_ceil(8 / size_of::<R>());
         if memory.len() < words {
             memory = zeroed(words)?;
         }
         let values = &mut bytemuck::cast_slice_mut::<_, R>(&mut memory)[..stride * rows];
-        let [places, halves] = [&self.places, &self.halves]
-            .map(|all| all.iter().map(|&value| R::of(value)).collect::<Vec<_>>());
-        let x = MatRef::from_column_major_slice(&places, rows, places.len() / rows);
-        let (whole, lower) = (BlockStructure::Rectangular, BlockStructure::TriangularLower);
+        let [coordinates, half_norms] = [&self.coordinates, &self.half_norms]
+            .map(|all| all.iter().map(|&value| R::from_f64(value)).collect::<Vec<_>>());
+        let x = MatRef::from_column_major_slice(&coordinates, rows, coordinates.len() / rows);
+        let (dense, lower) = (BlockStructure::Rectangular, BlockStructure::TriangularLower);
         triangular::matmul(
             square(values, rows),
             lower,
             Accum::Replace,
             x,
-            whole,
+            dense,
             x.transpose(),
-            whole,
-            R::of(1.0),
+            dense,
+            R::from_f64(1.0),
             Par::Seq,
         );
         for (j, column) in values.chunks_exact_mut(stride).enumerate() {
-            R::correlate(&mut column[j..rows], &halves[j..], halves[j]);
-            column[j] = R::of(1.0 + nugget);
+            R::rbf_in_place(&mut column[j..rows], &half_norms[j..], half_norms[j]);
+            column[j] = R::from_f64(1.0 + nugget);
         }
 
         let mut scratch =
@@ -164,12 +171,12 @@ impl Points {
             MemStack::new(&mut scratch),
             Default::default(),
         );
-        let mut sums = vec![R::of(0.0); rows];
-        for (j, (column, &draw)) in values.chunks_exact(stride).zip(white).enumerate() {
+        let mut sums = vec![R::from_f64(0.0); rows];
+        for (j, (column, &draw)) in values.chunks_exact(stride).zip(white_noise).enumerate() {
             sums[j..]
                 .iter_mut()
                 .zip(&column[j..])
-                .for_each(|(sum, &factor)| *sum += factor * R::of(draw.into()));
+                .for_each(|(sum, &factor)| *sum += factor * R::from_f64(draw.into()));
         }
         if memory.len() <= 8 << 20 {
             MATRIX.set(memory);
@@ -185,43 +192,44 @@ fn square<R>(values: &mut [R], rows: usize) -> MatMut<'_, R> {
 
 impl Prior for Gp {
     fn generate(&self, request: &mut Request) -> Result<Table> {
-        let (rows, features, shared) = (request.rows(), request.features(), &mut request.group_rng);
-        let variance = self.variance.within("variance", (1e-300, f64::MAX), shared)?;
-        let lengthscale = self.lengthscale.within("lengthscale", (1e-100, f64::MAX), shared)?;
-        let noise = self.noise.within("noise", FROM_ZERO, shared)?;
+        let (rows, features, group_rng) =
+            (request.rows(), request.features(), &mut request.group_rng);
+        let variance = self.variance.within("variance", (1e-300, f64::MAX), group_rng)?;
+        let lengthscale = self.lengthscale.within("lengthscale", (1e-100, f64::MAX), group_rng)?;
+        let noise = self.noise.within("noise", NON_NEGATIVE, group_rng)?;
 
-        let (mut draws, mut x, mut white) =
+        let (mut draws, mut x, mut white_noise) =
             (Noise::new(request.rng()), zeroed(rows * features)?, zeroed(rows)?);
         if self.is_normal {
             draws.fill_normal(&mut x)
         } else {
             draws.fill_uniform(&mut x, 0.0, 1.0)
         }
-        draws.fill_normal(&mut white);
-        let (middle, unit, mut halves) =
+        draws.fill_normal(&mut white_noise);
+        let (center, inverse_lengthscale, mut half_norms) =
             (if self.is_normal { 0.0 } else { 0.5 }, lengthscale.recip(), vec![0.0; rows]);
-        let places: Vec<_> = x.iter().map(|&x| (f64::from(x) - middle) * unit).collect();
-        for column in places.chunks_exact(rows) {
-            halves.iter_mut().zip(column).for_each(|(half, place)| *half += place * place / 2.0);
+        let coordinates: Vec<_> =
+            x.iter().map(|&x| (f64::from(x) - center) * inverse_lengthscale).collect();
+        for column in coordinates.chunks_exact(rows) {
+            half_norms
+                .iter_mut()
+                .zip(column)
+                .for_each(|(half_norm, coordinate)| *half_norm += coordinate * coordinate / 2.0);
         }
 
-        // Single precision is twice as fast, and serves while its errors are lost in the noise.
+        // `f32` is twice as fast, and is used whenever its rounding error is far below the noise.
         let nugget = if self.is_target_clean { 0.0 } else { noise / variance };
-        let (error, points) = (
-            2e-7 * (halves.iter().copied().fold(0.0, f64::max) + rows as f64),
-            Points { places, halves },
-        );
+        let error = 2e-7 * (half_norms.iter().copied().fold(0.0, f64::max) + rows as f64);
+        let inputs = ScaledInputs { coordinates, half_norms };
         let mut values = if nugget > 100.0 * error && nugget < 1e30 {
-            points.coloured::<f32>(nugget, &white)?
+            inputs.sample_correlated::<f32>(nugget, &white_noise)?
         } else {
             None
         };
         for jitter in JITTERS {
-            values = if values.is_some() {
-                values
-            } else {
-                points.coloured::<f64>(nugget + jitter, &white)?
-            };
+            if values.is_none() {
+                values = inputs.sample_correlated::<f64>(nugget + jitter, &white_noise)?;
+            }
         }
         let values = values.map(|values| {
             values.iter().map(|value| (value * variance.sqrt()) as f32).collect::<Vec<_>>()
@@ -236,11 +244,11 @@ impl Prior for Gp {
 
         let mut table = Table::from_columns(x, values);
         if self.is_target_clean {
-            draws.fill_normal(&mut white);
+            draws.fill_normal(&mut white_noise);
             let noisy = table
                 .y
                 .iter()
-                .zip(white)
+                .zip(white_noise)
                 .map(|(value, draw)| value + noise.sqrt() as f32 * draw)
                 .collect();
             table.target_y = Some(std::mem::replace(&mut table.y, noisy));

@@ -10,22 +10,24 @@ use std::fmt;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Hyper {
-    /// Always this.
+    /// A constant.
     Fixed(f64),
-    /// Uniform between the two.
+    /// `Uniform(low, high)`.
     Uniform(f64, f64),
-    /// Uniform in its logarithm, between the two.
+    /// `LogUniform(low, high)`: its logarithm is uniform.
     LogUniform(f64, f64),
-    /// One of these.
+    /// One of these values, each as likely.
     Choice(Vec<f64>),
-    /// TabPFN's for counts: the third number plus a rounded gamma draw, whose shape is log-uniform
-    /// from 1 to the first, and whose mean is uniform up to the second.
+    /// `Count(max_shape, max_mean, min)`, which TabPFN uses for counts: `min` plus a rounded gamma
+    /// draw, whose shape is log-uniform from 1 to `max_shape` and whose mean is uniform from 0 to
+    /// `max_mean`.
     Count(f64, f64, f64),
-    /// TabPFN's for scales: a normal draw above 0, whose mean is log-uniform between the two, and
-    /// whose deviation is log-uniform from 0.01 to 1 times that.
+    /// `Scale(low, high)`, which TabPFN uses for scales: a normal draw truncated to positive values.
+    /// Its mean is log-uniform from `low` to `high`, and its standard deviation is log-uniform from
+    /// 0.01 to 1 times the mean.
     Scale(f64, f64),
-    /// TabPFN's for shares: the first number times a beta draw, whose two parameters are each uniform
-    /// between the other two.
+    /// `Share(max, low, high)`, which TabPFN uses for probabilities: `max` times a beta draw, whose
+    /// two parameters are each uniform from `low` to `high`.
     Share(f64, f64, f64),
 }
 
@@ -49,9 +51,9 @@ impl Hyper {
             {
                 values[rng.index(values.len())]
             }
-            Self::Count(shape, mean, least) if is_positive(1.0, shape) && mean >= 0.0 => {
+            Self::Count(shape, mean, min) if is_positive(1.0, shape) && mean >= 0.0 => {
                 let (shape, mean) = (rng.log_uniform(1.0, shape), rng.between(0.0, mean));
-                least + (libm::exp(rng.log_gamma(shape)) * mean / shape).round()
+                min + (libm::exp(rng.log_gamma(shape)) * mean / shape).round()
             }
             Self::Scale(low, high) if is_positive(low, high) => {
                 let (mean, spread) = (rng.log_uniform(low, high), rng.log_uniform(0.01, 1.0));
@@ -59,9 +61,9 @@ impl Hyper {
                     .find(|&factor| factor > 0.0)
                     .expect("it is endless")
             }
-            Self::Share(most, low, high) if is_positive(low, high) => {
+            Self::Share(max, low, high) if is_positive(low, high) => {
                 let (a, b) = (rng.between(low, high), rng.between(low, high));
-                most * rng.beta(a, b)
+                max * rng.beta(a, b)
             }
             _ => f64::NAN,
         };
@@ -87,9 +89,9 @@ impl Hyper {
         }
     }
 
-    /// As `within`, for a whole number from `least` up.
-    pub(super) fn count(&self, what: &str, least: usize, rng: &mut SampleRng) -> Result<usize> {
-        self.within(what, (least as f64, 16_384.0), rng).map(|count| count.round() as usize)
+    /// As `within`, for a whole number from `min` up.
+    pub(super) fn count(&self, what: &str, min: usize, rng: &mut SampleRng) -> Result<usize> {
+        self.within(what, (min as f64, 16_384.0), rng).map(|count| count.round() as usize)
     }
 }
 
@@ -101,20 +103,20 @@ impl fmt::Display for Hyper {
             Self::Uniform(low, high) => ("uniform", vec![low, high]),
             Self::LogUniform(low, high) => ("log-uniform", vec![low, high]),
             Self::Choice(ref values) => ("choice", values.clone()),
-            Self::Count(shape, mean, least) => ("count", vec![shape, mean, least]),
+            Self::Count(shape, mean, min) => ("count", vec![shape, mean, min]),
             Self::Scale(low, high) => ("scale", vec![low, high]),
-            Self::Share(most, low, high) => ("share", vec![most, low, high]),
+            Self::Share(max, low, high) => ("share", vec![max, low, high]),
         };
-        write!(f, "{name}({})", listed(numbers))
+        write!(f, "{name}({})", join_spaces(numbers))
     }
 }
 
-pub(super) fn listed(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
+pub(super) fn join_spaces(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(" ")
 }
 
-/// The bounds of a deviation, a variance or a scale.
-pub(super) const FROM_ZERO: (f64, f64) = (0.0, f64::MAX);
+/// The bounds of a standard deviation, a variance or a scale.
+pub(super) const NON_NEGATIVE: (f64, f64) = (0.0, f64::MAX);
 
 /// Defines builder methods that each set the `Hyper` of their name.
 macro_rules! hypers {

@@ -1,21 +1,22 @@
-//! Random networks, which run on all of a dataset's rows at once. Values lie unit by unit.
+//! The layers of random networks, which run on all of a dataset's rows at once. Activations are
+//! stored column-major: all rows of the first unit, and then those of the second.
 
-use super::columns::{tanh, zeroed};
+use super::math::{tanh, zeroed};
 use crate::error::Result;
 use crate::rng::Noise;
 use crate::simd::dispatch;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
-/// What a random network's units do to their sums.
+/// The activation function of a random network.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Activation {
     /// The hyperbolic tangent.
     Tanh,
-    /// Nothing.
+    /// `x`, unchanged.
     Identity,
-    /// Raises what is negative to 0.
+    /// `max(x, 0)`.
     Relu,
 }
 
@@ -46,26 +47,30 @@ impl Activation {
 
 /// A linear layer, with noise.
 pub(super) struct Layer {
-    /// Each unit's in turn.
+    /// `[units, fan_in]`, row-major.
     pub weights: Vec<f32>,
     pub biases: Vec<f32>,
-    /// The deviation of each unit's noise.
+    /// The standard deviation of each unit's noise.
     pub noise: Vec<f32>,
 }
 
-pub(super) fn normals(len: usize, deviation: f64, draws: &mut Noise) -> Result<Vec<f32>> {
+pub(super) fn normals(len: usize, std: f64, draws: &mut Noise) -> Result<Vec<f32>> {
     let mut values = zeroed(len)?;
     draws.fill_normal(&mut values);
-    values.iter_mut().for_each(|value| *value *= deviation as f32);
+    values.iter_mut().for_each(|value| *value *= std as f32);
     Ok(values)
 }
 
 /// Sets each weight to 0 with this probability.
-pub(super) fn drop_some(weights: &mut [f32], probability: f64, draws: &mut Noise) -> Result<()> {
-    let mut shares = zeroed(if probability > 0.0 { weights.len() } else { 0 })?;
-    draws.fill_uniform(&mut shares, 0.0, 1.0);
-    weights.iter_mut().zip(shares).for_each(|(weight, share)| {
-        *weight = if share < probability as f32 { 0.0 } else { *weight }
+pub(super) fn apply_dropout(
+    weights: &mut [f32],
+    probability: f64,
+    draws: &mut Noise,
+) -> Result<()> {
+    let mut uniforms = zeroed(if probability > 0.0 { weights.len() } else { 0 })?;
+    draws.fill_uniform(&mut uniforms, 0.0, 1.0);
+    weights.iter_mut().zip(uniforms).for_each(|(weight, uniform)| {
+        *weight = if uniform < probability as f32 { 0.0 } else { *weight }
     });
     Ok(())
 }
@@ -84,16 +89,16 @@ impl Layer {
             *outputs = zeroed(units * rows)?;
         }
         outputs.truncate(units * rows);
-        for ((unit, &bias), &deviation) in
+        for ((unit, &bias), &std) in
             outputs.chunks_exact_mut(rows).zip(&self.biases).zip(&self.noise)
         {
-            if deviation == 0.0 {
+            if std == 0.0 {
                 unit.fill(bias);
                 continue;
             }
             draws.fill_normal(unit);
             dispatch!(|_| for value in unit {
-                *value = bias + deviation * *value;
+                *value = bias + std * *value;
             });
         }
         let (inputs, weights) = (

@@ -1,8 +1,8 @@
 //! A prior as a stream of batches.
 
-use super::batch::{Join, Tables};
-use super::hyper::{Hyper, listed};
-use super::request::{Plan, Prior, Request};
+use super::batch::{TableCollator, Tables};
+use super::hyper::{Hyper, join_spaces};
+use super::request::{Prior, Request, StepParams};
 use super::split::Split;
 use super::table::Table;
 use crate::dataset::{Batches, Dataset, Source};
@@ -69,7 +69,7 @@ impl PriorLoader {
         Self { batch, ..self }
     }
 
-    /// Gives steps with fewer rows more datasets: B times the whole part of `(most rows / T)^exponent`.
+    /// Gives steps with fewer rows more datasets: B times `floor((max T / T)^exponent)`.
     /// An exponent of 2 keeps the cost of attention about level.
     pub fn dynamic_batch(self, exponent: f64) -> Self {
         Self { exponent, ..self }
@@ -100,51 +100,51 @@ impl PriorLoader {
     /// [cannot make](Prior::check) such a batch.
     pub fn build(self) -> Result<Batches<Tables>> {
         let Self { features, batch, steps, exponent, .. } = self;
-        let (fewest, most) = self.rows.clone().into_inner();
-        let fits = |sizes: [usize; 2], most: usize| {
-            (1..=most).contains(&sizes[0].saturating_mul(sizes[1]))
+        let (min_rows, max_rows) = self.rows.clone().into_inner();
+        let fits = |sizes: [usize; 2], limit: usize| {
+            (1..=limit).contains(&sizes[0].saturating_mul(sizes[1]))
         };
         let refuse = |what: String| Err(Error::config(what));
-        if fewest == 0 || fewest > most || !fits([most, features], 1 << 30) {
+        if min_rows == 0 || min_rows > max_rows || !fits([max_rows, features], 1 << 30) {
             return refuse(format!(
-                "a dataset of {fewest} to {most} rows and {features} features must have 1 to 2^30 values"
+                "a dataset of {min_rows} to {max_rows} rows and {features} features must have 1 to 2^30 values"
             ));
         } else if exponent.is_nan() || exponent < 0.0 {
             return refuse(format!("the dynamic batch's exponent {exponent} must not be negative"));
-        } else if !fits([batch, self.multiple(fewest)], 1 << 24) {
+        } else if !fits([batch, self.batch_multiplier(min_rows)], 1 << 24) {
             return refuse(format!(
                 "a batch of {batch}, with the exponent {exponent}, must have 1 to 2^24 datasets"
             ));
         } else if !(1..=1 << 39).contains(&steps) {
             return refuse(format!("an epoch of {steps} steps must have 1 to 2^39"));
         }
-        self.split.as_ref().map_or(Ok(()), |split| split.check(fewest))?;
+        self.split.as_ref().map_or(Ok(()), |split| split.check(min_rows))?;
         self.prior
             .check(batch)
             .map_err(|error| error.context(format!("the prior `{}`", self.prior.name())))?;
-        let shared = Generated(Arc::new(self));
+        let shared = PriorSource(Arc::new(self));
         Ok(Dataset::new(shared.clone())
             .seed(shared.0.seed)
             .sample(shared)
-            .collate(Join { features }))
+            .collate(TableCollator { features }))
     }
 
-    fn multiple(&self, rows: usize) -> usize {
+    fn batch_multiplier(&self, rows: usize) -> usize {
         let power = |rows: usize| libm::pow(rows as f64, self.exponent);
         (power(*self.rows.end()) / power(rows)) as usize
     }
 }
 
-/// The source of positions, and their sampler.
+/// Both the source, which generates each dataset, and the sampler, which draws each step's shape.
 #[derive(Clone)]
-struct Generated(Arc<PriorLoader>);
+struct PriorSource(Arc<PriorLoader>);
 
-impl Source for Generated {
+impl Source for PriorSource {
     type Sample = Table;
     type Fetched = ();
 
     fn len(&self) -> u64 {
-        self.0.steps * (self.0.batch * self.0.multiple(*self.0.rows.start())) as u64
+        self.0.steps * (self.0.batch * self.0.batch_multiplier(*self.0.rows.start())) as u64
     }
 
     async fn fetch(&self, _: &Rows) -> Result<()> {
@@ -152,15 +152,16 @@ impl Source for Generated {
     }
 
     fn load(&self, _: &(), row: &mut Row) -> Result<Table> {
-        let (plan, PriorLoader { prior, features, batch, .. }) =
-            (row.params::<Arc<Plan>>()?.clone(), &*self.0);
-        // A dynamic batch is several batches side by side, so groups divide it as they do one.
-        let (place, size) = (row.position() - plan.offset, *batch as u64);
-        let (column, group_rng) = ((place % size) as usize, plan.key.with(place / size).rng());
-        // A stand-in has its row's position but another index, and must be another dataset.
+        let (params, PriorLoader { prior, features, batch, .. }) =
+            (row.params::<Arc<StepParams>>()?.clone(), &*self.0);
+        // A dynamic batch is a whole number of base batches, each of which is grouped by itself.
+        let (index, size) = (row.position() - params.offset, *batch as u64);
+        let (column, group_rng) = ((index % size) as usize, params.key.with(index / size).rng());
+        // The replacement for a corrupt sample has the same position but another index, so the index
+        // goes into the key: otherwise the same dataset would be generated again.
         let rng = Key::from_bits(row.rng().word()).with(row.index()).rng();
         let mut table =
-            Request { plan, features: *features, group_size: *batch, column, group_rng, rng }
+            Request { params, features: *features, group_size: *batch, column, group_rng, rng }
                 .ask(&**prior, *features)?;
         if table.origin.choices.is_empty() {
             table.origin.name = prior.name();
@@ -169,7 +170,7 @@ impl Source for Generated {
     }
 }
 
-impl Sampler for Generated {
+impl Sampler for PriorSource {
     fn settings(&self) -> String {
         let PriorLoader {
             prior,
@@ -186,8 +187,8 @@ impl Sampler for Generated {
             "{steps} steps of {batch} datasets, {} to {} rows, {features} features, exponent {exponent}, split [{}], [{}], from {}",
             rows.start(),
             rows.end(),
-            listed(split),
-            listed(hyperparameters.iter().map(|(name, value)| format!("{name}={value}"))),
+            join_spaces(split),
+            join_spaces(hyperparameters.iter().map(|(name, value)| format!("{name}={value}"))),
             prior.settings(),
         )
     }
@@ -204,7 +205,7 @@ impl Sampler for Generated {
             Ok((name.clone(), value.within(name, (f64::MIN, f64::MAX), rng)?))
         };
         let hyperparameters = loader.hyperparameters.iter().map(draw).collect::<Result<_>>()?;
-        let plan = Plan {
+        let params = StepParams {
             rows,
             split,
             epoch: epoch.number(),
@@ -213,7 +214,8 @@ impl Sampler for Generated {
             key: key.with(1),
         };
         Ok(Some(
-            Step::next((loader.batch * loader.multiple(rows)) as u64).with_params(Arc::new(plan)),
+            Step::next((loader.batch * loader.batch_multiplier(rows)) as u64)
+                .with_params(Arc::new(params)),
         ))
     }
 
@@ -222,13 +224,13 @@ impl Sampler for Generated {
     }
 
     fn seek(&self, first: &Epoch, step: u64) -> Result<Option<Cursor>> {
-        let (loader, (number, within)) = (&*self.0, (step / self.0.steps, step % self.0.steps));
-        if loader.multiple(*loader.rows.start()) == 1 {
-            return Ok(Some(Cursor::new(number, within, within * loader.batch as u64)));
+        let (loader, (number, epoch_step)) = (&*self.0, (step / self.0.steps, step % self.0.steps));
+        if loader.batch_multiplier(*loader.rows.start()) == 1 {
+            return Ok(Some(Cursor::new(number, epoch_step, epoch_step * loader.batch as u64)));
         }
         // The sizes of this epoch's earlier steps have to be drawn, but no other epoch's.
         let (epoch, mut cursor) = (first.numbered(number), Cursor::new(number, 0, 0));
-        for _ in 0..within {
+        for _ in 0..epoch_step {
             cursor = cursor.after(&self.step(&epoch, cursor)?.expect("the epoch has more steps"));
         }
         Ok(Some(cursor))

@@ -1,13 +1,13 @@
 //! The simple MLP prior.
 
-use super::hyper::{FROM_ZERO, Hyper, hypers, listed};
-use super::layers::{Activation, Layer, drop_some, normals};
+use super::hyper::{Hyper, NON_NEGATIVE, hypers, join_spaces};
+use super::layers::{Activation, Layer, apply_dropout, normals};
 use super::request::{Prior, Request};
 use super::table::Table;
 use crate::error::{Error, Result};
 use crate::rng::Noise;
 
-/// Each dataset's y is what a network of its own makes of standard normal x, divided by √F.
+/// Each dataset has its own random MLP. x is standard normal, and y is the MLP's output for x / √F.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Mlp {
@@ -47,14 +47,14 @@ impl Mlp {
         layers;
         /// Sets the number of units between two layers.
         width;
-        /// Sets the deviation of the weights and the biases. The default is 0.1.
+        /// Sets the standard deviation of the weights and the biases. The default is 0.1.
         init_std;
-        /// Sets the share of the middle layers' weights that is 0. The others grow to make up for it.
+        /// Sets the fraction of the middle layers' weights that are 0. The others are scaled up to match.
         /// The default is 0.2.
         sparsity;
-        /// Sets the deviation of the noise before each activation.
+        /// Sets the standard deviation of the noise before each activation.
         hidden_noise;
-        /// Sets the deviation of y's noise.
+        /// Sets the standard deviation of y's noise.
         output_noise;
     }
 
@@ -66,31 +66,32 @@ impl Mlp {
 
 impl Prior for Mlp {
     fn generate(&self, request: &mut Request) -> Result<Table> {
-        let (rows, features, shared) = (request.rows(), request.features(), &mut request.group_rng);
+        let (rows, features, group_rng) =
+            (request.rows(), request.features(), &mut request.group_rng);
         let (layers, width) =
-            (self.layers.count("layers", 2, shared)?, self.width.count("width", 1, shared)?);
-        let (deviation, sparsity) = (
-            self.init_std.within("init_std", FROM_ZERO, shared)?,
-            self.sparsity.within("sparsity", (0.0, 0.99), shared)?,
+            (self.layers.count("layers", 2, group_rng)?, self.width.count("width", 1, group_rng)?);
+        let (std, sparsity) = (
+            self.init_std.within("init_std", NON_NEGATIVE, group_rng)?,
+            self.sparsity.within("sparsity", (0.0, 0.99), group_rng)?,
         );
         let noises = [
-            self.hidden_noise.within("hidden_noise", FROM_ZERO, shared)?,
-            self.output_noise.within("output_noise", FROM_ZERO, shared)?,
+            self.hidden_noise.within("hidden_noise", NON_NEGATIVE, group_rng)?,
+            self.output_noise.within("output_noise", NON_NEGATIVE, group_rng)?,
         ];
 
         let draws = &mut Noise::new(request.rng());
         let (x, mut values, mut spare) = (normals(rows * features, 1.0, draws)?, vec![], vec![]);
-        for number in 0..layers {
-            let (inputs, is_last) = (if number == 0 { &x } else { &values }, number + 1 == layers);
+        for index in 0..layers {
+            let (inputs, is_last) = (if index == 0 { &x } else { &values }, index + 1 == layers);
             let (units, dropped) =
-                if is_last { (1, 0.0) } else { (width, if number > 0 { sparsity } else { 0.0 }) };
-            let shrink = if number == 0 { features as f64 } else { 1.0 - dropped };
+                if is_last { (1, 0.0) } else { (width, if index > 0 { sparsity } else { 0.0 }) };
+            let variance_divisor = if index == 0 { features as f64 } else { 1.0 - dropped };
             let mut weights =
-                normals(units * inputs.len() / rows, deviation / shrink.sqrt(), draws)?;
-            drop_some(&mut weights, dropped, draws)?;
+                normals(units * inputs.len() / rows, std / variance_divisor.sqrt(), draws)?;
+            apply_dropout(&mut weights, dropped, draws)?;
             let layer = Layer {
                 weights,
-                biases: normals(units, deviation, draws)?,
+                biases: normals(units, std, draws)?,
                 noise: vec![noises[usize::from(is_last)] as f32; units],
             };
             layer.run(inputs, rows, draws, &mut spare)?;
@@ -102,7 +103,7 @@ impl Prior for Mlp {
         match values.iter().all(|value| value.is_finite()) {
             true => Ok(Table::from_columns(x, values)),
             false => Err(Error::config(format!(
-                "its {layers} layers overflow with an `init_std` of {deviation}"
+                "its {layers} layers overflow with an `init_std` of {std}"
             ))),
         }
     }
@@ -116,7 +117,7 @@ impl Prior for Mlp {
             self;
         format!(
             "mlp({} {})",
-            listed([layers, width, init_std, sparsity, hidden_noise, output_noise]),
+            join_spaces([layers, width, init_std, sparsity, hidden_noise, output_noise]),
             activation.name()
         )
     }

@@ -90,7 +90,7 @@ impl<P: Prior> Prior for Named<P> {
 
 /// What all datasets of a step share.
 #[derive(Debug)]
-pub(super) struct Plan {
+pub(super) struct StepParams {
     pub rows: usize,
     pub split: Option<usize>,
     pub epoch: u64,
@@ -106,7 +106,7 @@ pub(super) struct Plan {
 /// one group.
 #[derive(Clone, Debug)]
 pub struct Request {
-    pub(super) plan: Arc<Plan>,
+    pub(super) params: Arc<StepParams>,
     pub(super) features: usize,
     pub(super) group_size: usize,
     pub(super) column: usize,
@@ -117,7 +117,7 @@ pub struct Request {
 impl Request {
     /// The number of rows, T.
     pub fn rows(&self) -> usize {
-        self.plan.rows
+        self.params.rows
     }
 
     /// The number of features, F.
@@ -127,17 +127,18 @@ impl Request {
 
     /// How many rows are context, if the loader says. The rest are queries.
     pub fn split(&self) -> Option<usize> {
-        self.plan.split
+        self.params.split
     }
 
     /// The epoch, from 0.
     pub fn epoch(&self) -> u64 {
-        self.plan.epoch
+        self.params.epoch
     }
 
-    /// This step's value of one of the [loader's](super::PriorLoader::hyperparameter). Fails if it has no such.
+    /// This step's value of one of the [loader's](super::PriorLoader::hyperparameter). Fails if
+    /// there is none of that name.
     pub fn hyperparameter(&self, name: &str) -> Result<f64> {
-        let all = &self.plan.hyperparameters;
+        let all = &self.params.hyperparameters;
         all.get(name).copied().ok_or_else(|| {
             Error::config(format!("there is no hyperparameter `{name}`, only {:?}", all.keys()))
         })
@@ -148,7 +149,7 @@ impl Request {
         self.group_size
     }
 
-    /// This dataset's place in its group.
+    /// This dataset's index in its group.
     pub fn column(&self) -> usize {
         self.column
     }
@@ -158,19 +159,19 @@ impl Request {
         &mut self.rng
     }
 
-    /// A generator that starts alike for every dataset of the group. What they are to share, each
-    /// draws from it in the same order.
+    /// A generator that starts in the same state for every dataset of the group. Datasets that draw
+    /// from it in the same order get the same values, such as shared hyperparameters.
     pub fn group_rng(&mut self) -> &mut SampleRng {
         &mut self.group_rng
     }
 
-    /// Has another prior make this dataset with a number of `features`, as a wrapper does. Fails,
-    /// with that prior's name, if it does or if its shape is another.
+    /// Generates this dataset with another prior and a number of `features`, as a wrapper does. If
+    /// that prior fails or returns the wrong shape, the error names it.
     pub fn ask(&mut self, prior: &(impl Prior + ?Sized), features: usize) -> Result<Table> {
-        let (own, rows) = (std::mem::replace(&mut self.features, features), self.rows());
+        let (own_features, rows) = (std::mem::replace(&mut self.features, features), self.rows());
         let table = guarded("generate", || prior.generate(self))
             .and_then(|table| table.check(rows, features).map(|()| table));
-        self.features = own;
+        self.features = own_features;
         table.map_err(|error| error.context(format!("the prior `{}`", prior.name())))
     }
 }

@@ -1,8 +1,8 @@
 //! TabPFN's prior of structural causal models.
 
-use super::columns::zeroed;
-use super::hyper::{FROM_ZERO, Hyper, hypers, listed};
-use super::layers::{Activation, Layer, drop_some, normals};
+use super::hyper::{Hyper, NON_NEGATIVE, hypers, join_spaces};
+use super::layers::{Activation, Layer, apply_dropout, normals};
+use super::math::zeroed;
 use super::request::{Prior, Request};
 use super::table::Table;
 use crate::error::{Error, Result};
@@ -66,11 +66,11 @@ impl Scm {
         /// Sets the number of a causal network's inputs.
         causes;
         /// Sets the probability p, up to 0.99, that a weight after the first layer is 0. The others'
-        /// deviation is divided by 1 − √p, as in the original.
+        /// standard deviation is divided by 1 − √p, as in the original.
         dropout;
-        /// Sets the deviation of the units' noise.
+        /// Sets the standard deviation of the units' noise.
         noise_std;
-        /// Sets the deviation of the weights.
+        /// Sets the standard deviation of the weights.
         init_std;
     }
 
@@ -79,24 +79,24 @@ impl Scm {
         activations: Vec<Activation>;
         /// Sets the probability that x and y are units of the network.
         causal: f64;
-        /// Sets the probability that the weights are in diagonal blocks, and not dropped at random.
+        /// Sets the probability that the weights are in diagonal blocks (`block_wise_dropout`).
         blocks: f64;
-        /// Sets the probability that the chosen units lie side by side.
+        /// Sets the probability that the chosen units are contiguous (`in_clique`).
         window: f64;
         /// Sets the probability that the features are in the network's order, before they are rotated.
         sorted: f64;
-        /// Sets the probability that y is the last unit.
+        /// Sets the probability that y is the last unit (`y_is_effect`).
         last_unit: f64;
-        /// Sets the probability that each unit draws a deviation of its own for its noise.
+        /// Sets the probability that each unit draws a standard deviation of its own for its noise.
         unit_noise: f64;
     }
 
     fn draw(&self, features: usize, rng: &mut SampleRng) -> Result<Network> {
-        let mut coins = [false; 6];
-        for (coin, probability) in coins.iter_mut().zip(self.probabilities()) {
-            *coin = happens(probability, rng)?;
+        let mut flags = [false; 6];
+        for (flag, probability) in flags.iter_mut().zip(self.probabilities()) {
+            *flag = happens(probability, rng)?;
         }
-        let [is_causal, has_blocks, has_window, is_sorted, ends_in_y, has_unit_noise] = coins;
+        let [is_causal, has_blocks, has_window, is_sorted, y_is_last_unit, has_unit_noise] = flags;
         let (width, causes) =
             (self.width.count("width", 1, rng)?, self.causes.count("causes", 1, rng)?);
         Ok(Network {
@@ -104,8 +104,8 @@ impl Scm {
             width: if is_causal { width.max(2 * features + 1) } else { width },
             causes: if is_causal { causes } else { features },
             dropout: self.dropout.within("dropout", (0.0, 1.0), rng)?.min(0.99),
-            noise_std: self.noise_std.within("noise_std", FROM_ZERO, rng)?,
-            init_std: self.init_std.within("init_std", FROM_ZERO, rng)?,
+            noise_std: self.noise_std.within("noise_std", NON_NEGATIVE, rng)?,
+            init_std: self.init_std.within("init_std", NON_NEGATIVE, rng)?,
             activation: *self
                 .activations
                 .get(rng.index(self.activations.len()))
@@ -114,7 +114,7 @@ impl Scm {
             has_blocks,
             has_window,
             is_sorted,
-            ends_in_y,
+            y_is_last_unit,
             has_unit_noise,
         })
     }
@@ -122,6 +122,13 @@ impl Scm {
     fn probabilities(&self) -> [f64; 6] {
         [self.causal, self.blocks, self.window, self.sorted, self.last_unit, self.unit_noise]
     }
+}
+
+/// A column of the dataset that is read from a unit of the network.
+struct ObservedUnit {
+    column: usize,
+    layer: usize,
+    unit: usize,
 }
 
 /// One draw of the hyperparameters.
@@ -137,12 +144,12 @@ struct Network {
     has_blocks: bool,
     has_window: bool,
     is_sorted: bool,
-    ends_in_y: bool,
+    y_is_last_unit: bool,
     has_unit_noise: bool,
 }
 
 impl Network {
-    /// The `wanted` ones of the `units` of layer `number`.
+    /// Draws layer `number`, which has `units` units. Only those in `wanted` are made.
     fn layer(
         &self,
         number: usize,
@@ -156,18 +163,23 @@ impl Network {
         let mut weights;
         if self.has_blocks {
             let count = 1 + rng.index((units.min(fan_in) as f64).sqrt().ceil() as usize);
-            let (outs, ins) = (units / count, fan_in / count);
-            let kept = (count * outs * ins) as f64 / (units * fan_in) as f64;
-            let within = normals(wanted.len() * ins, self.init_std / kept.sqrt(), draws)?;
+            let (block_units, block_inputs) = (units / count, fan_in / count);
+            let density = (count * block_units * block_inputs) as f64 / (units * fan_in) as f64;
+            let block_rows =
+                normals(wanted.len() * block_inputs, self.init_std / density.sqrt(), draws)?;
             weights = zeroed(wanted.len() * fan_in)?;
-            let rows = weights.chunks_exact_mut(fan_in).zip(within.chunks_exact(ins)).zip(wanted);
-            rows.filter(|row| row.1 / outs < count).for_each(|((row, within), unit)| {
-                row[unit / outs * ins..][..ins].copy_from_slice(within)
-            });
+            let rows = weights.chunks_exact_mut(fan_in).zip(block_rows.chunks_exact(block_inputs));
+            for ((row, block_row), unit) in rows.zip(wanted) {
+                // Units beyond the last whole block keep weights of 0.
+                let block = unit / block_units;
+                if block < count {
+                    row[block * block_inputs..][..block_inputs].copy_from_slice(block_row);
+                }
+            }
         } else {
             weights =
                 normals(wanted.len() * fan_in, self.init_std / (1.0 - dropout.sqrt()), draws)?;
-            drop_some(&mut weights, dropout, draws)?;
+            apply_dropout(&mut weights, dropout, draws)?;
         }
         let (mut biases, bound) = (vec![0.0; wanted.len()], (fan_in as f32).sqrt().recip());
         draws.fill_uniform(&mut biases, -bound, bound);
@@ -179,68 +191,66 @@ impl Network {
         Ok(Layer { weights, biases, noise })
     }
 
-    /// The units that become the features and then y, counted on through the layers after the first.
-    fn chosen(&self, features: usize, rng: &mut SampleRng) -> Vec<usize> {
+    /// Chooses the units that become the features, and last the one that becomes y. Units are
+    /// numbered consecutively through all layers after the first.
+    fn choose_units(&self, features: usize, rng: &mut SampleRng) -> Vec<usize> {
         let all = (self.layers - 1) * self.width;
         // The last unit is a feature only in a window, and never if it is y.
-        let (free, count) = (
-            all - usize::from(self.ends_in_y || !self.has_window),
-            features + usize::from(!self.ends_in_y),
+        let (candidates, count) = (
+            all - usize::from(self.y_is_last_unit || !self.has_window),
+            features + usize::from(!self.y_is_last_unit),
         );
-        let start = if self.has_window { rng.index(free - count + 1) } else { 0 };
+        let start = if self.has_window { rng.index(candidates - count + 1) } else { 0 };
         let mut units: Vec<_> =
-            (start..if self.has_window { start + count } else { free }).collect();
+            (start..if self.has_window { start + count } else { candidates }).collect();
         rng.shuffle(&mut units);
         units.truncate(count);
-        units.extend(self.ends_in_y.then_some(all - 1));
+        units.extend(self.y_is_last_unit.then_some(all - 1));
         if self.is_sorted {
             units[..features].sort_unstable();
         }
         units
     }
 
-    /// The features, and then y.
+    /// Runs the network, and returns the columns of the features followed by that of y.
     fn run(&self, rows: usize, features: usize, rng: &mut SampleRng) -> Result<Vec<f32>> {
         let draws = &mut Noise::new(rng);
         let (mut values, mut spare) = (normals(rows * self.causes, 1.0, draws)?, vec![]);
         for cause in values.chunks_exact_mut(rows) {
             let mean = rng.normal() as f32;
-            let deviation = (mean * rng.normal() as f32).abs();
-            cause.iter_mut().for_each(|value| *value = mean + deviation * *value);
+            let std = (mean * rng.normal() as f32).abs();
+            cause.iter_mut().for_each(|value| *value = mean + std * *value);
         }
-        let (mut columns, chosen) =
-            (zeroed((features + 1) * rows)?, self.is_causal.then(|| self.chosen(features, rng)));
-        // Each column that is a unit: its place, its layer, and its number there.
-        let sources: Vec<_> = match chosen {
-            Some(chosen) => chosen
-                .iter()
-                .enumerate()
-                .map(|(place, unit)| (place, 1 + unit / self.width, unit % self.width))
-                .collect(),
-            None => {
-                columns[..features * rows].copy_from_slice(&values);
-                vec![(features, self.layers, 0)]
-            }
+        let mut columns = zeroed((features + 1) * rows)?;
+        let observed: Vec<_> = if self.is_causal {
+            let locate = |(column, unit): (usize, usize)| ObservedUnit {
+                column,
+                layer: 1 + unit / self.width,
+                unit: unit % self.width,
+            };
+            self.choose_units(features, rng).into_iter().enumerate().map(locate).collect()
+        } else {
+            columns[..features * rows].copy_from_slice(&values);
+            vec![ObservedUnit { column: features, layer: self.layers, unit: 0 }]
         };
 
-        // Nothing past the deepest source is run, and of its layer only the sources.
-        let deepest = sources.iter().map(|source| source.1).max().expect("y has one");
+        // Layers after the deepest observed one are skipped, and so are its unobserved units.
+        let deepest = observed.iter().map(|source| source.layer).max().expect("y is observed");
         for number in 0..=deepest {
-            let (own, units) = (
-                sources.iter().filter(|source| source.1 == number),
-                if number == self.layers { 1 } else { self.width },
-            );
+            let in_layer = observed.iter().filter(|source| source.layer == number);
+            let units = if number == self.layers { 1 } else { self.width };
             let wanted: Vec<_> = if number == deepest {
-                own.clone().map(|source| source.2).collect()
+                in_layer.clone().map(|source| source.unit).collect()
             } else {
                 (0..units).collect()
             };
             self.layer(number, units, &wanted, rng, draws)?
                 .run(&values, rows, draws, &mut spare)?;
             std::mem::swap(&mut values, &mut spare);
-            for (turn, &(place, _, unit)) in own.enumerate() {
-                let unit = if number == deepest { turn } else { unit };
-                columns[place * rows..][..rows].copy_from_slice(&values[unit * rows..][..rows]);
+            for (index, source) in in_layer.enumerate() {
+                let output = if number == deepest { index } else { source.unit };
+                columns[source.column * rows..][..rows]
+                    .copy_from_slice(&values[output * rows..][..rows]);
             }
             if number < deepest {
                 self.activation.apply(&mut values);
@@ -270,9 +280,9 @@ impl Prior for Scm {
     fn settings(&self) -> String {
         let Self { layers, width, causes, dropout, noise_std, init_std, activations, .. } = self;
         let (hypers, activations) = (
-            listed([layers, width, causes, dropout, noise_std, init_std]),
-            listed(activations.iter().map(|kind| kind.name())),
+            join_spaces([layers, width, causes, dropout, noise_std, init_std]),
+            join_spaces(activations.iter().map(|kind| kind.name())),
         );
-        format!("scm({hypers}; {activations}; {})", listed(self.probabilities()))
+        format!("scm({hypers}; {activations}; {})", join_spaces(self.probabilities()))
     }
 }

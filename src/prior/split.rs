@@ -25,13 +25,12 @@ impl Split {
         Self { positions, exponent }
     }
 
-    pub(super) fn check(&self, fewest_rows: usize) -> Result<()> {
-        match self.positions.start < self.positions.end.min(fewest_rows)
-            && self.exponent.abs() <= 32.0
+    pub(super) fn check(&self, min_rows: usize) -> Result<()> {
+        match self.positions.start < self.positions.end.min(min_rows) && self.exponent.abs() <= 32.0
         {
             true => Ok(()),
             false => Err(Error::config(format!(
-                "the split {self} needs a position below {fewest_rows} rows, and a power within ±32"
+                "the split {self} needs a position below {min_rows} rows, and a power within ±32"
             ))),
         }
     }

@@ -1,6 +1,5 @@
 //! One synthetic dataset.
 
-use super::batch::Origin;
 use crate::array::Array;
 use crate::error::{Error, Result};
 use std::collections::BTreeMap;
@@ -15,7 +14,7 @@ pub struct Table {
     pub y: Vec<f32>,
     /// T values to predict, if they are not `y`.
     pub target_y: Option<Vec<f32>>,
-    /// A description for the model. In one batch, all datasets have as many values, or none.
+    /// TabPFN's style vector, which describes the dataset to the model. In one batch, all datasets have as many values, or none.
     pub style: Option<Vec<f32>>,
     /// How many rows are context, in place of the loader's choice. In one batch, all must agree.
     pub split: Option<usize>,
@@ -23,6 +22,16 @@ pub struct Table {
     pub extras: BTreeMap<String, Array<f32>>,
     /// It has no name until a bag or the loader gives it one.
     pub(super) origin: Origin,
+}
+
+/// Which prior made a dataset.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Origin {
+    /// Its [name](super::Prior::name).
+    pub name: String,
+    /// Its index in each bag that holds it, from the outermost in.
+    pub choices: Vec<usize>,
 }
 
 impl Table {

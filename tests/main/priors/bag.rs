@@ -1,6 +1,6 @@
 //! The bag.
 
-use super::{assert_share, batches, constant, filled};
+use super::{assert_frequency, batches, constant, filled};
 use crate::support::{assert_error, failure};
 use forebay::ErrorKind;
 use forebay::prior::{Bag, Prior, PriorLoader, Request, Table};
@@ -23,7 +23,10 @@ fn frequencies_follow_the_softmax_with_a_first_logit_of_one() {
         (Bag::with_probabilities(two(), [0.0, 0.3]), 1.0),
     ] {
         let all = batches(tiny(bag.group_size(1), 100), 50);
-        assert_share(all.iter().flat_map(|batch| batch.y.as_slice()).map(|&y| y == 1.0), second);
+        assert_frequency(
+            all.iter().flat_map(|batch| batch.y.as_slice()).map(|&y| y == 1.0),
+            second,
+        );
     }
 }
 
@@ -43,8 +46,8 @@ fn each_group_has_one_prior_and_one_shared_draw_and_bags_nest() {
     for batch in &all {
         assert_eq!(batch.x.shape(), [5, 8, 3]);
         for (column, (origin, &y)) in batch.origins.iter().zip(batch.y.row(4)).enumerate() {
-            let due = [("0", &[0][..]), ("1", &[1, 0]), ("drawn", &[1, 1])][y as usize];
-            assert_eq!((&origin.name[..], &origin.choices[..]), due);
+            let expected = [("0", &[0][..]), ("1", &[1, 0]), ("drawn", &[1, 1])][y as usize];
+            assert_eq!((&origin.name[..], &origin.choices[..]), expected);
             assert!(
                 y == batch.y.row(0)[column ^ 1]
                     && origin.choices[0] == batch.origins[column ^ 2].choices[0]
@@ -52,7 +55,7 @@ fn each_group_has_one_prior_and_one_shared_draw_and_bags_nest() {
             draws.extend((y >= 2.0 && column % 2 == 0).then_some(y.to_bits()));
         }
     }
-    assert_share(
+    assert_frequency(
         all.iter().map(|batch| batch.origins[0].choices[0] == batch.origins[4].choices[0]),
         0.5,
     );

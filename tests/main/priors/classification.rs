@@ -1,6 +1,6 @@
 //! The classification wrapper.
 
-use super::{assert_near, assert_share, batches, dataset, datasets, mean, variance};
+use super::{assert_frequency, assert_near, batches, dataset, datasets, mean, variance};
 use forebay::prior::{Bag, Classification, Prior, PriorLoader, Request, Split, Table, Target};
 use std::collections::BTreeSet;
 
@@ -61,10 +61,13 @@ fn features_are_standardised_scaled_and_padded_and_stay_with_their_labels() {
         assert_eq!(rows.chunk_by(|a, b| a.1 == b.1).count(), classes(y).len());
         counts.push(used);
     }
-    assert_share(counts.iter().map(|&used| used == 2), 0.5);
+    assert_frequency(counts.iter().map(|&used| used == 2), 0.5);
     let unsplit = datasets(PriorLoader::new(counting()).rows(400).features(1).batch(1), 800);
-    assert_share(unsplit.iter().map(|dataset| classes(&dataset.1).len() <= 2), 0.5 + 0.5 / 16.0);
-    assert_share(
+    assert_frequency(
+        unsplit.iter().map(|dataset| classes(&dataset.1).len() <= 2),
+        0.5 + 0.5 / 16.0,
+    );
+    assert_frequency(
         unsplit.iter().map(|dataset| dataset.0[0].chunk_by(|a, b| a == b).count() < 400),
         0.2 * 0.5,
     );

@@ -1,6 +1,6 @@
 //! The priors' draws, against moments that were worked out by hand.
 
-use super::{assert_near, assert_share, batches, dataset, datasets, mean, variance};
+use super::{assert_frequency, assert_near, batches, dataset, datasets, mean, variance};
 use crate::support::{all, assert_error, failure};
 use forebay::prior::{Activation, Gp, Hyper, Mlp, Prior, PriorLoader, Scm};
 use forebay::{Dataset, ErrorKind};
@@ -34,7 +34,7 @@ fn assert_standard_normal(values: &[f64]) {
     assert_near(mean(values.iter().copied()), 0.0, error);
     assert_near(variance(values), 1.0, 2f64.sqrt() * error);
     assert_near(mean(values.windows(2).map(|two| two[0] * two[1])), 0.0, error);
-    assert_share(values.iter().map(|value| value.abs() < 1.0), 0.682_69);
+    assert_frequency(values.iter().map(|value| value.abs() < 1.0), 0.682_69);
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn gp_draws_whitened_by_their_own_kernel_are_standard_normal() {
         if features == 3 {
             assert_standard_normal(&x)
         } else {
-            assert_share(x.iter().map(|x| (0.25..1.0).contains(x)), 0.75)
+            assert_frequency(x.iter().map(|x| (0.25..1.0).contains(x)), 0.75)
         }
     }
     let batch = batches(shaped(Gp::new().noise(0.04).noiseless_targets(), 70, 1), 1).remove(0);
@@ -120,15 +120,15 @@ fn the_scms_output_has_the_variance_of_its_layers() {
         .noise_std(1.0)
         .activations(vec![Activation::Identity]);
     // A cause has a mean square of 2, and a bias one of 1 / (3 × its inputs).
-    let due = |gain: f64| {
+    let expected = |gain: f64| {
         [0, 1].iter().fold(6.0 * 0.09 * 2.0 + 1.0 / 18.0, |input, _| {
             9.0 * 0.09 * gain * input + 1.0 / 27.0 + 1.0
         })
     };
-    assert_near(power(plain.clone().blocks(0.0).dropout(0.0), 6) / due(1.0), 1.0, 0.1);
+    assert_near(power(plain.clone().blocks(0.0).dropout(0.0), 6) / expected(1.0), 1.0, 0.1);
     // Three quarters of the weights are left, and their deviation is divided by 1 − √0.25.
-    assert_near(power(plain.clone().blocks(0.0).dropout(0.25), 6) / due(3.0), 1.0, 0.1);
-    assert_near(power(plain.blocks(1.0).dropout(0.25), 6) / due(1.0), 1.0, 0.1);
+    assert_near(power(plain.clone().blocks(0.0).dropout(0.25), 6) / expected(3.0), 1.0, 0.1);
+    assert_near(power(plain.blocks(1.0).dropout(0.25), 6) / expected(1.0), 1.0, 0.1);
 }
 
 #[test]
@@ -159,7 +159,7 @@ fn hyperparameters_have_their_means() {
     let draws = |hyper: Hyper| {
         all(Dataset::from_fn(20_000, Ok).par_map(move |_, row| hyper.draw(row.rng())).blocking())
     };
-    let (widths, shares, scales) = (
+    let (widths, fractions, scales) = (
         draws(Hyper::Count(3.0, 100.0, 4.0)),
         draws(Hyper::Share(0.6, 0.1, 5.0)),
         draws(Hyper::Scale(0.01, 10.0)),
@@ -167,13 +167,13 @@ fn hyperparameters_have_their_means() {
     assert_near(mean(widths.iter().copied()), 54.0, 1.6);
     // The mean's square averages 100² / 3, and one over the shape (2/3) / ln 3.
     assert_near(variance(&widths), 1e4 / 3.0 * (1.0 + 2.0 / 3.0 / 3f64.ln()) - 2500.0, 260.0);
-    assert_near(mean(shares.iter().copied()), 0.3, 0.006);
+    assert_near(mean(fractions.iter().copied()), 0.3, 0.006);
     assert_near(mean(scales.iter().map(|scale| scale.log10())), -0.5, 0.03);
     assert!(
         widths.iter().all(|width| width.fract() == 0.0 && *width >= 4.0)
-            && shares.iter().all(|share| (0.0..=0.6).contains(share))
+            && fractions.iter().all(|fraction| (0.0..=0.6).contains(fraction))
     );
-    assert_share(
+    assert_frequency(
         draws(Hyper::LogUniform(1.0, 1000.0)).iter().map(|&value| value < 10.0),
         1.0 / 3.0,
     );

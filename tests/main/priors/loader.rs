@@ -1,6 +1,6 @@
 //! The loader.
 
-use super::{assert_share, batches, dataset, filled};
+use super::{assert_frequency, batches, dataset, filled};
 use crate::conformance::tuned_at_random;
 use crate::support::{all, assert_error, failure, rng};
 use forebay::prior::{Bag, Gp, Hyper, Mlp, PriorLoader, Request, Split, Table};
@@ -44,17 +44,16 @@ fn threads_ranks_resumes_and_replays_give_the_same_datasets() {
             .blocking())
         };
         let ranks: Vec<_> = (0..world).map(run).collect();
-        for (step, due) in whole[from..].iter().enumerate() {
+        for (step, expected) in whole[from..].iter().enumerate() {
             let parts = ranks.iter().map(|rank| &rank[step]);
             assert!(
-                parts
-                    .clone()
-                    .all(|part| part.split == due.split && part.checkpoint() == due.checkpoint())
+                parts.clone().all(|part| part.split == expected.split
+                    && part.checkpoint() == expected.checkpoint())
             );
             let joined =
                 parts.flat_map(|part| (0..part.origins.len()).map(|column| dataset(part, column)));
             assert!(
-                joined.eq((0..due.origins.len()).map(|column| dataset(due, column))),
+                joined.eq((0..expected.origins.len()).map(|column| dataset(expected, column))),
                 "step {step} from {from} on {world}"
             );
         }
@@ -71,13 +70,16 @@ fn threads_ranks_resumes_and_replays_give_the_same_datasets() {
 
 #[test]
 fn split_positions_follow_their_weights() {
-    for (split, shares) in [
+    for (split, fractions) in [
         (Split::weighted(0..3, 1.0), [2.0 / 11.0, 3.0 / 11.0, 6.0 / 11.0]),
         (Split::uniform(1..99), [0.0, 0.5, 0.5]),
     ] {
         let all = batches(blank().rows(3).split(split), 3000);
         (0..3).for_each(|position| {
-            assert_share(all.iter().map(|batch| batch.split == Some(position)), shares[position])
+            assert_frequency(
+                all.iter().map(|batch| batch.split == Some(position)),
+                fractions[position],
+            )
         });
     }
 }
@@ -91,7 +93,7 @@ fn shorter_steps_get_more_datasets() {
 
 #[test]
 fn a_prior_is_told_the_shape_the_split_the_epoch_and_the_hyperparameters() {
-    let told = |request: &mut Request| {
+    let echo = |request: &mut Request| {
         let x = (0..request.rows() * request.features()).map(|n| n as f32).collect();
         let y = vec![
             request.split().unwrap() as f32,
@@ -100,7 +102,7 @@ fn a_prior_is_told_the_shape_the_split_the_epoch_and_the_hyperparameters() {
         ];
         Table::from_rows(x, y)
     };
-    let loader = PriorLoader::new(told)
+    let loader = PriorLoader::new(echo)
         .rows(3)
         .features(2)
         .batch(2)

@@ -54,17 +54,17 @@ fn variance(values: &[f64]) -> f64 {
 }
 
 #[track_caller]
-fn assert_near(found: f64, due: f64, within: f64) {
-    assert!((found - due).abs() <= within, "{found} is not within {within} of {due}");
+fn assert_near(found: f64, expected: f64, within: f64) {
+    assert!((found - expected).abs() <= within, "{found} is not within {within} of {expected}");
 }
 
 /// Within four deviations of a binomial count.
 #[track_caller]
-fn assert_share(hits: impl IntoIterator<Item = bool>, due: f64) {
+fn assert_frequency(hits: impl IntoIterator<Item = bool>, expected: f64) {
     let hits: Vec<f64> = hits.into_iter().map(f64::from).collect();
     assert_near(
         mean(hits.iter().copied()),
-        due,
-        4.0 * (due * (1.0 - due) / hits.len() as f64).sqrt(),
+        expected,
+        4.0 * (expected * (1.0 - expected) / hits.len() as f64).sqrt(),
     );
 }
