@@ -1,4 +1,5 @@
-//! The frame of the binary files that forebay stores: a name, a version and a checksum.
+//! The framing of the binary files that forebay stores: a magic number and a version, then the
+//! payload, then a checksum.
 
 use crate::error::{Error, ErrorKind, Result};
 use std::ops::Range;
@@ -7,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 pub(crate) struct Envelope {
     pub magic: &'static [u8; 8],
     pub version: u32,
-    /// For messages.
+    /// The format's name in error messages.
     pub name: &'static str,
 }
 
@@ -29,7 +30,7 @@ impl Envelope {
         refuse("it is truncated or damaged").help("run `forebay index` again")
     }
 
-    /// Where the content of a sound file is.
+    /// Checks the magic number, the version and the checksum, and returns the range of the payload.
     pub fn open(&self, bytes: &[u8]) -> Result<Range<usize>> {
         let (version, rest) =
             (bytes.strip_prefix(self.magic).and_then(|rest| rest.split_first_chunk()))

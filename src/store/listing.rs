@@ -1,14 +1,14 @@
 //! A compact list of a store's files, and its stored form.
 
 use super::envelope::Envelope;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::time::SystemTime;
 
 const ENVELOPE: Envelope = Envelope { magic: b"FBAYLIST", version: 1, name: "listing" };
 /// A record is a size, a version and the length of the name that follows.
-const RECORD_HEAD: usize = 8 + 8 + 4;
+const RECORD_PREFIX_LEN: usize = 8 + 8 + 4;
 
 /// One file, as it was when listed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,7 +16,7 @@ pub(crate) struct Object<'a> {
     /// The path below the root, with `/` between its parts. A local one need not be UTF-8.
     pub name: &'a [u8],
     pub size: u64,
-    /// Changes when the file does; 0 if unknown. Its meaning is the store's own.
+    /// The modification time or a hash of the ETag, depending on the store; 0 if unknown.
     pub version: u64,
 }
 
@@ -37,14 +37,25 @@ impl<'a> Object<'a> {
     }
 }
 
+/// The error for a file whose size or version differs from the listing's.
+pub(super) fn changed(listed_size: u64, size: u64) -> Error {
+    let how = match listed_size == size {
+        true => "it was written again".to_owned(),
+        false => format!("it had {listed_size} bytes and has {size}"),
+    };
+    Error::new(ErrorKind::Changed, format!("it has changed since it was listed: {how}")).help(
+        "leave the data alone during a run; if its listing was saved, run `forebay index` again",
+    )
+}
+
 /// Whether a file or folder is one that systems and editors leave beside the data.
 pub(crate) fn is_hidden(part: &[u8]) -> bool {
     part.starts_with(b".") || part == b"__MACOSX" || part == b"@eaDir"
 }
 
-/// What a listing knows apart from its files.
+/// A listing's metadata, stored as JSON.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Header {
+pub(super) struct ListingHeader {
     pub origin: Option<String>,
     /// When the listing began, in milliseconds of Unix time.
     pub listed_at: u64,
@@ -55,7 +66,7 @@ pub(super) struct Header {
 /// The files of a store, at 28 bytes each beyond their names.
 #[derive(Default)]
 pub(crate) struct Listing {
-    pub(super) header: Header,
+    pub(super) header: ListingHeader,
     records: Vec<u8>,
     starts: Vec<usize>,
 }
@@ -82,7 +93,8 @@ fn object_at(records: &[u8], start: usize) -> Object<'_> {
 impl Listing {
     pub(super) fn begin(origin: Option<&str>) -> Self {
         let listed_at = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
-        let header = Header { origin: origin.map(str::to_owned), listed_at, folders: vec![] };
+        let header =
+            ListingHeader { origin: origin.map(str::to_owned), listed_at, folders: vec![] };
         Self { header, ..Self::default() }
     }
 
@@ -91,7 +103,8 @@ impl Listing {
         append(&mut self.records, object);
     }
 
-    /// Stores list in any order, and a retried page may come twice.
+    /// Sorts the files and removes duplicates: stores list in any order, and a retried page may
+    /// arrive twice.
     pub fn sorted(mut self) -> Self {
         let records = &self.records;
         self.starts.sort_unstable_by_key(|&start| object_at(records, start).sort_key());
@@ -137,7 +150,7 @@ impl Listing {
         folders.into_iter().map(Vec::from).collect()
     }
 
-    /// Makes the listing fit a copy of its files in another place.
+    /// Clears the versions, so that the listing also describes a copy of its files elsewhere.
     pub(super) fn forget_versions(&mut self) {
         for &start in &self.starts {
             self.records[start + 8..start + 16].fill(0);
@@ -152,7 +165,7 @@ impl Listing {
         Envelope::seal(bytes)
     }
 
-    /// Keeps `bytes` as the listing's memory.
+    /// Parses a stored listing, and reuses `bytes` as its records without copying.
     pub(super) fn decode(bytes: Vec<u8>) -> Result<Self> {
         let content = ENVELOPE.open(&bytes)?;
         let parsed = Self::parse(&bytes[..content.end], content.start);
@@ -160,21 +173,21 @@ impl Listing {
         Ok(Self { header, records: bytes, starts })
     }
 
-    fn parse(body: &[u8], start: usize) -> Option<(Header, Vec<usize>)> {
+    fn parse(body: &[u8], start: usize) -> Option<(ListingHeader, Vec<usize>)> {
         let (len, rest) = body[start..].split_first_chunk()?;
         let (header, mut rest) =
             rest.split_at_checked(u64::from_le_bytes(*len).try_into().ok()?)?;
         let (mut starts, mut total) = (Vec::new(), 0i64);
         while !rest.is_empty() {
             let Object { name, size, .. } = record(rest)?;
-            // Sizes are added up all over.
+            // Callers sum the sizes without checking for overflow.
             total = total.checked_add_unsigned(size)?;
             // No name may lead out of the root.
             if name.split(|&byte| byte == b'/').any(|part| part.is_empty() || is_hidden(part)) {
                 return None;
             }
             starts.push(body.len() - rest.len());
-            rest = &rest[RECORD_HEAD + name.len()..];
+            rest = &rest[RECORD_PREFIX_LEN + name.len()..];
         }
         starts.shrink_to_fit();
         Some((serde_json::from_slice(header).ok()?, starts))
@@ -184,7 +197,6 @@ impl Listing {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::error::ErrorKind;
 
     fn listing(names: &[&str]) -> Listing {
         let mut listing = Listing::begin(Some("s3://photos"));
@@ -208,10 +220,10 @@ mod tests {
         let original = listing(&["cat/1.jpg", "dog/é.png"]);
         let bytes = original.encode();
         assert!(Listing::decode(bytes.clone()).unwrap().iter().eq(original.iter()));
-        for place in 0..bytes.len() {
+        for offset in 0..bytes.len() {
             let mut changed = bytes.clone();
-            changed[place] ^= 1;
-            for damaged in [changed, bytes[..place].to_vec()] {
+            changed[offset] ^= 1;
+            for damaged in [changed, bytes[..offset].to_vec()] {
                 assert_eq!(Listing::decode(damaged).err().unwrap().kind(), ErrorKind::Index);
             }
         }

@@ -1,8 +1,7 @@
 //! A folder on a local or mounted disk. It is read directly: through object_store a small file
 //! costs five times as much, and some legal names cannot be listed.
 
-use super::fault::changed;
-use super::listing::{Listing, Object, is_hidden};
+use super::listing::{Listing, Object, changed, is_hidden};
 use super::pattern::Scope;
 use crate::error::{Error, ErrorKind, Result};
 use bytes::Bytes;
@@ -105,7 +104,7 @@ impl Local {
     }
 
     /// Whether no file has been added, removed or renamed since `listing` was made. It costs one
-    /// call for each folder.
+    /// `stat` for each folder.
     pub(super) fn still_matches(&self, listing: &Listing) -> bool {
         let unchanged = |(name, listed): &(String, u64)| {
             fs::metadata(self.path_of(name.as_bytes())).is_ok_and(|now| version(&now) == *listed)
@@ -115,11 +114,13 @@ impl Local {
     }
 
     pub fn stat<'a>(&self, name: &'a str) -> Result<Object<'a>> {
-        let about = fs::metadata(self.path_of(name.as_bytes()))?;
-        match about.is_file() {
-            true => {
-                Ok(Object { name: name.as_bytes(), size: about.len(), version: version(&about) })
-            }
+        let metadata = fs::metadata(self.path_of(name.as_bytes()))?;
+        match metadata.is_file() {
+            true => Ok(Object {
+                name: name.as_bytes(),
+                size: metadata.len(),
+                version: version(&metadata),
+            }),
             false => Err(Error::new(ErrorKind::NotFound, "it is not a file")),
         }
     }

@@ -3,12 +3,12 @@
 use crate::error::{Error, Result};
 
 /// Far more than any dataset has shards.
-const MOST_NAMES: u64 = 1 << 20;
-/// Of all the names, if each were as long as the longest.
-const MOST_BYTES: u64 = 256 << 20;
-/// A glob takes tens of bytes for each of its own, and is tried on every file.
-const MOST_GLOB_BYTES: u64 = 64 << 10;
-const MOST_BRACES: usize = 32;
+const MAX_NAMES: u64 = 1 << 20;
+/// Bounds the number of names times the length of the longest.
+const MAX_BYTES: u64 = 256 << 20;
+/// Globs get a lower bound: compiling one multiplies its size, and each is tried on every file.
+const MAX_GLOB_BYTES: u64 = 64 << 10;
+const MAX_BRACES: usize = 32;
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 /// The offset of the first character that has a meaning in a pattern.
@@ -21,7 +21,7 @@ pub(super) fn first_special(text: &str) -> Option<usize> {
 pub(super) struct Scope {
     /// What every name begins with. It holds no `/`.
     pub prefix: String,
-    /// The most parts that a name has.
+    /// The maximum number of path components in a name.
     pub depth: usize,
 }
 
@@ -38,7 +38,7 @@ impl Scope {
 
 /// One of the alternatives that a pattern's braces stand for.
 pub(super) enum Wanted {
-    /// It must exist.
+    /// A literal name, which must exist.
     Name(String),
     Glob(glob::Pattern),
 }
@@ -51,16 +51,16 @@ pub(super) fn matches(glob: &glob::Pattern, name: &str) -> bool {
 }
 
 pub(super) fn parse(pattern: &str) -> Result<Vec<Wanted>> {
-    if pattern.matches('{').count() > MOST_BRACES {
-        return Err(Error::config(format!("the pattern has more than {MOST_BRACES} braces")));
+    if pattern.matches('{').count() > MAX_BRACES {
+        return Err(Error::config(format!("the pattern has more than {MAX_BRACES} braces")));
     }
-    let pieces = pieces(pattern)?;
-    let (count, longest) = size(&pieces);
-    let most_bytes = if pattern.contains(WILDCARDS) { MOST_GLOB_BYTES } else { MOST_BYTES };
-    if count > MOST_NAMES {
-        return Err(Error::config(format!("the pattern stands for more than {MOST_NAMES} names")));
-    } else if count.saturating_mul(longest) > most_bytes {
-        let limit = most_bytes >> 10;
+    let segments = segments(pattern)?;
+    let (count, longest) = size(&segments);
+    let max_bytes = if pattern.contains(WILDCARDS) { MAX_GLOB_BYTES } else { MAX_BYTES };
+    if count > MAX_NAMES {
+        return Err(Error::config(format!("the pattern stands for more than {MAX_NAMES} names")));
+    } else if count.saturating_mul(longest) > max_bytes {
+        let limit = max_bytes >> 10;
         return Err(Error::config(format!("the pattern stands for more than {limit} KiB of text")));
     }
     let wanted = |name: String| match name.contains(WILDCARDS) {
@@ -71,21 +71,21 @@ pub(super) fn parse(pattern: &str) -> Result<Vec<Wanted>> {
         true => (glob::Pattern::new(&name).map(Wanted::Glob))
             .map_err(|error| Error::config(format!("the pattern is malformed: {}", error.msg))),
     };
-    expand(&pieces).into_iter().map(wanted).collect()
+    expand(&segments).into_iter().map(wanted).collect()
 }
 
-enum Piece<'a> {
+enum Segment<'a> {
     Text(&'a str),
-    /// They are padded with zeros to `width`.
+    /// A numeric range, padded with zeros to `width`.
     Numbers {
         first: u64,
         last: u64,
         width: usize,
     },
-    Choices(Vec<Vec<Piece<'a>>>),
+    Choices(Vec<Vec<Segment<'a>>>),
 }
 
-fn pieces(mut text: &str) -> Result<Vec<Piece<'_>>> {
+fn segments(mut text: &str) -> Result<Vec<Segment<'_>>> {
     let mut found = Vec::new();
     while let Some((head, rest)) = text.split_once('{') {
         let (mut depth, mut start, mut choices) = (0, 0, Vec::new());
@@ -95,9 +95,10 @@ fn pieces(mut text: &str) -> Result<Vec<Piece<'_>>> {
             match characters.next().ok_or_else(unclosed)? {
                 (_, '{') => depth += 1,
                 (_, '}') if depth > 0 => depth -= 1,
-                (place, end @ (',' | '}')) if depth == 0 => {
-                    let choice = &rest[std::mem::replace(&mut start, place + 1)..place];
-                    choices.push(numbers(choice).map_or_else(|| pieces(choice), |n| Ok(vec![n]))?);
+                (offset, end @ (',' | '}')) if depth == 0 => {
+                    let choice = &rest[std::mem::replace(&mut start, offset + 1)..offset];
+                    choices
+                        .push(numbers(choice).map_or_else(|| segments(choice), |n| Ok(vec![n]))?);
                     if end == '}' {
                         break;
                     }
@@ -105,47 +106,47 @@ fn pieces(mut text: &str) -> Result<Vec<Piece<'_>>> {
                 _ => {}
             }
         }
-        found.extend([Piece::Text(head), Piece::Choices(choices)]);
+        found.extend([Segment::Text(head), Segment::Choices(choices)]);
         text = &rest[start..];
     }
-    found.push(Piece::Text(text));
+    found.push(Segment::Text(text));
     Ok(found)
 }
 
 /// Reads `08..11` as a shell does. `None` if `range` is not of that form.
-fn numbers(range: &str) -> Option<Piece<'_>> {
+fn numbers(range: &str) -> Option<Segment<'_>> {
     let ends: [&str; 2] = range.split_once("..")?.into();
     let padded = ends.iter().any(|end| end.len() > 1 && end.starts_with('0'));
     let width = if padded { ends[0].len().max(ends[1].len()).min(255) } else { 0 };
-    Some(Piece::Numbers { first: ends[0].parse().ok()?, last: ends[1].parse().ok()?, width })
+    Some(Segment::Numbers { first: ends[0].parse().ok()?, last: ends[1].parse().ok()?, width })
 }
 
 /// How many names there would be, and the longest one's length.
-fn size(pieces: &[Piece]) -> (u64, u64) {
-    let of_piece = |piece: &Piece| match *piece {
-        Piece::Text(text) => (1, text.len() as u64),
-        Piece::Numbers { first, last, width } => (
+fn size(segments: &[Segment]) -> (u64, u64) {
+    let of_segment = |segment: &Segment| match *segment {
+        Segment::Text(text) => (1, text.len() as u64),
+        Segment::Numbers { first, last, width } => (
             first.abs_diff(last).saturating_add(1),
             first.max(last).to_string().len().max(width) as u64,
         ),
-        Piece::Choices(ref choices) => (choices.iter().map(|choice| size(choice)))
+        Segment::Choices(ref choices) => (choices.iter().map(|choice| size(choice)))
             .fold((0u64, 0), |all, one| (all.0.saturating_add(one.0), all.1.max(one.1))),
     };
-    pieces
+    segments
         .iter()
-        .map(of_piece)
+        .map(of_segment)
         .fold((1u64, 0), |all, one| (all.0.saturating_mul(one.0), all.1 + one.1))
 }
 
-fn expand(pieces: &[Piece]) -> Vec<String> {
-    pieces.iter().fold(vec![String::new()], |mut heads, piece| {
-        let tails: Vec<String> = match *piece {
-            Piece::Text(text) => vec![text.into()],
-            Piece::Numbers { first, last, width } => {
+fn expand(segments: &[Segment]) -> Vec<String> {
+    segments.iter().fold(vec![String::new()], |mut heads, segment| {
+        let tails: Vec<String> = match *segment {
+            Segment::Text(text) => vec![text.into()],
+            Segment::Numbers { first, last, width } => {
                 let number = |step| if first <= last { first + step } else { first - step };
                 (0..=first.abs_diff(last)).map(|step| format!("{:0width$}", number(step))).collect()
             }
-            Piece::Choices(ref choices) => {
+            Segment::Choices(ref choices) => {
                 choices.iter().flat_map(|choice| expand(choice)).collect()
             }
         };
@@ -171,7 +172,7 @@ mod tests {
             ("{10..8}", "10 9 8"),
             ("{a,b{1..2}}/é{,x}", "a/é a/éx b1/é b1/éx b2/é b2/éx"),
         ] {
-            assert_eq!(expand(&pieces(pattern).unwrap()).join(" "), names);
+            assert_eq!(expand(&segments(pattern).unwrap()).join(" "), names);
         }
     }
 

@@ -1,6 +1,6 @@
 //! A file or object as a blocking reader, for the passes that walk through it once.
 
-use super::Store;
+use super::backend::Store;
 use super::listing::Object;
 use super::remote::Remote;
 use crate::error::Result;
@@ -14,7 +14,8 @@ pub(crate) trait Reader: Read + Seek + Send {}
 
 impl<R: Read + Seek + Send> Reader for R {}
 
-struct Ranges {
+/// Reads a remote object through range requests.
+struct RangeReader {
     remote: Arc<Remote>,
     meter: Arc<Meter>,
     name: Vec<u8>,
@@ -23,11 +24,12 @@ struct Ranges {
     read_ahead: u64,
     position: u64,
     /// The bytes from `position` on that have been fetched.
-    ahead: Bytes,
+    buffer: Bytes,
 }
 
 impl Store {
-    /// Each request to a server asks for `read_ahead` bytes. Use it off the I/O threads.
+    /// Each request to a server asks for `read_ahead` bytes. The reader blocks, so it must not be
+    /// used on an I/O thread.
     pub fn reader(
         &self,
         object: Object,
@@ -38,8 +40,8 @@ impl Store {
         Ok(match self.clone() {
             Self::Local(local) => Box::new(local.open_file(object)?),
             Self::Remote(remote) => {
-                let (name, ahead) = (name.to_vec(), Bytes::new());
-                Box::new(Ranges {
+                let (name, buffer) = (name.to_vec(), Bytes::new());
+                Box::new(RangeReader {
                     remote,
                     meter,
                     name,
@@ -47,30 +49,30 @@ impl Store {
                     version,
                     read_ahead,
                     position: 0,
-                    ahead,
+                    buffer,
                 })
             }
         })
     }
 }
 
-impl Read for Ranges {
+impl Read for RangeReader {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        if self.ahead.is_empty() && self.position < self.size {
+        if self.buffer.is_empty() && self.position < self.size {
             let object = Object { name: &self.name, size: self.size, version: self.version };
             let end = self.size.min(self.position + self.read_ahead.max(out.len() as u64));
             let read = self.remote.read(object, self.position..end, &self.meter);
-            self.ahead =
+            self.buffer =
                 runtime::handle().and_then(|io| io.block_on(read)).map_err(io::Error::other)?;
         }
-        let taken = self.ahead.split_to(out.len().min(self.ahead.len()));
+        let taken = self.buffer.split_to(out.len().min(self.buffer.len()));
         out[..taken.len()].copy_from_slice(&taken);
         self.position += taken.len() as u64;
         Ok(taken.len())
     }
 }
 
-impl Seek for Ranges {
+impl Seek for RangeReader {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         let target = match to {
             SeekFrom::Start(target) => Some(target),
@@ -78,8 +80,8 @@ impl Seek for Ranges {
             SeekFrom::End(by) => self.size.checked_add_signed(by),
         };
         let target = target.ok_or(io::ErrorKind::InvalidInput)?;
-        let skipped = target.wrapping_sub(self.position).min(self.ahead.len() as u64);
-        (self.ahead, self.position) = (self.ahead.slice(skipped as usize..), target);
+        let skipped = target.wrapping_sub(self.position).min(self.buffer.len() as u64);
+        (self.buffer, self.position) = (self.buffer.slice(skipped as usize..), target);
         Ok(target)
     }
 }

@@ -1,9 +1,10 @@
 //! Listings that are made once and read by every rank.
 
+use super::backend::Store;
+use super::files;
 use super::listing::Listing;
-use super::location::{ListingChoice, Location};
+use super::location::{ListingSource, Location};
 use super::pattern::Scope;
-use super::{Store, files};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
 use std::path::PathBuf;
@@ -26,7 +27,7 @@ pub struct SavedListing {
 
 enum Destination {
     Cache,
-    Beside,
+    BesideData,
     File(PathBuf),
 }
 
@@ -43,7 +44,7 @@ impl Location {
     /// As [`cache_listing`](Self::cache_listing), but writes `.forebay/listing` beside the data,
     /// where every host finds it.
     pub async fn publish_listing(&self) -> Result<SavedListing> {
-        runtime::spawn(save(self.clone(), Destination::Beside))?.await
+        runtime::spawn(save(self.clone(), Destination::BesideData))?.await
     }
 
     /// As [`cache_listing`](Self::cache_listing), but writes a file to give to
@@ -55,9 +56,9 @@ impl Location {
     /// Gets the list of files, or at least of those in `scope`, in the cheapest way allowed.
     pub(super) async fn list(&self, store: &Store, scope: Scope) -> Result<Listing> {
         let saved = match &self.listing {
-            ListingChoice::Fresh => None,
-            ListingChoice::File(path) => Some(read_file(path.clone()).await?),
-            ListingChoice::SavedIfAny => find(store).await?,
+            ListingSource::Fresh => None,
+            ListingSource::File(path) => Some(read_file(path.clone()).await?),
+            ListingSource::SavedIfAny => find(store).await?,
         };
         let Some(mut listing) = saved else { return store.list(scope).await };
         if listing.header.origin.is_none() || listing.header.origin.as_deref() != store.origin() {
@@ -81,14 +82,14 @@ async fn read_file(path: PathBuf) -> Result<Listing> {
     .await
 }
 
-/// The newer of the cached and the published listing, if one is there and still holds.
+/// The newer of the cached and the published listing, if one exists and is not stale.
 async fn find(store: &Store) -> Result<Option<Listing>> {
     let cached = match cache_path(store) {
         Some(path) => Some(read_file(path).await),
         None => None,
     };
     let published = match store.read_unlisted(PUBLISHED).await {
-        // After this the listing would only spend the same time on retries again.
+        // The server is unreachable, and listing it would only repeat the same retries.
         Err(error) if error.kind() == ErrorKind::Io && matches!(store, Store::Remote(_)) => {
             return Err(error.context(format!("cannot open {}", store.locate(""))));
         }
@@ -96,10 +97,11 @@ async fn find(store: &Store) -> Result<Option<Listing>> {
     };
     let published = published.map_err(|error| error.context(store.locate(PUBLISHED)));
     let usable = |found: Result<Listing>| {
-        let worth_a_word = |error: &Error| matches!(error.kind(), ErrorKind::Index | ErrorKind::Io);
+        let is_worth_a_warning =
+            |error: &Error| matches!(error.kind(), ErrorKind::Index | ErrorKind::Io);
         found
             .map_err(|error| {
-                worth_a_word(&error).then(|| tracing::warn!("ignoring a listing: {error:#}"))
+                is_worth_a_warning(&error).then(|| tracing::warn!("ignoring a listing: {error:#}"))
             })
             .ok()
     };
@@ -121,7 +123,7 @@ async fn find(store: &Store) -> Result<Option<Listing>> {
 
 async fn save(location: Location, destination: Destination) -> Result<SavedListing> {
     let store = location.connect().await?;
-    if let (Store::Local(local), Destination::Beside) = (&store, &destination) {
+    if let (Store::Local(local), Destination::BesideData) = (&store, &destination) {
         // Made afterwards, this folder would change the root, and so outdate the listing. If it
         // cannot be made, the write below says why.
         let _ = std::fs::create_dir(local.root().join(PUBLISHED_FOLDER));
@@ -132,7 +134,7 @@ async fn save(location: Location, destination: Destination) -> Result<SavedListi
     }
     let encoded = listing.encode();
     let path = match destination {
-        Destination::Beside => None,
+        Destination::BesideData => None,
         Destination::File(path) => Some(path),
         Destination::Cache => Some(cache_path(&store).ok_or_else(|| {
             Error::config(format!("there is no cache folder for the listing of {location}"))

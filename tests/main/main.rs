@@ -25,34 +25,40 @@ mod tars;
 mod tokens;
 mod transforms;
 
-#[cfg(all(feature = "s3", feature = "parquet"))]
+#[cfg(all(feature = "_s3-server", feature = "parquet"))]
 mod columnar;
 #[cfg(all(feature = "parquet", feature = "prior"))]
 mod frozen;
-#[cfg(all(feature = "s3", target_os = "linux"))]
+#[cfg(all(feature = "_s3-server", target_os = "linux"))]
 mod limits;
 #[cfg(all(feature = "parquet", feature = "prior"))]
 mod mutations;
 #[cfg(feature = "prior")]
 mod priors;
-#[cfg(feature = "s3")]
+#[cfg(feature = "_s3-server")]
 mod remote_shards;
-#[cfg(all(feature = "s3", target_os = "linux"))]
+#[cfg(all(feature = "_s3-server", target_os = "linux"))]
 mod resources;
-#[cfg(feature = "s3")]
+#[cfg(feature = "_s3-server")]
 mod s3;
-#[cfg(feature = "s3")]
+#[cfg(feature = "_s3-server")]
 mod s3_faults;
 #[cfg(feature = "tch")]
 mod tensors;
 
-#[cfg(all(feature = "cli", feature = "gcs", feature = "azure", feature = "http"))]
+#[cfg(all(
+    feature = "cli",
+    feature = "_s3-server",
+    feature = "gcs",
+    feature = "azure",
+    feature = "http"
+))]
 mod clouds;
-#[cfg(feature = "cli")]
+#[cfg(all(feature = "cli", feature = "_s3-server"))]
 mod command;
-#[cfg(feature = "cli")]
+#[cfg(all(feature = "cli", feature = "_s3-server"))]
 mod credentials;
-#[cfg(all(feature = "cli", unix))]
+#[cfg(all(feature = "cli", feature = "_s3-server", unix))]
 mod launchers;
-#[cfg(all(feature = "cli", target_os = "linux"))]
+#[cfg(all(feature = "cli", feature = "_s3-server", target_os = "linux"))]
 mod soak;

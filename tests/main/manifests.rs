@@ -39,7 +39,7 @@ fn a_manifest_conforms_on_disk_and_in_a_bucket() {
         &Records::open(folder.path().join("list.csv")).images().blocking().unwrap(),
         &samples,
     );
-    #[cfg(feature = "s3")]
+    #[cfg(feature = "_s3-server")]
     {
         let bucket = crate::support::bucket::Bucket::with(&files);
         conform_source(

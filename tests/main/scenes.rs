@@ -275,7 +275,7 @@ fn dynamic_scene_batches_conform_and_fetch_only_their_frames() {
         assert_eq!(batch.inputs.images.shape(), [8 / inputs, inputs, 3, height, width]);
         assert_eq!(batch.targets.poses.shape(), [batch.names.len(), targets, 4, 4]);
     }
-    #[cfg(feature = "s3")]
+    #[cfg(feature = "_s3-server")]
     {
         let bucket = crate::support::bucket::Bucket::with(&files);
         let remote = Scenes::open(bucket.at("*/cameras.json")).blocking().unwrap();

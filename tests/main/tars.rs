@@ -34,7 +34,7 @@ fn plain_and_gzipped_shards_conform_on_disk_and_in_a_bucket() {
     for pattern in ["*.tar", "train-{00..02}.tar.gz"] {
         conform_source(&open(forebay::Location::from(folder.path().join(pattern))), &samples);
     }
-    #[cfg(feature = "s3")]
+    #[cfg(feature = "_s3-server")]
     {
         let bucket = crate::support::bucket::Bucket::with(&files);
         for pattern in ["train-{00..02}.tar", "*.gz"] {

@@ -1,8 +1,8 @@
 //! The HTTP client under every cloud.
 
-use super::var;
+use super::env::var;
 use crate::error::{Error, Result};
-use crate::store::fault::Refusal;
+use crate::store::remote::ErrorResponse;
 use async_trait::async_trait;
 use object_store::ClientOptions;
 use object_store::client::{
@@ -14,8 +14,8 @@ use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::Verifier;
 use std::sync::Arc;
 
-/// It sets no total timeout, installs no process-wide TLS provider, and reports a refusal as a
-/// value, where object_store would give only text.
+/// Unlike object_store's own client, it sets no total timeout, needs no process-wide TLS provider,
+/// and reports a status that is not 2xx as a typed [`ErrorResponse`].
 #[derive(Clone, Debug)]
 pub(super) struct Transport(reqwest::Client);
 
@@ -49,7 +49,7 @@ impl Transport {
         let builder = reqwest::Client::builder()
             .user_agent(concat!("forebay/", env!("CARGO_PKG_VERSION")))
             .tls_backend_preconfigured(tls()?)
-            // Many connections carry more than one multiplexed one.
+            // Many HTTP/1.1 connections give more throughput than one multiplexed HTTP/2 connection.
             .http1_only()
             // Decompression would make a body's length differ from the object's.
             .no_gzip()
@@ -77,10 +77,10 @@ impl HttpService for Transport {
         let body = body.bytes().await.unwrap_or_default();
         let region =
             head.headers.get("x-amz-bucket-region").and_then(|region| region.to_str().ok());
-        let refusal = Refusal::new(head.status.as_u16(), &String::from_utf8_lossy(&body));
+        let response = ErrorResponse::new(head.status.as_u16(), &String::from_utf8_lossy(&body));
         Err(HttpError::new(
             HttpErrorKind::Unknown,
-            Refusal { region: region.map(str::to_owned), ..refusal },
+            ErrorResponse { region: region.map(str::to_owned), ..response },
         ))
     }
 }

@@ -1,15 +1,15 @@
 //! Servers, data and checks that several tests share.
 
-#[cfg(feature = "s3")]
+#[cfg(feature = "_s3-server")]
 pub mod bucket;
-#[cfg(feature = "cli")]
+#[cfg(all(feature = "cli", feature = "_s3-server"))]
 pub mod command;
 #[cfg(all(feature = "parquet", feature = "prior"))]
 pub mod fixtures;
-#[cfg(feature = "s3")]
+#[cfg(feature = "_s3-server")]
 pub mod http;
 pub mod pictures;
-#[cfg(feature = "s3")]
+#[cfg(feature = "_s3-server")]
 pub mod proxy;
 #[cfg(all(feature = "parquet", feature = "prior"))]
 pub mod readers;

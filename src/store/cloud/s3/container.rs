@@ -3,8 +3,8 @@
 //! object_store knows only two of the forms, and asks the instance metadata service for the rest.
 
 use crate::error::Result;
+use crate::store::cloud::env::var;
 use crate::store::cloud::transport::Transport;
-use crate::store::cloud::var;
 use async_trait::async_trait;
 use chrono::{DateTime, TimeDelta, Utc};
 use object_store::CredentialProvider;
@@ -14,12 +14,12 @@ use serde::Deserialize;
 use std::sync::Arc;
 use tokio::sync::Mutex;
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 pub(super) struct Container {
     url: String,
     transport: Transport,
-    /// With the time at which to ask again.
+    /// The credential, and the time at which to refresh it.
     cached: Mutex<Option<(Arc<AwsCredential>, DateTime<Utc>)>>,
 }
 
@@ -47,7 +47,7 @@ impl Container {
         Ok(Some(Self { url: url.into(), transport, cached: Mutex::new(None) }))
     }
 
-    async fn ask(&self) -> Result<(Arc<AwsCredential>, DateTime<Utc>), Failure> {
+    async fn ask(&self) -> Result<(Arc<AwsCredential>, DateTime<Utc>), BoxError> {
         // The agent replaces the file from time to time.
         let token = match var("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE") {
             Some(path) => {

@@ -1,14 +1,14 @@
 //! Finds AWS credentials, in the order of AWS's own tools.
 
 use super::container::Container;
-use super::is_on;
 use super::profile::Profile;
 use crate::error::{Error, ErrorKind, Result};
+use crate::store::cloud::builder::{checked_endpoint, misconfigured};
+use crate::store::cloud::env::{is_on, var};
 use crate::store::cloud::transport::Transport;
-use crate::store::cloud::{checked_endpoint, misconfigured, var};
-use crate::store::fault::Fault;
 use crate::store::location::Location;
-use crate::store::retry::Backoff;
+use crate::store::remote::Backoff;
+use crate::store::remote::Fault;
 use object_store::StaticCredentialProvider;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey, AwsCredential, AwsCredentialProvider};
 use std::sync::Arc;
@@ -21,17 +21,17 @@ fn denied(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Denied, message)
 }
 
-/// A key that `get` has under the usual names, if it has one. `place` is for messages.
+/// A key that `get` has under the usual names, if it has one. `origin` names it in messages.
 fn static_key(
-    place: &str,
+    origin: &str,
     get: impl Fn(&str) -> Option<String>,
 ) -> Result<Option<AwsCredentialProvider>> {
     let get = |name| get(name).map(|value| value.trim().to_owned());
     let (id, secret) = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY");
     let credential = match (get(id), get(secret)) {
         (None, None) => return Ok(None),
-        (Some(_), None) => return Err(denied(format!("{place} has {id} but no {secret}"))),
-        (None, Some(_)) => return Err(denied(format!("{place} has {secret} but no {id}"))),
+        (Some(_), None) => return Err(denied(format!("{origin} has {id} but no {secret}"))),
+        (None, Some(_)) => return Err(denied(format!("{origin} has {secret} but no {id}"))),
         (Some(key_id), Some(secret_key)) => {
             AwsCredential { key_id, secret_key, token: get("AWS_SESSION_TOKEN") }
         }
@@ -43,7 +43,7 @@ fn static_key(
         .chain([&credential.key_id])
         .any(|text| text.contains(char::is_control))
     {
-        return Err(denied(format!("the key in {place} holds a control character")));
+        return Err(denied(format!("the key in {origin} holds a control character")));
     }
     Ok(Some(Arc::new(StaticCredentialProvider::new(credential))))
 }
@@ -74,19 +74,19 @@ fn web_identity(
     provider_of(builder).map(Some)
 }
 
-/// Asks a provider once now, so that its failure is not mistaken for the bucket's.
-async fn tried(
+/// Fetches a credential from `provider` now, so that its failure is not mistaken for the bucket's.
+async fn verified(
     provider: AwsCredentialProvider,
     wait: Duration,
     retry_for: Duration,
 ) -> Result<AwsCredentialProvider> {
-    let mut backoff = Backoff::default();
+    let mut backoff = Backoff::new();
     loop {
         let error = match tokio::time::timeout(wait, provider.get_credential()).await {
             Ok(Ok(_)) => return Ok(provider),
             Ok(Err(error)) => match Fault::of(error, false) {
-                Fault::Final(error) | Fault::Elsewhere(_, error) => return Err(error),
-                Fault::Passing(error) | Fault::Throttled(error) => error,
+                Fault::Permanent(error) | Fault::Redirect(_, error) => return Err(error),
+                Fault::Transient(error) | Fault::Throttled(error) => error,
             },
             Err(_) => denied(format!("no answer in {wait:?}")),
         };
@@ -111,14 +111,14 @@ pub(super) async fn find(
     if let Some(key) = static_key("the environment", var)? {
         return Ok(key);
     }
-    let place = format!("the profile `{}`", profile.name);
+    let origin = format!("the profile `{}`", profile.name);
     if profile.missing {
-        return Err(denied(format!("{place} is in neither ~/.aws/config nor ~/.aws/credentials")));
+        return Err(denied(format!("{origin} is in neither ~/.aws/config nor ~/.aws/credentials")));
     }
 
-    let (wait, retry_for) = (location.patience.idle_timeout, location.patience.retry_for(false));
+    let (wait, retry_for) = (location.retry.idle_timeout, location.retry.retry_for(false));
     let asked = async |provider, what: &str| {
-        tried(provider, wait, retry_for)
+        verified(provider, wait, retry_for)
             .await
             .map_err(|error| denied(format!("{what} gave no credentials: {error:#}")))
     };
@@ -134,11 +134,11 @@ pub(super) async fn find(
     // Going on to the machine's role would read the bucket as somebody else.
     let unsupported = |keys: &[&str]| match keys.iter().find(|key| profile.get(key).is_some()) {
         None => Ok(()),
-        Some(key) => Err(denied(format!("{place} uses `{key}`, which forebay does not support"))
+        Some(key) => Err(denied(format!("{origin} uses `{key}`, which forebay does not support"))
             .help("run `eval \"$(aws configure export-credentials --format env)\"` first")),
     };
     unsupported(&["role_arn", "sso_session", "sso_start_url"])?;
-    if let Some(key) = static_key(&place, |name| profile.get(&name.to_lowercase()))? {
+    if let Some(key) = static_key(&origin, |name| profile.get(&name.to_lowercase()))? {
         return Ok(key);
     }
     unsupported(&["credential_process", "login_session"])?;
@@ -146,7 +146,7 @@ pub(super) async fn find(
         return asked(Arc::new(container), "the container's agent").await;
     }
     instance_role(profile, builder).await.map_err(|why| {
-        let looked = format!("in the environment, {place}, a web identity or a container");
+        let looked = format!("in the environment, {origin}, a web identity or a container");
         denied(format!("no AWS credentials were found {looked}, and {why:#}")).help(REMEDY)
     })
 }
@@ -165,6 +165,6 @@ async fn instance_role(
     }
     // Off EC2 nothing answers, so the wait is short.
     let provider =
-        tried(provider_of(builder)?, Duration::from_secs(2), Duration::from_secs(2)).await;
+        verified(provider_of(builder)?, Duration::from_secs(2), Duration::from_secs(2)).await;
     provider.map_err(|error| error.context("the instance metadata service gave none"))
 }

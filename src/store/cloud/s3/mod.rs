@@ -4,8 +4,9 @@ mod container;
 mod credentials;
 mod profile;
 
+use super::builder::{checked_endpoint, misconfigured, no_retries, paged};
+use super::env::{is_on, var};
 use super::transport::Transport;
-use super::{checked_endpoint, misconfigured, no_retries, paged, var};
 use crate::error::{Error, Result};
 use crate::store::location::Location;
 use crate::store::remote::Client;
@@ -13,12 +14,7 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use profile::Profile;
 use std::sync::Arc;
 
-fn is_on(name: &str) -> bool {
-    var(name)
-        .is_some_and(|value| ["true", "1", "yes", "on"].contains(&value.to_lowercase().as_str()))
-}
-
-/// It becomes part of a host name.
+/// Validates a region, because it becomes part of a host name.
 fn checked_region(region: &str) -> Result<&str> {
     match region.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
         true => Ok(region),
@@ -71,11 +67,11 @@ pub(super) async fn connect(
     };
 
     let first = paged(builder.clone().build().map_err(misconfigured)?);
-    // The client that this makes cannot move again, so two servers cannot bounce a request.
-    let relocate = move |region: &str| {
+    // The new client follows no further redirect, so two servers cannot bounce a request.
+    let for_region = move |region: &str| {
         Ok(paged(
             builder.clone().with_region(checked_region(region)?).build().map_err(misconfigured)?,
         ))
     };
-    Ok((Client { relocate: Some(Arc::new(relocate)), ..first }, endpoint))
+    Ok((Client { for_region: Some(Arc::new(for_region)), ..first }, endpoint))
 }

@@ -1,18 +1,18 @@
 //! The chosen profile of `~/.aws/config` and `~/.aws/credentials`.
 
 use crate::error::{Error, Result};
-use crate::store::cloud::var;
+use crate::store::cloud::env::var;
 use std::collections::HashMap;
 use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::PathBuf;
 
-type Settings = HashMap<String, String>;
+type IniSection = HashMap<String, String>;
 
 pub(super) struct Profile {
     pub name: String,
     /// Whether the user asked for a profile that neither file has.
     pub missing: bool,
-    settings: Settings,
+    settings: IniSection,
 }
 
 fn read(variable: &str, file: &str) -> Result<String> {
@@ -32,14 +32,14 @@ fn read(variable: &str, file: &str) -> Result<String> {
 
 /// The settings of the sections called `wanted`. One that is indented below `s3 =` gets the name
 /// `s3.…`.
-fn section(text: &str, wanted: &[&str]) -> Option<Settings> {
+fn section(text: &str, wanted: &[&str]) -> Option<IniSection> {
     let (mut settings, mut inside, mut parent) = (None, false, None);
     for line in text.trim_start_matches('\u{feff}').lines() {
         let trimmed = line.trim();
         if let Some((title, _)) = trimmed.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             let title = title.split_whitespace().collect::<Vec<_>>().join(" ").replace('"', "");
             (inside, parent) = (wanted.contains(&title.as_str()), None);
-            inside.then(|| settings.get_or_insert_with(Settings::new));
+            inside.then(|| settings.get_or_insert_with(IniSection::new));
         } else if let Some(settings) =
             settings.as_mut().filter(|_| inside && !trimmed.starts_with(['#', ';']))
             && let Some((key, value)) = trimmed.split_once('=')
@@ -71,7 +71,7 @@ impl Profile {
         let titles = [title.as_str(), if name == "default" { "default" } else { &title }];
         let sections = [section(config, &titles), section(credentials, &[&name])];
         let missing = name != "default" && sections.iter().all(Option::is_none);
-        let mut settings: Settings = sections.into_iter().flatten().flatten().collect();
+        let mut settings: IniSection = sections.into_iter().flatten().flatten().collect();
         let services =
             settings.get("services").and_then(|s| section(config, &[&format!("services {s}")]));
         settings.extend(services.into_iter().flatten());

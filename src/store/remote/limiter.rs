@@ -1,39 +1,41 @@
-//! Finds how many requests a server should get at once.
+//! An adaptive concurrency limit for the requests to one store.
 
 use crate::sync::lock;
 use std::sync::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
-/// The limit doubles with each round trip while requests queue. Once the server has pushed back,
-/// it falls by 30% a round trip that meets SlowDown, and otherwise rises by its square root.
+/// It works like TCP congestion control. In slow start, the limit doubles with each round trip
+/// while requests queue. After the first throttled request, it falls by 30% in each round trip
+/// that is throttled, and otherwise rises by its square root.
 /// Requests start in the order in which they asked, which is the plan's.
 pub(super) struct Limiter {
     permits: Semaphore,
-    state: Mutex<State>,
+    state: Mutex<LimiterState>,
 }
 
-struct State {
+struct LimiterState {
     limit: f64,
-    most: f64,
+    max: f64,
     /// The permits that exist, in use or not. It follows the limit as they come back.
     issued: usize,
-    last_cut: Option<Instant>,
+    last_decrease: Option<Instant>,
 }
 
-pub(super) struct Permit<'a>(&'a Limiter);
+pub(super) struct RequestPermit<'a>(&'a Limiter);
 
 impl Limiter {
-    const FIRST: usize = 64;
+    const INITIAL_LIMIT: usize = 64;
 
-    pub fn new(most: usize) -> Self {
-        let issued = most.min(Self::FIRST);
-        let state = State { limit: issued as f64, most: most as f64, issued, last_cut: None };
+    pub fn new(max: usize) -> Self {
+        let issued = max.min(Self::INITIAL_LIMIT);
+        let state =
+            LimiterState { limit: issued as f64, max: max as f64, issued, last_decrease: None };
         Self { permits: Semaphore::new(issued), state: Mutex::new(state) }
     }
 
     /// A quarter of the open-file limit, since each request holds a connection.
-    pub fn default_most() -> usize {
+    pub fn default_max() -> usize {
         #[cfg(unix)]
         {
             let mut files = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
@@ -45,32 +47,32 @@ impl Limiter {
         256
     }
 
-    pub async fn acquire(&self) -> Permit<'_> {
+    pub async fn acquire(&self) -> RequestPermit<'_> {
         self.permits.acquire().await.expect("the semaphore is never closed").forget();
-        Permit(self)
+        RequestPermit(self)
     }
 
     pub fn succeeded(&self) {
         let mut state = lock(&self.state);
         if self.permits.available_permits() == 0 {
-            let gain = if state.last_cut.is_none() { 1.0 } else { state.limit.sqrt().recip() };
-            state.limit = (state.limit + gain).min(state.most);
+            let gain = if state.last_decrease.is_none() { 1.0 } else { state.limit.sqrt().recip() };
+            state.limit = (state.limit + gain).min(state.max);
         }
     }
 
-    /// Requests sent before the last cut say nothing about the present limit.
+    /// Requests sent before the last decrease say nothing about the present limit.
     pub fn throttled(&self, sent: Instant) {
         let mut state = lock(&self.state);
-        if state.last_cut.is_none_or(|cut| sent > cut) {
+        if state.last_decrease.is_none_or(|decrease| sent > decrease) {
             state.limit = (state.limit * 0.7).max(1.0);
-            state.last_cut = Some(Instant::now());
+            state.last_decrease = Some(Instant::now());
             state.issued -=
                 self.permits.forget_permits(state.issued.saturating_sub(state.limit as usize));
         }
     }
 }
 
-impl Drop for Permit<'_> {
+impl Drop for RequestPermit<'_> {
     fn drop(&mut self) {
         let mut state = lock(&self.0.state);
         let returned = (state.limit as usize + 1).saturating_sub(state.issued);

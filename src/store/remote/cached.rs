@@ -1,29 +1,20 @@
-//! Remote reads that go through the disk cache.
+//! Serves a range from the disk cache, and fetches the chunks that it lacks.
 
 use super::cache::{CHUNK, DiskCache};
-use super::listing::Object;
-use super::remote::Remote;
 use crate::error::Result;
 use crate::exec::runtime;
-use crate::stats::Meter;
+use crate::store::listing::Object;
 use bytes::Bytes;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(super) async fn read(
-    remote: &Remote,
+/// `object` must have a version, and `range` must not be empty.
+pub(super) async fn read<F: Future<Output = Result<Bytes>>>(
     cache: &Arc<DiskCache>,
-    mut object: Object<'_>,
+    object: Object<'_>,
     range: Range<u64>,
-    meter: &Meter,
+    fetch: impl Fn(Range<u64>) -> F,
 ) -> Result<Bytes> {
-    if object.version == 0 {
-        object.version = remote.stat(&object.key()).await?.1;
-    }
-    // With no version, nothing would tell a stale entry from a good one.
-    if object.version == 0 || range.is_empty() {
-        return remote.fetch(object, range, meter).await;
-    }
     let first = range.start / CHUNK;
     let keys: Vec<_> = (first..range.end.div_ceil(CHUNK)).map(|c| cache.key(object, c)).collect();
     let (reader, wanted) = (cache.clone(), keys.clone());
@@ -31,10 +22,11 @@ pub(super) async fn read(
         runtime::blocking(move || Ok(wanted.into_iter().map(|key| reader.get(key)).collect()))
             .await?;
 
+    // Each run of missing chunks takes one request.
     while let Some(from) = chunks.iter().position(Option::is_none) {
         let to = from + chunks[from..].iter().take_while(|chunk| chunk.is_none()).count();
         let [start, end] = [from, to].map(|chunk| object.size.min((first + chunk as u64) * CHUNK));
-        let fetched = remote.fetch(object, start..end, meter).await?;
+        let fetched = fetch(start..end).await?;
         let fresh: Vec<_> = fetched.chunks(CHUNK as usize).map(|c| fetched.slice_ref(c)).collect();
         chunks.splice(from..to, fresh.iter().cloned().map(Some));
         let (writer, keys) = (cache.clone(), keys[from..to].to_vec());

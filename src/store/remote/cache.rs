@@ -4,8 +4,9 @@
 //! checksum, so no kill, power cut or full disk can make a reader take half of one. Readers need no
 //! lock. Writers take turns on the file `usage`, whose lock ends with its process.
 
-use super::listing::Object;
 use crate::error::{Error, Result};
+use crate::store::files::cache_folder;
+use crate::store::listing::Object;
 use bytes::Bytes;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, Write};
@@ -14,13 +15,14 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
-/// Entries do not follow the ranges that are read, which differ from epoch to epoch.
+/// Entries are aligned chunks of a fixed size, because the ranges that are read differ between
+/// epochs.
 pub(super) const CHUNK: u64 = 256 << 10;
-/// It names the format's version.
+/// The folder's name carries the format's version.
 const FOLDER: &str = "data-v1";
 
 #[derive(Clone, Debug)]
-pub(super) struct CacheSettings {
+pub(in crate::store) struct CacheSettings {
     pub folder: Option<PathBuf>,
     pub limit: u64,
 }
@@ -34,22 +36,22 @@ pub(super) struct DiskCache {
     paused_until: Mutex<Option<Instant>>,
 }
 
-/// What a file takes on disk.
+/// The disk space that a file of `len` bytes takes.
 fn footprint(len: u64) -> u64 {
     len.next_multiple_of(4096)
 }
 
 impl DiskCache {
-    /// Blocks.
+    /// Creates the cache's folder. Like the other methods, it does blocking I/O.
     pub fn open(settings: CacheSettings, origin: String) -> Result<Self> {
-        let folder = settings.folder.or_else(super::files::cache_folder);
+        let folder = settings.folder.or_else(cache_folder);
         let folder = folder
             .ok_or_else(|| Error::config("there is no cache folder; set FOREBAY_CACHE_DIR"))?;
         let folder = std::path::absolute(folder.join(FOLDER))?;
         fs::create_dir_all(&folder).map_err(|error| {
             Error::from(error).context(format!("cannot make the cache {}", folder.display()))
         })?;
-        // Files are stamped by a coarser clock.
+        // File times come from a coarser clock, which lags behind this one.
         let opened = SystemTime::now() - Duration::from_millis(20);
         Ok(Self { folder, limit: settings.limit, origin, opened, paused_until: Mutex::new(None) })
     }
@@ -67,7 +69,7 @@ impl DiskCache {
         self.folder.join(format!("{:02x}/{key:032x}", key >> 120))
     }
 
-    /// Blocks. A damaged entry is a miss.
+    /// A damaged entry is a miss.
     pub fn get(&self, key: u128) -> Option<Bytes> {
         let (mut file, mut bytes) = (File::open(self.path(key)).ok()?, Vec::new());
         file.read_to_end(&mut bytes).ok()?;
@@ -80,7 +82,7 @@ impl DiskCache {
         Some(bytes.into())
     }
 
-    /// Blocks. A failure only means that the chunk will be fetched again.
+    /// A failure only means that the chunk will be fetched again.
     pub fn put(&self, key: u128, content: &[u8]) {
         let mut paused_until = crate::sync::lock(&self.paused_until);
         if paused_until.is_some_and(|until| Instant::now() < until) {
@@ -96,9 +98,9 @@ impl DiskCache {
         }
     }
 
-    /// Whether there was room.
+    /// Writes an entry, and returns whether there was room for it.
     fn store(&self, key: u128, content: &[u8]) -> io::Result<bool> {
-        let (path, draft) = (self.path(key), self.folder.join("draft"));
+        let (path, temporary) = (self.path(key), self.folder.join("draft"));
         fs::create_dir_all(path.parent().expect("an entry is in a folder"))?;
         let mut usage = self.lock()?;
         let (needed, mut counted) = (footprint(content.len() as u64 + 8), [0; 8]);
@@ -116,12 +118,12 @@ impl DiskCache {
         if !fits {
             return Ok(false);
         }
-        let written = File::create(&draft).and_then(|mut file| {
+        let written = File::create(&temporary).and_then(|mut file| {
             file.write_all(content)?;
             file.write_all(&xxh3_64_with_seed(content, key as u64).to_le_bytes())?;
-            fs::rename(&draft, &path)
+            fs::rename(&temporary, &path)
         });
-        written.map(|()| true).inspect_err(|_| _ = fs::remove_file(&draft))
+        written.map(|()| true).inspect_err(|_| _ = fs::remove_file(&temporary))
     }
 
     /// A process that has been suspended with the lock must not hold up the others for long.
@@ -137,15 +139,15 @@ impl DiskCache {
         Err(io::Error::other("another process holds its lock"))
     }
 
-    /// Makes room, the longest unused first, and returns the bytes left. What has been used since
+    /// Evicts the least recently used entries, and returns the bytes in use. What has been used since
     /// this process began stays: each epoch reads everything once, so swapping a part of the
     /// dataset for another part would only turn hits into misses.
     fn evict(&self, needed: u64) -> io::Result<u64> {
         let mut entries = Vec::new();
         for entry in walkdir::WalkDir::new(&self.folder).min_depth(2).into_iter().flatten() {
             let key = u128::from_str_radix(&entry.file_name().to_string_lossy(), 16);
-            if let (Ok(key), Ok(about)) = (key, entry.metadata()) {
-                entries.push((about.modified()?, footprint(about.len()), key));
+            if let (Ok(key), Ok(metadata)) = (key, entry.metadata()) {
+                entries.push((metadata.modified()?, footprint(metadata.len()), key));
             }
         }
         entries.sort_unstable();
@@ -153,8 +155,8 @@ impl DiskCache {
         // A tenth is freed at a time, because this walk is slow.
         let goal = (self.limit - self.limit / 10).saturating_sub(needed);
         for (last_use, bytes, key) in entries {
-            let goes = used > if last_use < self.opened { goal } else { self.limit };
-            if goes && fs::remove_file(self.path(key)).is_ok() {
+            let is_evicted = used > if last_use < self.opened { goal } else { self.limit };
+            if is_evicted && fs::remove_file(self.path(key)).is_ok() {
                 used -= bytes;
             }
         }
