@@ -1,12 +1,10 @@
 //! How much of the copy to a GPU `prefetch_to` hides behind compute:
-//! `cargo bench --features tch --bench overlap`, with a libtorch that has CUDA.
+//! `cargo bench --features tch --bench overlap`, with a libtorch that has CUDA. After `-- --cpu`
+//! it rehearses a few small steps on the CPU.
 
 use forebay::tch::{Cuda, Device, Kind, Tensor};
 use forebay::{Array, Batches, Collate, Dataset, Result, Row, Rows, Slots};
 use std::time::Instant;
-
-const GPU: Device = Device::Cuda(0);
-const STEPS: usize = 200;
 
 /// ImageNet-sized batches of zeros, so that the copy is all that costs.
 struct Blank;
@@ -29,37 +27,69 @@ impl Collate<u64> for Blank {
     }
 }
 
-fn batches() -> Batches<Array<f32>> {
-    Dataset::from_fn(256, Ok).repeat().batch(256).collate(Blank)
+fn batches(size: usize) -> Batches<Array<f32>> {
+    Dataset::from_fn(256, Ok).repeat().batch(size).collate(Blank)
 }
 
-/// Prints the time of a step with `products` matrix products, after some steps to warm up.
-fn measure(
-    name: &str,
-    products: usize,
-    mut inputs: impl Iterator<Item = Result<Tensor>>,
-) -> Result<()> {
-    let mut run = |steps| {
-        let began = Instant::now();
-        for input in inputs.by_ref().take(steps) {
-            let input = input?.view([4096, -1]);
-            (0..products).for_each(|_| drop(input.matmul(&input.tr())));
-        }
-        Cuda::synchronize(0);
-        Result::<f64>::Ok(began.elapsed().as_secs_f64() * 1e3 / steps as f64)
-    };
-    run(20)?;
-    println!("{name}: {:.2} ms a step", run(STEPS)?);
-    Ok(())
+type Inputs = Box<dyn Iterator<Item = Result<Tensor>>>;
+
+struct Job {
+    device: Device,
+    batch_size: usize,
+    steps: usize,
+}
+
+impl Job {
+    /// The milliseconds of a step with `products` matrix products, after some steps to warm up.
+    fn measure(&self, products: usize, mut inputs: Inputs) -> Result<f64> {
+        let mut run = |steps| {
+            let began = Instant::now();
+            for input in inputs.by_ref().take(steps) {
+                let input = input?.view([16 * self.batch_size as i64, -1]);
+                (0..products).for_each(|_| drop(input.matmul(&input.tr())));
+            }
+            if self.device.is_cuda() {
+                Cuda::synchronize(0);
+            }
+            Ok(began.elapsed().as_secs_f64() * 1e3 / steps as f64)
+        };
+        run(self.steps / 10).and_then(|_| run(self.steps))
+    }
+
+    fn prefetched(&self) -> Inputs {
+        let batches = batches(self.batch_size).prefetch_to(self.device, 2).blocking();
+        Box::new(batches.map(|batch| Ok(batch?.into_inner())))
+    }
+
+    fn resident(&self) -> Inputs {
+        let batch =
+            Tensor::zeros([self.batch_size as i64, 3, 224, 224], (Kind::Float, self.device));
+        Box::new(std::iter::repeat_with(move || Ok(batch.shallow_clone())))
+    }
+
+    fn copied(&self) -> Inputs {
+        let (batches, device) = (batches(self.batch_size).blocking(), self.device);
+        Box::new(batches.map(move |batch| Ok(batch?.into_inner().into_tensor()?.to(device))))
+    }
 }
 
 fn main() -> Result<()> {
-    let prefetched =
-        || batches().prefetch_to(GPU, 2).blocking().map(|batch| Ok(batch?.into_inner()));
-    measure("copies alone", 0, prefetched())?;
-    let resident = Tensor::zeros([256, 3, 224, 224], (Kind::Float, GPU));
-    measure("compute alone", 2, std::iter::repeat_with(|| Ok(resident.shallow_clone())))?;
-    let copied = batches().blocking().map(|batch| Ok(batch?.into_inner().into_tensor()?.to(GPU)));
-    measure("a plain copy, then compute", 2, copied)?;
-    measure("prefetch_to and compute", 2, prefetched())
+    let job = match std::env::args().any(|argument| argument == "--cpu") {
+        true => Job { device: Device::Cpu, batch_size: 8, steps: 20 },
+        false => Job { device: Device::Cuda(0), batch_size: 256, steps: 200 },
+    };
+    let copies = job.measure(0, job.prefetched())?;
+    println!("copies alone: {copies:.2} ms a step");
+    // A step that is shorter than its batch's copy cannot hide it, whatever the loader.
+    let products = (2.0 * copies / job.measure(1, job.resident())?).ceil().max(2.0) as usize;
+    let resident = job.measure(products, job.resident())?;
+    println!("{products} matrix products on resident data: {resident:.2} ms a step");
+    println!(
+        "a plain copy, then the products: {:.2} ms a step",
+        job.measure(products, job.copied())?
+    );
+    let overlapped = job.measure(products, job.prefetched())?;
+    println!("prefetch_to and the products: {overlapped:.2} ms a step");
+    println!("overhead: {:.1}%", 100.0 * (overlapped / resident - 1.0));
+    Ok(())
 }

@@ -4,6 +4,7 @@ The libraries come out of PyTorch's own wheels. On Linux those link against two 
 libraries even when no GPU is used, so these are kept too: 500 MB in all, instead of 5.5 GB.
 """
 
+import argparse
 import fnmatch
 import os
 import shutil
@@ -13,8 +14,11 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-TORCH = "2.15.0"  # The release that the tch in Cargo.lock is made for.
-CUDA = "13.2.86"
+DEFAULT_RELEASE = "2.15.0"  # The one that the tch in Cargo.lock is made for.
+CUDA_WHEELS = {
+    "2.15.0": ["nvidia-cuda-runtime==13.2.86", "nvidia-cuda-cupti==13.2.86"],
+    "2.11.0": ["nvidia-cuda-runtime==13.0.96", "nvidia-cuda-cupti==13.0.85"],
+}
 KEEP = (
     "torch/include/*",
     "torch/lib/libc10.*",
@@ -34,10 +38,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "forebay"
 
 
-def fetch(target: Path) -> None:
-    wheels = [f"torch=={TORCH}"]
+def fetch(release: str, target: Path) -> None:
+    wheels = [f"torch=={release}"]
     if sys.platform == "linux":
-        wheels += [f"nvidia-cuda-runtime=={CUDA}", f"nvidia-cuda-cupti=={CUDA}"]
+        wheels += CUDA_WHEELS[release]
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-cache-dir"]
@@ -51,9 +55,12 @@ def fetch(target: Path) -> None:
 
 
 def main() -> None:
-    target = cache_folder() / f"libtorch-{TORCH}"
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("release", nargs="?", choices=CUDA_WHEELS, default=DEFAULT_RELEASE)
+    release = parser.parse_args().release
+    target = cache_folder() / f"libtorch-{release}"
     if not target.exists():
-        fetch(target)
+        fetch(release, target)
     print(target / "torch")
 
 

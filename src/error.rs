@@ -102,6 +102,11 @@ impl Error {
         }))
     }
 
+    /// `what` completes "there is no memory for".
+    pub(crate) fn out_of_memory(what: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::OutOfMemory, format!("there is no memory for {what}"))
+    }
+
     /// Keeps the kind of a forebay error that is wrapped again as the program's own.
     pub(crate) fn adopt(cause: impl Into<Cause>) -> Self {
         match cause.into().downcast::<Self>() {
@@ -179,16 +184,6 @@ pub(crate) fn guarded<T>(verb: &'static str, work: impl FnOnce() -> Result<T>) -
     catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|payload| Err(Error::panic(payload)))
         .map_err(|error| error.in_stage(verb))
-}
-
-/// Runs a format's decoder. One that panics has met a file that it cannot handle, and always will.
-pub(crate) fn decoding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    guarded("decode", work).map_err(|error| match error.kind() {
-        ErrorKind::Panic => {
-            Error::corrupt(format!("the decoder gave up: {error:#}")).in_stage("decode")
-        }
-        _ => error,
-    })
 }
 
 /// Runs one call into another crate's decoder. Some of those panic on damaged input, which is then

@@ -69,11 +69,14 @@ mod error;
 mod macros;
 mod simd;
 mod sync;
+mod warning;
 
 mod rng;
 
 mod array;
 mod stats;
+
+mod image;
 
 mod plan;
 
@@ -86,8 +89,6 @@ mod row;
 mod collate;
 
 mod dataset;
-
-mod image;
 
 mod record;
 
@@ -128,6 +129,7 @@ pub use store::{Location, SavedListing};
 pub use vision::{
     AspectBuckets, Cropping, ImageBatch, LabeledImages, MixedBatch, detection, generator, scenes,
 };
+pub use warning::silence_warnings;
 
 // The crates whose types appear in this one's signatures.
 #[doc(no_inline)]
@@ -141,6 +143,7 @@ pub use {bytes, futures, object_store, rand};
 /// Compiles and runs the manual's examples.
 #[cfg(all(doctest, feature = "parquet", feature = "prior", feature = "tch"))]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/concepts.md")]
 #[doc = include_str!("../docs/datasets.md")]
 #[doc = include_str!("../docs/detection.md")]
 #[doc = include_str!("../docs/devices.md")]
@@ -154,4 +157,7 @@ pub use {bytes, futures, object_store, rand};
 #[doc = include_str!("../docs/scenes.md")]
 #[doc = include_str!("../docs/storage.md")]
 #[doc = include_str!("../docs/tokens.md")]
+#[doc = include_str!("../docs/transforms.md")]
+#[doc = include_str!("../docs/tuning.md")]
+#[doc = include_str!("../docs/tutorial.md")]
 struct Manual;

@@ -24,7 +24,8 @@ unsafe impl Sync for Memory {}
 
 impl Memory {
     /// # Safety
-    /// The bytes at `start` must stay valid, and be used by nobody else, while `owner` lives.
+    /// The bytes at `start` must be initialised, stay valid, and be used by nobody else, while
+    /// `owner` lives.
     pub unsafe fn new(start: NonNull<u8>, owner: impl Any + Send) -> Self {
         Self { start, owner: Box::new(owner) }
     }
@@ -51,28 +52,32 @@ impl Memory {
     }
 }
 
-/// Hands out batch memory, aligned for any element and with any content.
-pub(crate) trait Allocator: Send + Sync {
+/// Hands out batch memory, with any content.
+///
+/// # Safety
+/// `allocate` must give at least `bytes` initialised bytes, aligned for any element. Arrays make
+/// slices of them without a check.
+pub(crate) unsafe trait Allocator: Send + Sync {
     fn allocate(&self, bytes: usize) -> Result<Memory>;
 }
 
 /// Takes buffers back when their arrays are dropped. A fresh buffer would cost a page fault for
 /// every 4 kB, in every batch.
 #[derive(Default)]
-pub(crate) struct BufferPool(Arc<Shelf>);
+pub(crate) struct BufferPool(Arc<FreeList>);
 
 #[derive(Default)]
-struct Shelf {
+struct FreeList {
     idle: Mutex<VecDeque<Vec<u8>>>,
     largest: AtomicUsize,
 }
 
-struct Loan {
+struct PooledBuffer {
     buffer: Vec<u8>,
-    home: Weak<Shelf>,
+    home: Weak<FreeList>,
 }
 
-impl Shelf {
+impl FreeList {
     /// Below this size the system allocator reuses memory well enough.
     const SMALL: usize = 64 << 10;
     /// How much may lie idle, in units of the largest buffer.
@@ -99,31 +104,30 @@ impl Shelf {
     }
 }
 
-impl Drop for Loan {
+impl Drop for PooledBuffer {
     fn drop(&mut self) {
-        if let Some(shelf) = self.home.upgrade() {
-            shelf.put(std::mem::take(&mut self.buffer));
+        if let Some(free_list) = self.home.upgrade() {
+            free_list.put(std::mem::take(&mut self.buffer));
         }
     }
 }
 
-impl Allocator for BufferPool {
+// SAFETY: a buffer is zeroed when it is made, and has `ALIGN` bytes to spare for the alignment.
+unsafe impl Allocator for BufferPool {
     fn allocate(&self, bytes: usize) -> Result<Memory> {
         let padded = bytes.saturating_add(ALIGN);
-        let pooled = bytes >= Shelf::SMALL;
+        let pooled = bytes >= FreeList::SMALL;
         let mut buffer = match pooled.then(|| self.0.take(padded)).flatten() {
             Some(buffer) => buffer,
             // A little more lets it serve the next batch, if that is a little wider.
             None => bytemuck::allocation::try_zeroed_vec(padded.saturating_add(padded / 16))
-                .map_err(|()| {
-                    Error::config(format!("there is no memory for an array of {bytes} bytes"))
-                })?,
+                .map_err(|()| Error::out_of_memory(format!("an array of {bytes} bytes")))?,
         };
         let skip = buffer.as_ptr().addr().wrapping_neg() % ALIGN;
         let start = NonNull::from(&mut buffer[skip..]).cast();
         let home = if pooled { Arc::downgrade(&self.0) } else { Weak::new() };
-        // SAFETY: the loan owns the vector, whose bytes do not move with it.
-        Ok(unsafe { Memory::new(start, Loan { buffer, home }) })
+        // SAFETY: the pooled buffer owns the vector, whose bytes do not move with it.
+        Ok(unsafe { Memory::new(start, PooledBuffer { buffer, home }) })
     }
 }
 
@@ -145,6 +149,6 @@ mod tests {
 
         let many: Vec<_> = (0..20).map(|_| pool.allocate(16 << 20).unwrap()).collect();
         drop(many);
-        assert_eq!(lock(&pool.0.idle).len(), Shelf::SPARE);
+        assert_eq!(lock(&pool.0.idle).len(), FreeList::SPARE);
     }
 }

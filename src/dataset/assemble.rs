@@ -1,18 +1,18 @@
 //! Fills one batch on the workers, and refills the rows of corrupt samples with stand-ins.
 
 use super::corrupt::Replacement;
-use super::par_map::{Fetch, Reader, Take};
+use super::stage::{Fetch, Reader, Take};
 use crate::collate::Collate;
 use crate::error::{Error, ErrorKind, Result, guarded};
 use crate::exec::{Cost, Laps, scatter};
-use crate::plan::Arrange;
+use crate::plan::IndexMap;
 use crate::row::{COLLATOR, Phase, Rows};
 use crate::stats::Part;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::{Arc, OnceLock};
 
 /// After this many corrupt stand-ins for one row, the dataset is taken to be beyond use.
-const MOST_ATTEMPTS: u64 = 100;
+const MAX_ATTEMPTS: u64 = 100;
 
 pub(super) struct Assembled<O> {
     pub value: O,
@@ -25,7 +25,7 @@ pub(super) struct Assembled<O> {
 /// Where stand-ins come from.
 pub(super) struct StandIns<T> {
     pub reader: Reader<T>,
-    pub base: Arc<dyn Arrange>,
+    pub base: Arc<dyn IndexMap>,
 }
 
 /// The last thing done with a batch's rows, each of which may have failed.
@@ -115,7 +115,7 @@ pub(super) async fn assemble<T: Send + 'static, C: Collate<T>, O: Send + 'static
     stand_ins: Option<StandIns<T>>,
     finish: Finish<T, C, O>,
 ) -> Result<Assembled<O>> {
-    let attempts = stand_ins.as_ref().map_or(0, |from| from.base.len().min(MOST_ATTEMPTS));
+    let attempts = stand_ins.as_ref().map_or(0, |from| from.base.len().min(MAX_ATTEMPTS));
     let mut progress =
         Progress { results: vec![], indices: batch.indices().collect(), replaced: vec![] };
     let (mut rows, mut slots, mut buffer) = (batch.clone(), None, OnceLock::new());

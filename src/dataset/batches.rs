@@ -1,14 +1,14 @@
 //! `Batches`, the stream of batches that carry checkpoints.
 
 use super::assemble::{Assembled, assemble, finish_all};
-use super::batch::{Batch, Place};
 use super::corrupt::{Tally, advise};
+use super::delivered::{Batch, StepInfo};
 use super::lazy::{Lazy, tuning_methods};
-use super::par_map::Reader;
 use super::recipe::{Recipe, recipe_methods};
+use super::stage::Reader;
 use crate::collate::Collate;
 use crate::error::{Error, Result, guarded};
-use crate::exec::{Job, Jobs, Run};
+use crate::exec::{BlockCache, Job, Jobs, Run};
 use crate::plan::{
     BatchSize, Checkpoint, Cursor, FixedSize, Identity, Planner, Sampler, Start, Tail,
 };
@@ -223,8 +223,9 @@ fn jobs<B: Send + 'static>(
     Box::pin(try_stream! {
         let mut planner = sampling.planner(&recipe, &start)?;
         planner.warn_of_shared_lanes();
+        let mut blocks = BlockCache::default();
         while let Some(planned) = planner.next()? {
-            let place = Place {
+            let info = StepInfo {
                 checkpoint: planned.checkpoint,
                 ends_epoch: planned.ends_epoch,
                 real: planned.slice.real,
@@ -233,9 +234,9 @@ fn jobs<B: Send + 'static>(
                 catalog: recipe.catalog.clone(),
             };
             let permit = run.permit();
-            let rows = Rows::new(permit.clone(), planned.slice, Some(recipe.catalog.clone()));
+            let rows = Rows::new(permit.clone(), planned.slice, Some(recipe.catalog.clone()), &mut blocks);
             let (count, bytes) = (rows.len(), rows.bytes());
-            let work = build(&recipe, rows).map(|made| Ok(Batch::new(made?, place))).boxed();
+            let work = build(&recipe, rows).map(|made| Ok(Batch::new(made?, info))).boxed();
             yield Job { permit, rows: count, bytes, work };
         }
     })

@@ -28,7 +28,7 @@ pub enum OnCorrupt {
     /// process; then fail.
     ///
     /// The stand-in depends only on the seed, the epoch and the row's position. It is reported in
-    /// [`Batch::replaced`](crate::Batch::replaced) and as a `tracing` warning. Unless the
+    /// [`Batch::replaced`](crate::Batch::replaced) and as a warning. Unless the
     /// [tail](crate::Tail) is dropped, it is also flagged as padding, so that an evaluation does
     /// not count it twice.
     ReplaceUpTo(u64),
@@ -73,7 +73,7 @@ impl Tally {
             }
             _ => {
                 meter.count(Counter::Replaced, 1);
-                tracing::warn!("replaced a corrupt sample: {error:#}");
+                crate::warning::warn(format!("replaced a corrupt sample: {error:#}"));
                 Ok(())
             }
         }

@@ -1,6 +1,6 @@
 //! The sources of several datasets, behind one range of indices.
 
-use super::par_map::{Loaded, Reader};
+use super::stage::{Loaded, Reader};
 use crate::error::{Error, Result};
 use crate::rng::Key;
 use crate::row::{Catalog, Rows};

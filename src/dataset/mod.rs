@@ -1,32 +1,43 @@
 //! The stream types, their combinators, and the traits that feed them.
 
-mod algebra;
 mod assemble;
 mod batch;
 mod batches;
 mod blocking;
 mod buffer_shuffle;
+mod concatenate;
 mod corrupt;
+mod delivered;
+mod holdout;
+mod join;
 mod joined;
 mod lazy;
-mod packed;
+mod mix;
+mod pack;
+mod pair;
 mod par_map;
 mod pipeline;
 mod recipe;
+mod repeat_each;
+mod resize;
 mod samples;
 mod scan;
+mod shuffle;
 mod source;
+mod stage;
+mod subset;
+mod weighted;
 
-pub use batch::Batch;
 pub use batches::Batches;
 pub use blocking::Blocking;
 pub use corrupt::{OnCorrupt, Replacement};
+pub use delivered::Batch;
 #[cfg(feature = "tch")]
 pub(crate) use lazy::FinalStage;
-pub(crate) use par_map::ConcurrencyLimit;
 pub use pipeline::{Pipeline, PipelineExt};
 pub use samples::Dataset;
 pub use source::Source;
+pub(crate) use stage::ConcurrencyLimit;
 
 const _: () = {
     const fn is_send_and_unpin<S: Send + Unpin>() {}

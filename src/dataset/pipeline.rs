@@ -3,7 +3,7 @@
 use super::assemble::{assemble, finish_all};
 use super::buffer_shuffle::buffer_shuffle;
 use super::lazy::{Lazy, tuning_methods};
-use super::par_map::{self, Fetch, Loaded, Stage};
+use super::stage::{self, Fetch, Loaded, Stage};
 use crate::collate::Collate;
 use crate::error::{Error, Result};
 use crate::exec::{Engine, Job, Jobs, Run};
@@ -141,9 +141,9 @@ fn group<T: Send + 'static>(
             if !group.is_empty() && (size.is_none() || failure.is_none()) {
                 let places = position..position + group.len() as u64;
                 position = places.end;
-                let entries = places.map(|position| Entry { index: position, position, held: None }).collect();
+                let entries = places.map(|position| Entry { index: position, position, block: None }).collect();
                 let slice = Slice { seed, entries, real: group.len(), ..Slice::default() };
-                yield (Rows::new(run.permit(), slice, None), async { Ok(Loaded::Ready(group)) }.boxed());
+                yield (Rows::new(run.permit(), slice, None, &mut Default::default()), async { Ok(Loaded::Ready(group)) }.boxed());
             }
         }
         failure.map_or(Ok(()), Err)?;
@@ -202,7 +202,7 @@ impl<T: Send + 'static> Pipeline<T> {
         self,
         map: impl Fn(T, &mut Row) -> Result<U> + Send + Sync + 'static,
     ) -> Pipeline<U> {
-        let stage = par_map::on_workers(self.last_stage + 1, map);
+        let stage = stage::on_workers(self.last_stage + 1, map);
         self.then_stage("par_map", stage)
     }
 
@@ -215,7 +215,7 @@ impl<T: Send + 'static> Pipeline<T> {
         U: Send + 'static,
         F: Future<Output = Result<U>> + Send + 'static,
     {
-        let stage = par_map::on_runtime(self.last_stage + 1, map);
+        let stage = stage::on_runtime(self.last_stage + 1, map);
         self.then_stage("par_map_async", stage)
     }
 

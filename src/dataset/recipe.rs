@@ -2,8 +2,8 @@
 
 use super::assemble::StandIns;
 use super::corrupt::OnCorrupt;
-use super::par_map::Reader;
-use crate::plan::{Arrange, Order};
+use super::stage::Reader;
+use crate::plan::{IndexMap, Order};
 use crate::row::Catalog;
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ pub(super) struct Recipe {
 
 impl Recipe {
     /// The recipe of a dataset that has this one as its first part.
-    pub fn joined(&self, base: Arc<dyn Arrange>, catalog: Arc<dyn Catalog>) -> Self {
+    pub fn joined(&self, base: Arc<dyn IndexMap>, catalog: Arc<dyn Catalog>) -> Self {
         Self { order: Order { seed: self.order.seed, ..Order::new(base) }, catalog, ..self.clone() }
     }
 

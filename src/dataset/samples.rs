@@ -1,16 +1,15 @@
 //! `Dataset`, the stream of single samples.
 
 use super::assemble::{Assembled, assemble};
-use super::batches::{Batches, Sampling};
 use super::corrupt::{OnCorrupt, Replacement, Tally, advise};
 use super::lazy::{Lazy, tuning_methods};
-use super::par_map::{self, Reader, Stage};
 use super::recipe::{Recipe, recipe_methods};
 use super::source::{self, Source};
+use super::stage::Reader;
 use crate::error::{Error, Result};
-use crate::exec::{Job, Jobs, Run};
-use crate::plan::{BatchSize, BlockLayout, BlockShuffle, Order, Sampler, Shuffle, Strider, Whole};
-use crate::row::{Row, Rows, SOURCE};
+use crate::exec::{BlockCache, Job, Jobs, Run};
+use crate::plan::{BlockLayout, IndexMap, Order, Strider, Whole};
+use crate::row::{Rows, SOURCE};
 use async_stream::try_stream;
 use futures::{FutureExt, Stream};
 use std::collections::VecDeque;
@@ -103,41 +102,24 @@ impl<T: Send + 'static> Dataset<T> {
         Self { lazy, recipe, reader, last_stage, ready, replaced, epoch: 0, tally }
     }
 
-    /// Visits the samples in a new random order in each epoch. The seed also keys the
-    /// augmentations. The order is computed, not stored, so any length costs the same.
-    pub fn shuffle(mut self, seed: u64) -> Self {
-        self.lazy.edit("shuffle");
-        self.recipe.order.shuffle = Shuffle::Full;
-        self.seed(seed)
-    }
-
-    /// As [`shuffle`](Self::shuffle), but trades a little mixing for far fewer reads, by staying
-    /// within a window of the source's blocks at a time. Give it a seed or a [`BlockShuffle`].
-    ///
-    /// On a source with no blocks, such as an image folder, it is the full shuffle.
-    pub fn shuffle_blocks(mut self, settings: impl Into<BlockShuffle>) -> Self {
-        let settings = settings.into();
-        self.lazy.edit("shuffle_blocks");
-        self.recipe.order.shuffle = Shuffle::Blocks(settings);
-        self.seed(settings.seed)
-    }
-
     /// Gives the key of each of the source's indices.
     pub(crate) fn keys(&self) -> impl Fn(u64) -> String + Send + Sync + use<T> {
         let catalog = self.recipe.catalog.clone();
         move |index| catalog.key(index)
     }
 
-    /// Makes `convert`, which gets each sample's index too, a part of the source, whose classes become `classes`.
-    pub(crate) fn converted<U: Send + 'static>(
+    /// Replaces the index map, or makes the stream fail.
+    pub(super) fn rearranged<A: IndexMap + 'static>(
         mut self,
-        classes: Vec<String>,
-        convert: impl Fn(T, u64) -> Result<U> + Send + Sync + 'static,
-    ) -> Dataset<U> {
-        self.recipe.classes = classes.into();
-        let stage = par_map::on_workers(SOURCE, move |sample, row| convert(sample, row.index()));
-        let last_stage = self.last_stage;
-        Dataset { last_stage, ..self.then_stage("convert", stage) }
+        name: &str,
+        arrange: impl FnOnce(&mut Order) -> Result<A>,
+    ) -> Self {
+        self.lazy.edit(name);
+        match arrange(&mut self.recipe.order) {
+            Ok(base) => self.recipe.order.base = Arc::new(base),
+            Err(error) => self.lazy.fail(error.context(format!("`{name}`"))),
+        }
+        self
     }
 
     /// Sets the seed of all randomness, without shuffling. The default is 0.
@@ -145,62 +127,6 @@ impl<T: Send + 'static> Dataset<T> {
         self.lazy.edit("seed");
         self.recipe.order.seed = seed;
         self
-    }
-
-    /// Transforms each sample on the worker threads, keeping their order.
-    ///
-    /// Take any randomness from [`Row::rng`], and the output is reproducible. A panic becomes an
-    /// error.
-    pub fn par_map<U: Send + 'static>(
-        self,
-        map: impl Fn(T, &mut Row) -> Result<U> + Send + Sync + 'static,
-    ) -> Dataset<U> {
-        let stage = par_map::on_workers(self.last_stage + 1, map);
-        self.then_stage("par_map", stage)
-    }
-
-    /// Transforms each sample with an async closure, many [at once](Self::concurrency), keeping
-    /// their order. It runs on forebay's tokio runtime, so it must not block.
-    pub fn par_map_async<U, F>(
-        self,
-        map: impl Fn(T, Row) -> F + Send + Sync + 'static,
-    ) -> Dataset<U>
-    where
-        U: Send + 'static,
-        F: Future<Output = Result<U>> + Send + 'static,
-    {
-        let stage = par_map::on_runtime(self.last_stage + 1, map);
-        self.then_stage("par_map_async", stage)
-    }
-
-    fn then_stage<U: Send + 'static>(self, name: &str, stage: Stage<T, U>) -> Dataset<U> {
-        let before = self.reader;
-        let reader = Arc::new(move |rows: Arc<Rows>| stage(before(rows.clone()), rows));
-        Dataset::from_parts(self.lazy.retype(name), self.recipe, reader, self.last_stage + 1)
-    }
-
-    /// Groups the samples into batches of `size` rows **over all ranks**. The ranks' slices differ
-    /// by at most one row, and every rank count gives the same batches.
-    ///
-    /// An epoch's last, partial batch is dropped if the dataset is shuffled and short if it is
-    /// not; [`Batches::tail`] changes that.
-    pub fn batch(self, size: usize) -> Batches<Vec<T>> {
-        self.batched("batch", Sampling::Fixed(BatchSize::Global(size), None))
-    }
-
-    /// Groups the samples into batches of `size` rows **on each rank**. After a resume on another
-    /// rank count the batches differ, but go on from the same sample.
-    pub fn batch_per_rank(self, size: usize) -> Batches<Vec<T>> {
-        self.batched("batch_per_rank", Sampling::Fixed(BatchSize::PerRank(size), None))
-    }
-
-    /// Groups the samples into the batches that `sampler` plans.
-    pub fn sample(self, sampler: impl Sampler) -> Batches<Vec<T>> {
-        self.batched("sample", Sampling::Custom(Arc::new(sampler)))
-    }
-
-    fn batched(self, name: &str, sampling: Sampling) -> Batches<Vec<T>> {
-        Batches::new(self.lazy.retype(name), self.recipe, sampling, self.reader)
     }
 
     recipe_methods!();
@@ -223,9 +149,10 @@ fn jobs<T: Send + 'static>(run: Arc<Run>, recipe: Recipe, reader: Reader<T>) -> 
     let collator = Arc::new(|samples: Vec<T>| Ok(samples));
     Box::pin(try_stream! {
         let mut strider = Strider::new(recipe.order.clone())?;
+        let mut blocks = BlockCache::default();
         while let Some(slice) = strider.next(run.group_size()) {
             let (epoch, permit) = (slice.epoch, run.permit());
-            let rows = Rows::new(permit.clone(), slice, Some(recipe.catalog.clone()));
+            let rows = Rows::new(permit.clone(), slice, Some(recipe.catalog.clone()), &mut blocks);
             let (count, bytes, fetch) = (rows.len(), rows.bytes(), reader(rows.clone()));
             let stand_ins = recipe.stand_ins(&reader);
             let group = assemble(rows, fetch, collator.clone(), stand_ins, |_, (), each, _| Ok(each));

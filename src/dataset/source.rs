@@ -1,6 +1,6 @@
 //! The `Source` trait, and the first stage of every dataset.
 
-use super::par_map::{Loaded, Reader};
+use super::stage::{Loaded, Reader};
 use crate::error::{Result, guarded};
 use crate::exec::runtime::caught;
 use crate::plan::Block;

@@ -1,7 +1,7 @@
 //! `prefetch_to`: the stage that copies batches while the consumer is still on earlier ones.
 
 use super::cuda_library;
-use super::shim::{Event, Stream};
+use super::shim::{Event, PinnedAllocator, Stream};
 use super::to_device::ToDevice;
 use super::upload::Upload;
 use crate::dataset::{Batches, FinalStage, Pipeline};
@@ -52,7 +52,7 @@ impl<T: ToDevice> Pipeline<T> {
 /// would start an OpenMP team of its own.
 struct Uploader {
     device: Device,
-    stream: Option<Arc<Stream>>,
+    pinned: Option<Arc<PinnedAllocator>>,
     depth: usize,
     under_way: VecDeque<Arc<Event>>,
 }
@@ -65,8 +65,8 @@ impl Uploader {
         abandoned: impl Fn() -> bool,
     ) -> Result<B::Output> {
         let _busy = permit.run.meter().enter(Activity::Upload);
-        let mut upload = Upload::new(self.device, self.stream.as_deref());
-        let Some(stream) = &self.stream else { return batch.to_device(&mut upload) };
+        let mut upload = Upload::new(self.device, self.pinned.as_deref());
+        let Some(pinned) = &self.pinned else { return batch.to_device(&mut upload) };
         // A consumer never waits for a copy, so without this one that outruns the bus would have
         // ever more pinned memory in flight. Synchronising on the event would spin on a core.
         if self.under_way.len() > self.depth {
@@ -75,7 +75,7 @@ impl Uploader {
                 std::thread::sleep(Duration::from_micros(100));
             }
         }
-        let (output, event) = stream.run(|| batch.to_device(&mut upload))?;
+        let (output, event) = pinned.stream.run(|| batch.to_device(&mut upload))?;
         let (event, tensors) = (Arc::new(event), upload.into_made());
         self.under_way.push_back(event.clone());
         *lock(&permit.hand_over) = Some(Box::new(move || event.hand_over(&tensors)));
@@ -94,10 +94,11 @@ fn connect<B: ToDevice>(
         return Err(Error::config("`prefetch_to` must come once, with a depth of at least 1"));
     }
     settings.device_depth = depth;
-    let mut uploader = Uploader { device, stream: None, depth, under_way: VecDeque::new() };
+    let mut uploader = Uploader { device, pinned: None, depth, under_way: VecDeque::new() };
     if let Device::Cuda(index) = device {
         cuda_library::require(index)?;
-        settings.allocator = uploader.stream.insert(Arc::new(Stream::new(index)?)).clone();
+        let pinned = Arc::new(PinnedAllocator::new(Stream::new(index)?));
+        settings.allocator = uploader.pinned.insert(pinned).clone();
     }
 
     let (requests, queue) = mpsc::channel::<Request<B>>();

@@ -34,6 +34,10 @@ template <class Body> const char *attempt(Body body) noexcept {
 
 c10::impl::VirtualGuardImpl cuda() { return c10::impl::VirtualGuardImpl(c10::kCUDA); }
 
+// libtorch's event calls end by setting the thread's earlier device again. On a new thread that is
+// GPU 0, where every rank would get a context. A guard restores the device without making one.
+c10::Device device_of(const c10::Event *event) { return {c10::kCUDA, event->device_index()}; }
+
 } // namespace
 
 extern "C" {
@@ -120,7 +124,8 @@ const char *forebay_stream_copy(const c10::Stream *stream, const at::Tensor *sou
 const char *forebay_hand_over(const c10::Event *event, const at::Tensor *const *tensors,
                               size_t count) {
   return attempt([&] {
-    c10::Stream consumer = cuda().getStream(c10::Device(c10::kCUDA, event->device_index()));
+    c10::DeviceGuard guard(device_of(event));
+    c10::Stream consumer = cuda().getStream(device_of(event));
     event->block(consumer);
     // Otherwise a dropped batch's memory could take the next copy while a step still reads it.
     for (size_t i = 0; i < count; i++)
@@ -129,8 +134,17 @@ const char *forebay_hand_over(const c10::Event *event, const at::Tensor *const *
 }
 
 const char *forebay_event_done(const c10::Event *event, bool *done) {
-  return attempt([&] { *done = event->query(); });
+  return attempt([&] {
+    c10::DeviceGuard guard(device_of(event));
+    *done = event->query();
+  });
 }
 
-void forebay_event_free(c10::Event *event) { delete event; }
+// If the device cannot be set, as while the process exits, the event is leaked.
+void forebay_event_free(c10::Event *event) {
+  attempt([&] {
+    c10::DeviceGuard guard(device_of(event));
+    delete event;
+  });
+}
 }

@@ -2,8 +2,11 @@
 
 use crate::array::{Allocator, Element, Memory};
 use crate::error::{Error, ErrorKind, Result, guarded};
+use crate::sync::lock;
+use std::collections::HashMap;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::{NonNull, null_mut};
+use std::sync::Mutex;
 use tch::{Kind, Tensor};
 use torch_sys::C_tensor;
 
@@ -179,15 +182,36 @@ impl Stream {
 }
 
 /// Gives pinned memory, from which copies to the stream's device need not wait.
-impl Allocator for Stream {
+pub(super) struct PinnedAllocator {
+    pub stream: Stream,
+    /// How many bytes have been zeroed at each block's address. libtorch hands out the same few
+    /// blocks again and again, and clearing one for every batch would hold up all the workers.
+    zeroed: Mutex<HashMap<usize, usize>>,
+}
+
+impl PinnedAllocator {
+    pub fn new(stream: Stream) -> Self {
+        Self { stream, zeroed: Mutex::default() }
+    }
+}
+
+// SAFETY: libtorch aligns a block for any element, and its bytes are zeroed on their first use.
+unsafe impl Allocator for PinnedAllocator {
     fn allocate(&self, bytes: usize) -> Result<Memory> {
         let (mut block, mut data) = (null_mut(), null_mut());
-        // SAFETY: the block owns `data`, which libtorch aligns for any element.
+        // SAFETY: the call only sets the handle and the address.
+        unsafe { check(forebay_pinned_new(self.stream.0, bytes.max(1), &mut block, &mut data)) }?;
+        let block = Pinned(block);
+        let start = NonNull::new(data)
+            .ok_or_else(|| Error::new(ErrorKind::OutOfMemory, "there is no pinned memory"))?;
+        let zeroed = {
+            let mut blocks = lock(&self.zeroed);
+            let len = blocks.entry(data.addr()).or_default();
+            std::mem::replace(len, bytes.max(*len)).min(bytes)
+        };
+        // SAFETY: the block owns `bytes` bytes at `start`, and nobody else has it.
         unsafe {
-            check(forebay_pinned_new(self.0, bytes.max(1), &mut block, &mut data))?;
-            let block = Pinned(block);
-            let start = NonNull::new(data)
-                .ok_or_else(|| Error::new(ErrorKind::Device, "no pinned memory"))?;
+            start.add(zeroed).write_bytes(0, bytes - zeroed);
             Ok(Memory::new(start, block))
         }
     }

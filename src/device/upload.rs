@@ -1,6 +1,6 @@
 //! The copies of one batch.
 
-use super::shim::Stream;
+use super::shim::{Pinned, PinnedAllocator};
 use crate::array::{Array, Element};
 use crate::error::Result;
 use std::fmt;
@@ -10,14 +10,14 @@ use tch::{Device, Tensor};
 pub struct Upload<'a> {
     device: Device,
     /// Only CUDA has one.
-    stream: Option<&'a Stream>,
+    pinned: Option<&'a PinnedAllocator>,
     /// Every tensor that the consumer's stream will use.
     made: Vec<Tensor>,
 }
 
 impl<'a> Upload<'a> {
-    pub(super) fn new(device: Device, stream: Option<&'a Stream>) -> Self {
-        Self { device, stream, made: Vec::new() }
+    pub(super) fn new(device: Device, pinned: Option<&'a PinnedAllocator>) -> Self {
+        Self { device, pinned, made: Vec::new() }
     }
 
     pub(super) fn into_made(self) -> Vec<Tensor> {
@@ -34,16 +34,16 @@ impl<'a> Upload<'a> {
     /// Such work runs on the copy stream, ahead of time. Without this call the tensor's memory
     /// could be reused while a training step still reads it.
     pub fn keep(&mut self, tensor: Tensor) -> Tensor {
-        if self.stream.is_some() && tensor.device() == self.device {
+        if self.pinned.is_some() && tensor.device() == self.device {
             self.made.push(tensor.shallow_clone());
         }
         tensor
     }
 
     pub(super) fn array<E: Element>(&mut self, array: Array<E>) -> Result<Tensor> {
-        let array = match self.stream {
-            Some(stream) if !array.is_owned_by::<super::shim::Pinned>() => {
-                let mut pinned = Array::allocate(array.shape(), stream)?;
+        let array = match self.pinned {
+            Some(allocator) if !array.is_owned_by::<Pinned>() => {
+                let mut pinned = Array::allocate(array.shape(), allocator)?;
                 pinned.as_mut_slice().copy_from_slice(array.as_slice());
                 pinned
             }
@@ -53,10 +53,10 @@ impl<'a> Upload<'a> {
     }
 
     pub(super) fn tensor(&mut self, tensor: Tensor) -> Result<Tensor> {
-        let moved = match self.stream {
+        let moved = match self.pinned {
             // A tensor that the program has put there itself belongs to another stream.
             _ if tensor.device() == self.device => return Ok(tensor),
-            Some(stream) => stream.copy(&tensor.f_contiguous()?)?,
+            Some(pinned) => pinned.stream.copy(&tensor.f_contiguous()?)?,
             None => tensor.f_to_device(self.device)?,
         };
         Ok(self.keep(moved))

@@ -19,7 +19,7 @@ use std::time::Instant;
 use tracing::Instrument;
 
 /// Enough rows under way to hide a second of latency at 4,000 samples a second.
-const MOST_ROWS_AHEAD: usize = 4096;
+const MAX_ROWS_AHEAD: usize = 4096;
 
 /// One step that has not begun.
 pub(crate) struct Job<O> {
@@ -108,7 +108,7 @@ impl<O: Send + 'static> Stream for Engine<O> {
             // The second step begins only when the first is done, so both are slow by design.
             let delivered = matches!(polled, Poll::Ready(Some(_)));
             if delivered && !run.nested && run.delivered.count() == 2 {
-                run.meter().pardon();
+                run.meter().reset_after_warmup();
             }
         }
         polled
@@ -131,12 +131,12 @@ async fn drive<O: Send + 'static>(
     queue: &Queue<O>,
 ) -> Result<()> {
     let settings = &run.settings;
-    let (mut admitted, mut most_ahead) = (0, 0);
+    let (mut admitted, mut max_lookahead) = (0, 0);
     loop {
         let in_flight = || (admitted - run.delivered.count()) as usize;
         // The first step goes alone, because the memory that it needs is not known before.
         let window = || match run.measured.load(Relaxed) {
-            true => run.depth().saturating_add(run.lookahead.load(Relaxed).min(most_ahead)),
+            true => run.depth().saturating_add(run.lookahead.load(Relaxed).min(max_lookahead)),
             false => 1,
         };
         while in_flight() >= window() {
@@ -149,8 +149,8 @@ async fn drive<O: Send + 'static>(
             let needed = input.saturating_add(run.output_bytes.load(Relaxed));
             let total = run.held.load(Relaxed).saturating_add(needed);
             // Without a budget of the user's, the depth is always allowed.
-            let always = if settings.memory_budget.is_some() { 1 } else { run.depth() };
-            total <= settings.budget() || in_flight() < always
+            let guaranteed_steps = if settings.memory_budget.is_some() { 1 } else { run.depth() };
+            total <= settings.budget() || in_flight() < guaranteed_steps
         };
         while !fits() {
             let _short = (in_flight() < run.depth()).then(|| run.meter().enter(Activity::Memory));
@@ -159,8 +159,10 @@ async fn drive<O: Send + 'static>(
         permit.admit(input, run.output_bytes.load(Relaxed));
         admitted += 1;
         // The budget cannot restrain samples of unknown size, so fewer of those are read ahead.
-        let unknown = settings.concurrency.saturating_mul(2);
-        most_ahead = (if input == 0 { unknown } else { MOST_ROWS_AHEAD } / rows.max(1)).max(1);
+        let is_size_known = input > 0;
+        let max_rows_ahead =
+            if is_size_known { MAX_ROWS_AHEAD } else { settings.concurrency.saturating_mul(2) };
+        max_lookahead = (max_rows_ahead / rows.max(1)).max(1);
 
         let (run, span) = (run.clone(), tracing::debug_span!("step", number = permit.number, rows));
         let step = work.instrument(span).inspect(move |_| {

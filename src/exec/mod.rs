@@ -1,6 +1,8 @@
 //! Threads, ordering and budgets: how planned steps get done.
 
+mod block_cache;
 mod cores;
+mod cost;
 mod engine;
 mod gate;
 mod launcher;
@@ -10,8 +12,9 @@ mod scatter;
 mod stall;
 mod take_cells;
 
+pub(crate) use block_cache::{BlockCache, BlockCell};
+pub(crate) use cost::Cost;
 pub(crate) use engine::{Engine, Job, Jobs};
-pub(crate) use run::{Run, Settings, StepPermit};
-pub(crate) use scatter::{Cost, Laps, scatter};
-pub(crate) use stall::Outstanding;
+pub(crate) use run::{Outstanding, Run, Settings, StepPermit};
+pub(crate) use scatter::{Laps, scatter};
 pub(crate) use take_cells::TakeCells;

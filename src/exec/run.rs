@@ -1,10 +1,10 @@
 //! What the parts of one running stream share, and what each of its steps carries.
 
+use super::cost::Cost;
 use super::gate::Gate;
-use super::scatter::Cost;
-use super::stall::Outstanding;
 use crate::array::{Allocator, BufferPool, Memory};
 use crate::error::{Error, ErrorKind, Result};
+use crate::image::ScratchBudget;
 use crate::plan::Rank;
 use crate::stats::{Activity, Meter};
 use crate::sync::lock;
@@ -76,7 +76,11 @@ pub(crate) struct Run {
 impl Run {
     pub fn new(settings: Settings, rank: Rank) -> Result<Arc<Self>> {
         let threads = settings.threads.unwrap_or_else(|| super::cores::share(rank));
+        // By default every thread can at least decode a camera's photo.
+        let for_photos = (threads as u64).saturating_mul(96 << 20).max(settings.budget());
+        let scratch = ScratchBudget::new(settings.memory_budget.unwrap_or(for_photos), threads);
         let pool = ThreadPoolBuilder::new()
+            .start_handler(move |_| scratch.attach())
             .num_threads(threads)
             .thread_name(|number| format!("forebay-{number}"))
             .panic_handler(drop) // The job's waiter sees it vanish, and reports that.
@@ -146,6 +150,12 @@ impl Run {
     }
 }
 
+/// The part of a step that can say what it is still working on.
+pub(crate) trait Outstanding: Send + Sync {
+    /// A phrase such as `reading sample 7 (s3://photos/7.jpg)`.
+    fn describe(&self) -> String;
+}
+
 type HandOver = Box<dyn FnOnce() -> Result<()> + Send>;
 
 /// One step's claim on the run.
@@ -213,7 +223,8 @@ impl StepPermit {
     }
 }
 
-impl Allocator for StepPermit {
+// SAFETY: the memory is another allocator's, unchanged.
+unsafe impl Allocator for StepPermit {
     /// Never waits: memory beyond the estimate is a debt, which holds back later steps.
     fn allocate(&self, bytes: usize) -> Result<Memory> {
         let memory = self.run.settings.allocator.allocate(bytes)?;

@@ -6,12 +6,6 @@ use crate::sync::lock;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
-/// The part of a step that can say what it is still working on.
-pub(crate) trait Outstanding: Send + Sync {
-    /// A phrase such as `reading sample 7 (s3://photos/7.jpg)`.
-    fn describe(&self) -> String;
-}
-
 /// What the consumer is waiting for, if it is.
 #[derive(Default)]
 pub(super) struct Wait {
@@ -19,10 +13,10 @@ pub(super) struct Wait {
     pub step: Weak<StepPermit>,
 }
 
-/// Warns after `patience`, and again each time that the wait has doubled. It never returns.
-pub(super) async fn watch(wait: Arc<Mutex<Wait>>, patience: Duration) -> Result<()> {
-    let tick = (patience / 4).clamp(Duration::from_millis(10), Duration::from_secs(5));
-    let (mut watched, mut due) = (None, patience);
+/// Warns after `threshold`, and again each time that the wait has doubled. It never returns.
+pub(super) async fn watch(wait: Arc<Mutex<Wait>>, threshold: Duration) -> Result<()> {
+    let tick = (threshold / 4).clamp(Duration::from_millis(10), Duration::from_secs(5));
+    let (mut watched, mut due) = (None, threshold);
     loop {
         tokio::time::sleep(tick).await;
         let (since, step) = {
@@ -30,7 +24,7 @@ pub(super) async fn watch(wait: Arc<Mutex<Wait>>, patience: Duration) -> Result<
             (wait.since, wait.step.upgrade())
         };
         if since != watched {
-            (watched, due) = (since, patience);
+            (watched, due) = (since, threshold);
         }
         let Some(waited) = since.map(|since| since.elapsed()).filter(|&waited| waited >= due)
         else {

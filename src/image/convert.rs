@@ -42,7 +42,7 @@ pub(super) mod sealed {
         /// Rounds to the nearest.
         fn from_f32(value: f32) -> Self;
         /// Sets each of `out` to its level times its scale, plus its bias.
-        fn convert(levels: &[u8], scale: &[f32], bias: &[f32], out: &mut [Self]);
+        fn convert(values: &[u8], scale: &[f32], bias: &[f32], out: &mut [Self]);
         /// Keeps the share `own` of each value, and takes the rest from `other`.
         fn blend(values: &mut [Self], other: &[Self], own: f32);
     }
@@ -52,17 +52,17 @@ pub(super) mod sealed {
 pub trait Pixel: Element + sealed::Convert {}
 
 #[inline(always)]
-fn convert<P: sealed::Convert>(levels: &[u8], scale: &[f32], bias: &[f32], out: &mut [P]) {
-    for (((out, &level), scale), bias) in out.iter_mut().zip(levels).zip(scale).zip(bias) {
+fn convert<P: sealed::Convert>(values: &[u8], scale: &[f32], bias: &[f32], out: &mut [P]) {
+    for (((out, &level), scale), bias) in out.iter_mut().zip(values).zip(scale).zip(bias) {
         *out = P::from_f32(f32::from(level) * scale + bias);
     }
 }
 
-fn convert_halves(levels: &[u8], scale: &[f32], bias: &[f32], out: &mut [f16]) {
+fn convert_halves(values: &[u8], scale: &[f32], bias: &[f32], out: &mut [f16]) {
     let mut floats = [0.0; 256];
     for (start, out) in (0..).step_by(floats.len()).zip(out.chunks_mut(floats.len())) {
         let floats = &mut floats[..out.len()];
-        sealed::Convert::convert(&levels[start..], &scale[start..], &bias[start..], floats);
+        sealed::Convert::convert(&values[start..], &scale[start..], &bias[start..], floats);
         out.convert_from_f32_slice(floats);
     }
 }
@@ -109,12 +109,12 @@ macro_rules! pixels {
                 $from_f32(value)
             }
 
-            fn convert(levels: &[u8], scale: &[f32], bias: &[f32], out: &mut [Self]) {
-                dispatch!(|_| $convert(levels, scale, bias, out))
+            fn convert(values: &[u8], scale: &[f32], bias: &[f32], out: &mut [Self]) {
+                dispatch!(normalize_row, |_| $convert(values, scale, bias, out))
             }
 
             fn blend(values: &mut [Self], other: &[Self], own: f32) {
-                dispatch!(|_| $blend(values, other, own))
+                dispatch!(blend_rows, |_| $blend(values, other, own))
             }
         }
     )*};
@@ -184,13 +184,13 @@ mod tests {
     fn equals_the_formula<P: Pixel>(scale: [f32; 3], bias: [f32; 3], round: fn(f32) -> P) {
         for width in [1, 7, 32, 37, 300] {
             let size = Size { width, height: 3 };
-            let levels: Vec<_> = (0..width as u64 * 9).map(|i| mix(i) as u8).collect();
+            let values: Vec<_> = (0..width as u64 * 9).map(|i| mix(i) as u8).collect();
             for (layout, flip) in
                 [Layout::Nchw, Layout::Nhwc].into_iter().flat_map(|l| [(l, false), (l, true)])
             {
                 let (conversion, planes) =
-                    (Conversion { scale, bias, layout, flip }, Plane::three(&levels, size));
-                let mut out = vec![P::default(); levels.len()];
+                    (Conversion { scale, bias, layout, flip }, Plane::three(&values, size));
+                let mut out = vec![P::default(); values.len()];
                 conversion.write(&planes, &mut out);
                 for (place, value) in out.into_iter().enumerate() {
                     let (c, pixel) = match layout {

@@ -1,12 +1,12 @@
 //! Image files in memory.
 
 use super::codec::Picture;
-use super::plane::join;
-use super::render::with_scratch;
+use super::options::DecodeOptions;
+use super::plane::{join, zeroed};
 use super::resolution::Resolution;
+use super::scratch::with_scratch;
 use crate::array::Array;
 use crate::error::Result;
-use crate::macros::defaults;
 use bytes::Bytes;
 use std::fmt;
 
@@ -25,7 +25,7 @@ use std::fmt;
 pub struct EncodedImage(Bytes);
 
 impl EncodedImage {
-    /// Wraps a JPEG, PNG, WebP, TIFF, BMP, PPM or PGM file. Nothing is checked until it is decoded.
+    /// Wraps a JPEG, PNG, WebP, TIFF, BMP, GIF, PPM or PGM file. Nothing is checked until it is decoded.
     pub fn new(bytes: impl Into<Bytes>) -> Self {
         Self(bytes.into())
     }
@@ -57,9 +57,9 @@ impl EncodedImage {
     pub fn decode_with(&self, options: DecodeOptions) -> Result<Array<u8>> {
         let picture = Picture::open(&self.0, options)?;
         let size = picture.size();
-        with_scratch(|scratch, _| {
+        with_scratch(picture.scratch_bytes(size.whole()), |scratch, _| {
             let planes = picture.decode(size.whole(), scratch)?;
-            let mut pixels = vec![[0; 3]; size.pixels()];
+            let mut pixels = zeroed::<[u8; 3]>(size.pixels())?;
             for (y, out) in pixels.chunks_exact_mut(size.width).enumerate() {
                 join(planes.map(|plane| plane.row(y)), out);
             }
@@ -81,57 +81,4 @@ pub struct LabeledImage {
     pub image: EncodedImage,
     /// The class, as an index into [`Dataset::classes`](crate::Dataset::classes).
     pub label: i64,
-}
-
-/// How files become RGB pixels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[must_use]
-pub struct DecodeOptions {
-    pub(crate) max_pixels: u64,
-    /// `None` leaves it to the reader.
-    upright: Option<bool>,
-    pub(super) background: Option<[u8; 3]>,
-    pub(super) reduced_scale: bool,
-}
-
-defaults!(DecodeOptions);
-
-impl DecodeOptions {
-    /// The defaults.
-    pub fn new() -> Self {
-        Self { max_pixels: 150_000_000, upright: None, background: None, reduced_scale: false }
-    }
-
-    pub(crate) fn is_upright(self) -> bool {
-        self.upright.unwrap_or(true)
-    }
-
-    /// For a reader whose pixels stay as they are stored, unless the user has said otherwise.
-    pub(crate) fn stored_by_default(self) -> Self {
-        self.upright(self.upright.unwrap_or(false))
-    }
-
-    /// Refuses, as corrupt, a picture whose header declares more pixels than this, before any
-    /// memory is taken for it. The default is 150 million.
-    pub fn max_pixels(self, max_pixels: u64) -> Self {
-        Self { max_pixels, ..self }
-    }
-
-    /// Sets whether the EXIF orientation is applied. By default it is, except to scenes' frames.
-    pub fn upright(self, upright: bool) -> Self {
-        Self { upright: Some(upright), ..self }
-    }
-
-    /// Lets [`ImageBatch`](crate::ImageBatch) and [`SceneBatch`](crate::scenes::SceneBatch) decode a
-    /// baseline JPEG at a half, a quarter or an eighth of its size, where it is to shrink at least
-    /// 2.5 times. Large photos load faster, and their pixels change a little.
-    pub fn reduced_scale(self) -> Self {
-        Self { reduced_scale: true, ..self }
-    }
-
-    /// Blends transparent pixels onto this colour. By default alpha is dropped, as Pillow's
-    /// `convert("RGB")` drops it.
-    pub fn background(self, rgb: [u8; 3]) -> Self {
-        Self { background: Some(rgb), ..self }
-    }
 }

@@ -2,7 +2,7 @@
 
 use super::codec::library_jpeg;
 use super::geometry::Rect;
-use super::jpeg::{Decoder, Frame, Jpeg, Points};
+use super::jpeg::{Decoder, Frame, Jpeg, SeekPoints};
 use super::{EncodedImage, SeekIndex};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -15,7 +15,7 @@ fn open(file: &[u8]) -> Option<(Jpeg<'_>, Frame<'_>)> {
 fn decode(frame: &Frame, region: Rect, scale: usize, points: &[[u8; 8]]) -> Option<Vec<u8>> {
     let (region, mut decoder) = (region.reduced(scale), Decoder::default());
     let mut out = vec![0; 3 * region.size().pixels()];
-    decoder.decode(frame, (region, scale), Points(points), &mut out).unwrap().then_some(out)
+    decoder.decode(frame, (region, scale), SeekPoints(points), &mut out).unwrap().then_some(out)
 }
 
 /// A crop and a scale that follow from the file's bytes.

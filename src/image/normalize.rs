@@ -60,14 +60,14 @@ impl Normalize {
         }
     }
 
-    /// The scales and biases that take levels of red, green and blue to their normalised values.
+    /// The scales and biases that take values of red, green and blue to their normalised values.
     pub(crate) fn coefficients(&self) -> Result<([f32; 3], [f32; 3])> {
         let of = |channel| self.of_channel(channel, 3, 255.0);
         let all = [of(0)?, of(1)?, of(2)?];
         Ok((all.map(|pair| pair[0]), all.map(|pair| pair[1])))
     }
 
-    /// As `coefficients`, for output of type `P`, where `None` leaves levels as they are in `u8`.
+    /// As `coefficients`, for output of type `P`, where `None` leaves values as they are in `u8`.
     pub(crate) fn for_type<P: super::Pixel>(this: Option<&Self>) -> Result<([f32; 3], [f32; 3])> {
         match (P::IS_FLOAT, this) {
             (true, this) => this.unwrap_or(&Self::NONE).coefficients(),

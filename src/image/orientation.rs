@@ -67,11 +67,11 @@ impl Orientation {
             }
         } else {
             // The last tiles overlap the ones before them.
-            dispatch!(|s| for y in (0..height).step_by(32) {
+            dispatch!(transpose_plane, |s| for y in (0..height).step_by(32) {
                 for x in (0..width).step_by(16) {
                     let (x, y) = (x.min(width - 16), y.min(height - 32));
-                    for (i, levels) in transposed(s, at(&rows, y), x).into_iter().enumerate() {
-                        *at_mut(upright, column(x + i) * height + y) = s.bytes(levels);
+                    for (i, values) in transposed(s, at(&rows, y), x).into_iter().enumerate() {
+                        *at_mut(upright, column(x + i) * height + y) = s.bytes(values);
                     }
                 }
             });
@@ -89,7 +89,7 @@ fn transposed<S: Simd>(s: S, rows: &[&[u8]; 32], x: usize) -> [S::V; 16] {
     for _ in 0..4 {
         let old = tile;
         for i in 0..8 {
-            [tile[2 * i], tile[2 * i + 1]] = s.zip8(old[i], old[i + 8]);
+            [tile[2 * i], tile[2 * i + 1]] = s.unpack8(old[i], old[i + 8]);
         }
     }
     tile

@@ -4,11 +4,11 @@ use super::geometry::{Rect, Size};
 use crate::error::{Error, Result};
 use crate::simd::{Simd, at, at_mut, dispatch};
 
-/// Rows of levels that begin `stride` apart.
+/// Rows of values that begin `stride` apart.
 #[derive(Clone, Copy)]
 pub(crate) struct Plane<'a> {
     /// From the first pixel on. It may go on past the last.
-    pub levels: &'a [u8],
+    pub values: &'a [u8],
     pub stride: usize,
     pub size: Size,
 }
@@ -16,23 +16,23 @@ pub(crate) struct Plane<'a> {
 pub(crate) type Rgb<'a> = [Plane<'a>; 3];
 
 impl<'a> Plane<'a> {
-    pub fn whole(levels: &'a [u8], size: Size) -> Self {
-        Self { levels, stride: size.width, size }
+    pub fn whole(values: &'a [u8], size: Size) -> Self {
+        Self { values, stride: size.width, size }
     }
 
     /// Three planes, one after another.
-    pub fn three(levels: &'a [u8], size: Size) -> Rgb<'a> {
-        [0, 1, 2].map(|channel| Self::whole(&levels[channel * size.pixels()..], size))
+    pub fn three(values: &'a [u8], size: Size) -> Rgb<'a> {
+        [0, 1, 2].map(|channel| Self::whole(&values[channel * size.pixels()..], size))
     }
 
     pub fn part(self, rect: Rect) -> Self {
-        let levels = &self.levels[rect.top * self.stride + rect.left..];
-        Self { levels, size: rect.size(), ..self }
+        let values = &self.values[rect.top * self.stride + rect.left..];
+        Self { values, size: rect.size(), ..self }
     }
 
     #[inline(always)]
     pub fn row(self, y: usize) -> &'a [u8] {
-        &self.levels[y * self.stride..][..self.size.width]
+        &self.values[y * self.stride..][..self.size.width]
     }
 
     pub fn rows(self) -> impl DoubleEndedIterator<Item = &'a [u8]> {
@@ -55,7 +55,7 @@ pub(crate) fn row_triples(planes: &mut [u8], width: usize) -> impl Iterator<Item
 
 /// Takes the first three channels of each pixel apart.
 pub(crate) fn split<const N: usize>(pixels: &[[u8; N]], [r, g, b]: [&mut [u8]; 3]) {
-    dispatch!(|_| for (((pixel, r), g), b) in pixels.iter().zip(r).zip(g).zip(b) {
+    dispatch!(deinterleave, |_| for (((pixel, r), g), b) in pixels.iter().zip(r).zip(g).zip(b) {
         [*r, *g, *b] = match pixel[..] {
             // Shifts vectorise better than single bytes do.
             [r, g, b, x] => {
@@ -69,17 +69,26 @@ pub(crate) fn split<const N: usize>(pixels: &[[u8; N]], [r, g, b]: [&mut [u8]; 3
 
 /// Puts three rows together as pixels, whose further channels are 0.
 pub(crate) fn join<const N: usize>([r, g, b]: [&[u8]; 3], pixels: &mut [[u8; N]]) {
-    dispatch!(|_| for (((pixel, &r), &g), &b) in pixels.iter_mut().zip(r).zip(g).zip(b) {
+    dispatch!(interleave, |_| for (((pixel, &r), &g), &b) in pixels.iter_mut().zip(r).zip(g).zip(b)
+    {
         pixel.copy_from_slice(&[r, g, b, 0][..N]);
     })
 }
 
+/// A vector of zeros, or an error if there is no memory for it.
+pub(crate) fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
+    bytemuck::allocation::try_zeroed_vec(len)
+        .map_err(|()| Error::out_of_memory(format!("{} bytes", len.saturating_mul(size_of::<T>()))))
+}
+
 /// The first `len` values of a reused buffer, with any content.
-pub(crate) fn room<T: bytemuck::Zeroable>(buffer: &mut Vec<T>, len: usize) -> Result<&mut [T]> {
+pub(crate) fn ensure_len<T: bytemuck::Zeroable>(
+    buffer: &mut Vec<T>,
+    len: usize,
+) -> Result<&mut [T]> {
     if buffer.len() < len {
-        *buffer = Vec::new();
-        *buffer = bytemuck::allocation::try_zeroed_vec(len)
-            .map_err(|()| Error::config(format!("there is no memory for {len} values")))?;
+        *buffer = Vec::new(); // The old one is freed first.
+        *buffer = zeroed(len)?;
     }
     Ok(&mut buffer[..len])
 }
@@ -89,9 +98,11 @@ pub(crate) fn mirror(rows: &mut [u8], width: usize) {
     #[inline(always)]
     fn backwards(s: impl Simd, row: &[u8], x: usize) -> [u8; 32] {
         const PLACES: [u8; 16] = [15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0];
-        s.bytes(s.pick8(s.load_lanes(at(row, x + 16), at(row, x)), s.load_lanes(&PLACES, &PLACES)))
+        s.bytes(
+            s.shuffle8(s.load_lanes(at(row, x + 16), at(row, x)), s.load_lanes(&PLACES, &PLACES)),
+        )
     }
-    dispatch!(|s| for mut rest in rows.chunks_exact_mut(width) {
+    dispatch!(mirror_rows, |s| for mut rest in rows.chunks_exact_mut(width) {
         // The last two pieces may overlap, and then agree on what they share.
         while let Some(last) = rest.len().checked_sub(32) {
             (*at_mut(rest, 0), *at_mut(rest, last)) =

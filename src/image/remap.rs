@@ -52,7 +52,7 @@ impl Remapper {
         row.resize(count, [0; 4]);
         let [right, bottom] = [size.width, size.height].map(|side| ((side - 1) * STEPS) as u32);
         let made = row.as_chunks_mut::<4>().0;
-        dispatch!(|s| {
+        dispatch!(remap_bicubic, |s| {
             for (((start, fractions), x), y) in
                 starts.iter_mut().zip(&mut *fractions).zip(xs).zip(ys)
             {
@@ -66,9 +66,11 @@ impl Remapper {
             for ((starts, fractions), out) in fours.zip(made) {
                 let first = picture.two(s, [starts[0], starts[2]], [fractions[0], fractions[2]]);
                 let second = picture.two(s, [starts[1], starts[3]], [fractions[1], fractions[3]]);
-                let words = s.narrow32(first, second);
-                *out =
-                    bytemuck::cast(*at::<_, 16>(&s.bytes(s.weave64(s.narrow16(words, words))), 0));
+                let words = s.packs32(first, second);
+                *out = bytemuck::cast(*at::<_, 16>(
+                    &s.bytes(s.interleave_lanes64(s.packus16(words, words))),
+                    0,
+                ));
             }
         });
         split(row, out);
@@ -106,14 +108,14 @@ impl Taps<'_> {
         for (y, row) in rows.iter_mut().enumerate() {
             let taps = s.load_lanes(at(first, y * self.stride), at(second, y * self.stride));
             let sum = s.add32(
-                s.dot16(s.pick8(taps, near), across[0]),
-                s.dot16(s.pick8(taps, far), across[1]),
+                s.madd16(s.shuffle8(taps, near), across[0]),
+                s.madd16(s.shuffle8(taps, far), across[1]),
             );
-            *row = s.shift32(sum, 8);
+            *row = s.sra32(sum, 8);
         }
         let down = self.weights(s, low[1], high[1]);
-        let above = s.dot16(s.pick8(s.narrow32(rows[0], rows[1]), paired), down[0]);
-        let below = s.dot16(s.pick8(s.narrow32(rows[2], rows[3]), paired), down[1]);
-        s.shift32(s.add32(s.add32(above, below), s.splat32(1 << 19)), 20)
+        let above = s.madd16(s.shuffle8(s.packs32(rows[0], rows[1]), paired), down[0]);
+        let below = s.madd16(s.shuffle8(s.packs32(rows[2], rows[3]), paired), down[1]);
+        s.sra32(s.add32(s.add32(above, below), s.splat32(1 << 19)), 20)
     }
 }

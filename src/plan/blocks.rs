@@ -1,7 +1,5 @@
-//! Runs of samples that are stored together, and how long each stays in memory.
+//! Runs of samples that are stored together.
 
-use std::any::Any;
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 use xxhash_rust::xxh3::Xxh3;
@@ -82,7 +80,7 @@ impl BlockLayout {
 
 /// Says that a sample's block will be needed for as long as its lane is in one window.
 #[derive(Clone, Debug)]
-pub(crate) struct Stay {
+pub(crate) struct BlockRef {
     pub lane: u64,
     /// The lane's place among its shuffle's lanes, as a fraction of 2³².
     pub turn: u32,
@@ -90,48 +88,4 @@ pub(crate) struct Stay {
     pub window: (u64, u64),
     /// The source's indices that are read together.
     pub piece: Range<u64>,
-}
-
-/// The place of a piece of a block, which the first row that needs it fills.
-pub(crate) struct Held {
-    pub piece: Range<u64>,
-    pub content: futures::lock::Mutex<Option<Arc<dyn Any + Send + Sync>>>,
-}
-
-struct Window {
-    id: (u64, u64),
-    /// The end of the last stretch that used it.
-    used_until: u64,
-    pieces: HashMap<Range<u64>, Arc<Held>>,
-}
-
-/// The current windows of each lane that this rank has touched. Rows are entered in plan order. A
-/// piece is freed when its lane has moved on and the steps that use it are done.
-#[derive(Default)]
-pub(crate) struct Windows {
-    lanes: HashMap<u64, Vec<Window>>,
-    /// The positions that a sampler is giving out in an order of its own. A lane then goes back and
-    /// forth between windows, so it keeps all that this stretch or the one before has used.
-    pub(super) stretch: Option<Range<u64>>,
-}
-
-impl Windows {
-    pub fn keeping_all() -> Self {
-        Self { stretch: Some(0..0), ..Self::default() }
-    }
-
-    pub fn enter(&mut self, Stay { lane, window: id, piece, .. }: Stay) -> Arc<Held> {
-        let (windows, stretch) = (self.lanes.entry(lane).or_default(), self.stretch.as_ref());
-        let is_near = |window: &Window| {
-            stretch.is_some_and(|stretch| window.id.0 == id.0 && window.used_until >= stretch.start)
-        };
-        windows.retain(|window| window.id == id || is_near(window));
-        let place = windows.iter().position(|window| window.id == id).unwrap_or_else(|| {
-            windows.push(Window { id, used_until: 0, pieces: HashMap::new() });
-            windows.len() - 1
-        });
-        windows[place].used_until = stretch.map_or(0, |stretch| stretch.end);
-        let held = windows[place].pieces.entry(piece.clone());
-        held.or_insert_with(|| Arc::new(Held { piece, content: Default::default() })).clone()
-    }
 }

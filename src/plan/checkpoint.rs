@@ -1,6 +1,6 @@
 //! The place between two steps, with what is needed to tell that it still applies.
 
-use super::compose::ENDLESS;
+use super::index_map::ENDLESS;
 use super::order::Order;
 use super::sampler::Cursor;
 use crate::error::{Error, ErrorKind, Result};
@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 const VERSION: u64 = 1;
 /// Far beyond any run, and far enough from overflowing.
-const MOST_COUNT: u64 = 1 << 62;
+const MAX_COUNT: u64 = 1 << 62;
 
 /// The place in a run that follows a batch. Save it with the weights.
 ///
@@ -108,7 +108,7 @@ fn refusal(message: impl Into<String>) -> Error {
 
 impl Checkpoint {
     /// Far more than any checkpoint, so that weights given by mistake are not read whole.
-    pub(crate) const MOST_BYTES: usize = 64 << 10;
+    pub(crate) const MAX_BYTES: usize = 64 << 10;
 
     pub(crate) fn new(identity: Arc<Identity>, cursor: Cursor, step: u64) -> Self {
         Self { identity, cursor, step }
@@ -160,7 +160,7 @@ impl Checkpoint {
         let Stored { step, epoch, epoch_step, offset, identity, .. } =
             serde_json::from_value(value)
                 .map_err(|error| refusal(format!("the checkpoint is damaged: {error}")))?;
-        if step.max(offset) > MOST_COUNT {
+        if step.max(offset) > MAX_COUNT {
             return Err(refusal("the checkpoint is damaged: a counter is over the limit of 2^62"));
         }
         if epoch_step > step
@@ -185,7 +185,7 @@ impl FromStr for Checkpoint {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        if text.len() > Self::MOST_BYTES {
+        if text.len() > Self::MAX_BYTES {
             return Err(refusal("it is not a forebay checkpoint: it is over the limit of 64 KiB"));
         }
         let value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {

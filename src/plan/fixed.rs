@@ -55,7 +55,7 @@ impl Tail {
 
 impl BatchSize {
     /// Far above any real batch, and low enough that planning one cannot exhaust memory.
-    const MOST_PER_RANK: u64 = 1 << 28;
+    const MAX_PER_RANK: u64 = 1 << 28;
 
     /// The rows over all ranks, if the size can be used.
     pub fn rows(self, epoch: &Epoch, tail: Tail) -> Result<u64> {
@@ -73,7 +73,7 @@ impl BatchSize {
             let problem =
                 format!("the dataset's {samples} samples do not fill one batch of {rows}");
             Err(Error::config(problem).help("use a smaller batch, or `.tail(Tail::Short)`"))
-        } else if rows / world > Self::MOST_PER_RANK {
+        } else if rows / world > Self::MAX_PER_RANK {
             Err(Error::config(format!("a batch of {rows} is too large")))
         } else {
             Ok(rows)

@@ -104,7 +104,7 @@ impl Lanes {
         let fits =
             layout.iter().map(|b| u128::from(b.1)).sum::<u128>() <= settings.window_bytes.into();
 
-        let (mut place, mut next_lane, mut room) = (0, 0, 0u64);
+        let (mut place, mut next_lane, mut free_bytes) = (0, 0, 0u64);
         for block in 0..layout.len() as u64 {
             let (mut numbers, block_bytes) = layout.get(order.get(block) as usize);
             let block_samples = numbers.end - numbers.start;
@@ -113,14 +113,14 @@ impl Lanes {
                 next_lane += u64::from(begins_lane);
                 let len = (numbers.end - numbers.start).min(lanes.start(next_lane) - place);
                 let bytes = share(block_bytes, len, block_samples);
-                if begins_lane || (bytes > room && !fits) {
+                if begins_lane || (bytes > free_bytes && !fits) {
                     lanes.windows.push(place);
                     // First windows of all lengths keep the lanes from all refilling at once.
                     let stagger =
                         if begins_lane { (next_lane - 1).wrapping_mul(GOLDEN) } else { 0 };
-                    room = window_bytes - share(window_bytes, stagger, u64::MAX);
+                    free_bytes = window_bytes - share(window_bytes, stagger, u64::MAX);
                 }
-                room = room.saturating_sub(bytes);
+                free_bytes = free_bytes.saturating_sub(bytes);
                 lanes.pieces.push((place, numbers.start));
                 (place, numbers.start) = (place + len, numbers.start + len);
             }

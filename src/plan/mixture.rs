@@ -5,8 +5,9 @@
 //! its share of the fork's weight. In a Huffman tree those shares fall at least as fast as 1, 1,
 //! 1/2, 1/3, 1/5, …, so no source is ever off by more than 1.7 samples.
 
-use super::arrange::{Arrange, Mixed, Pick};
-use super::compose::{Child, ENDLESS, joint_fingerprint, joint_mixing};
+use super::child::{Child, joint_fingerprint, joint_mixing};
+use super::index_map::ENDLESS;
+use super::index_map::{IndexMap, Mixed, Pick};
 use super::pool::total_weight;
 use crate::error::Result;
 use crate::rng::Key;
@@ -39,7 +40,7 @@ impl Mixture {
     }
 }
 
-impl Arrange for Mixture {
+impl IndexMap for Mixture {
     fn len(&self) -> u64 {
         ENDLESS
     }

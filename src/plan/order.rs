@@ -1,8 +1,8 @@
 //! The order of a dataset's samples in each epoch.
 
-use super::arrange::{Arrange, Mixed, Pick};
-use super::blocks::Stay;
-use super::compose::ENDLESS;
+use super::blocks::BlockRef;
+use super::index_map::ENDLESS;
+use super::index_map::{IndexMap, Mixed, Pick};
 use super::lanes::{BlockShuffle, Found, Lanes};
 use super::permutation::Permutation;
 use super::rank::Rank;
@@ -23,7 +23,7 @@ pub(crate) enum Shuffle {
 /// The settings that decide which sample comes where.
 #[derive(Clone)]
 pub(crate) struct Order {
-    pub base: Arc<dyn Arrange>,
+    pub base: Arc<dyn IndexMap>,
     pub seed: u64,
     pub shuffle: Shuffle,
     /// `None` repeats for ever.
@@ -32,7 +32,7 @@ pub(crate) struct Order {
 }
 
 impl Order {
-    pub fn new(base: Arc<dyn Arrange>) -> Self {
+    pub fn new(base: Arc<dyn IndexMap>) -> Self {
         Self { base, seed: 0, shuffle: Shuffle::None, epochs: Some(1), rank: Rank::default() }
     }
 
@@ -171,7 +171,9 @@ impl Epoch {
     pub(super) fn turn(&self, position: u64) -> u32 {
         match self.lanes() {
             Some(lanes) => fraction(position % lanes.count, lanes.count),
-            None => self.pick(position).stay.map_or(fraction(position % 64, 64), |stay| stay.turn),
+            None => {
+                self.pick(position).block.map_or(fraction(position % 64, 64), |block| block.turn)
+            }
         }
     }
 
@@ -208,18 +210,22 @@ impl Epoch {
     }
 
     fn pick_in_blocks(&self, position: u64) -> Pick {
-        let staying = |number, (lane, lanes), window, piece: Range<u64>| {
+        let in_block = |number, (lane, lanes), window, piece: Range<u64>| {
             let piece = self.source_index(piece.start)..self.source_index(piece.end - 1) + 1;
-            let stay =
-                Stay { lane, turn: fraction(lane, lanes), window: (self.number, window), piece };
-            Pick { index: self.source_index(number), stay: Some(stay) }
+            let block = BlockRef {
+                lane,
+                turn: fraction(lane, lanes),
+                window: (self.number, window),
+                piece,
+            };
+            Pick { index: self.source_index(number), block: Some(block) }
         };
         if let Some(lanes) = self.lanes() {
             let Found { number, window, piece } = lanes.find(position);
-            staying(number, (position % lanes.count, lanes.count), window, piece)
+            in_block(number, (position % lanes.count, lanes.count), window, piece)
         } else if let Some(layout) = self.order.base.layout() {
-            let block = layout.around(position);
-            staying(position, (0, 1), block.start, block)
+            let numbers = layout.around(position);
+            in_block(position, (0, 1), numbers.start, numbers)
         } else {
             self.order.base.pick(self.number, position)
         }

@@ -1,9 +1,8 @@
 //! Turns a sampler's global steps into one rank's rows, epoch after epoch.
 
-use super::arrange::Mixed;
-use super::blocks::Windows;
 use super::checkpoint::{Checkpoint, Identity};
-use super::compose::ENDLESS;
+use super::index_map::ENDLESS;
+use super::index_map::Mixed;
 use super::order::{Epoch, Order};
 use super::sampler::{Cursor, Sampler, Step};
 use super::slice::{Entry, Slice};
@@ -36,7 +35,6 @@ pub(crate) struct Planner {
     step: u64,
     /// The step at the cursor, which was looked at to learn whether the epoch goes on.
     upcoming: Option<Step>,
-    windows: Windows,
 }
 
 impl Planner {
@@ -57,8 +55,8 @@ impl Planner {
         };
         let epoch = order.epoch(cursor.epoch());
         let upcoming = sampler.step(&epoch, cursor)?;
-        let (identity, windows) = (Arc::new(identity), Windows::default());
-        let mut planner = Self { order, sampler, identity, epoch, cursor, step, upcoming, windows };
+        let identity = Arc::new(identity);
+        let mut planner = Self { order, sampler, identity, epoch, cursor, step, upcoming };
         if let Start::Step(step) = start {
             while planner.step < *step && planner.advance()?.is_some() {}
         }
@@ -151,7 +149,6 @@ impl Planner {
         let Some((step, offset)) = self.advance()? else { return Ok(None) };
         let rows = self.order.rank.slice(step.rows());
         let positions = self.positions(&step, offset);
-        self.windows.stretch = step.positions().map(|found| found.1.clone());
         let entry = |row: u64| {
             let position = positions.get(row as usize).copied().unwrap_or(offset.wrapping_add(row));
             let pick = match step.listed(row) {
@@ -160,7 +157,7 @@ impl Planner {
                 None if row >= step.real_rows() => self.epoch.pick(position).index.into(),
                 None => self.epoch.pick(position),
             };
-            Entry::new(pick, position, &mut self.windows)
+            Entry::new(pick, position)
         };
         let slice = Slice {
             seed: self.order.seed,
@@ -168,6 +165,7 @@ impl Planner {
             real: (step.real_rows().clamp(rows.start, rows.end) - rows.start) as usize,
             entries: rows.map(entry).collect(),
             evaluates: step.evaluates(),
+            stretch: step.positions().map(|(_, stretch)| stretch.clone()),
             params: step.params,
         };
         let checkpoint = Checkpoint::new(self.identity.clone(), self.cursor, self.step);

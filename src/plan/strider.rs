@@ -1,6 +1,5 @@
 //! Plans a stream of single samples.
 
-use super::blocks::Windows;
 use super::order::{Epoch, Order};
 use super::slice::{Entry, Slice};
 use crate::error::{Error, Result};
@@ -11,7 +10,6 @@ pub(crate) struct Strider {
     order: Order,
     epoch: Epoch,
     position: u64,
-    windows: Windows,
 }
 
 impl Strider {
@@ -22,7 +20,7 @@ impl Strider {
             return Err(Error::config(format!("{samples} samples are too few for {world} ranks")));
         }
         let (epoch, position) = (order.epoch(0), order.rank.index() as u64);
-        Ok(Self { order, epoch, position, windows: Windows::default() })
+        Ok(Self { order, epoch, position })
     }
 
     /// Up to `rows` more rows, all of one epoch.
@@ -36,7 +34,7 @@ impl Strider {
             return None;
         }
         let positions = (self.position..samples).step_by(rank.world()).take(rows);
-        let entry = |position| Entry::new(self.epoch.pick(position), position, &mut self.windows);
+        let entry = |position| Entry::new(self.epoch.pick(position), position);
         let entries: Vec<_> = positions.map(entry).collect();
         self.position = entries.last()?.position.saturating_add(rank.world() as u64);
         let (seed, epoch, real) = (*seed, self.epoch.number(), entries.len());

@@ -1,7 +1,7 @@
 //! Some of a dataset's samples: a list of them, or one side of a seeded split.
 
-use super::arrange::{Arrange, Mixed, Pick};
 use super::blocks::BlockLayout;
+use super::index_map::{IndexMap, Mixed, Pick};
 use crate::error::{Error, Result};
 use crate::rng::{Key, Purpose};
 use std::sync::Arc;
@@ -49,14 +49,14 @@ enum Chosen {
 }
 
 pub(crate) struct Subset {
-    inner: Arc<dyn Arrange>,
+    inner: Arc<dyn IndexMap>,
     chosen: Chosen,
     layout: Option<Arc<BlockLayout>>,
     hash: u64,
 }
 
 impl Subset {
-    pub fn listed(inner: Arc<dyn Arrange>, numbers: Vec<u64>) -> Result<Self> {
+    pub fn listed(inner: Arc<dyn IndexMap>, numbers: Vec<u64>) -> Result<Self> {
         match numbers.iter().find(|&&number| number >= inner.len()) {
             None => Ok(Self::new(inner, Chosen::Listed(numbers))),
             Some(number) => Err(Error::config(format!(
@@ -67,7 +67,7 @@ impl Subset {
     }
 
     /// All but `share` of the samples, and the rest.
-    pub fn split(inner: Arc<dyn Arrange>, share: f64, seed: u64) -> Result<[Self; 2]> {
+    pub fn split(inner: Arc<dyn IndexMap>, share: f64, seed: u64) -> Result<[Self; 2]> {
         if !inner.is_fixed() {
             return Err(Error::config("this dataset's samples change places from epoch to epoch, so the sides would share them")
                 .help("call `holdout` on each source, before joining or resizing them"));
@@ -87,7 +87,7 @@ impl Subset {
         Ok(sides.map(|chosen| Self::new(inner.clone(), chosen)))
     }
 
-    fn new(inner: Arc<dyn Arrange>, chosen: Chosen) -> Self {
+    fn new(inner: Arc<dyn IndexMap>, chosen: Chosen) -> Self {
         let mut hash = Xxh3::new();
         let mut add = |number: u64| hash.update(&number.to_le_bytes());
         match &chosen {
@@ -114,7 +114,7 @@ impl Subset {
     }
 }
 
-impl Arrange for Subset {
+impl IndexMap for Subset {
     fn len(&self) -> u64 {
         match &self.chosen {
             Chosen::Listed(numbers) => numbers.len() as u64,

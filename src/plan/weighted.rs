@@ -1,6 +1,6 @@
 //! Samples drawn by weight, with replacement.
 
-use super::arrange::{Arrange, Mixed, Pick};
+use super::index_map::{IndexMap, Mixed, Pick};
 use super::pool::total_weight;
 use crate::error::{Error, Result};
 use crate::rng::{Key, Purpose};
@@ -9,7 +9,7 @@ use std::sync::Arc;
 const GUIDES: usize = 1 << 16;
 
 pub(crate) struct Weighted {
-    inner: Arc<dyn Arrange>,
+    inner: Arc<dyn IndexMap>,
     /// The running sums of the weights.
     ends: Vec<f64>,
     /// The first end in each of `GUIDES` equal parts of the total, to narrow a search.
@@ -19,7 +19,7 @@ pub(crate) struct Weighted {
 }
 
 impl Weighted {
-    pub fn new(inner: Arc<dyn Arrange>, mut weights: Vec<f64>, seed: u64) -> Result<Self> {
+    pub fn new(inner: Arc<dyn IndexMap>, mut weights: Vec<f64>, seed: u64) -> Result<Self> {
         if weights.len() as u64 != inner.len() {
             return Err(Error::config(format!(
                 "there are {} weights or labels for {} samples",
@@ -39,7 +39,7 @@ impl Weighted {
     }
 }
 
-impl Arrange for Weighted {
+impl IndexMap for Weighted {
     fn len(&self) -> u64 {
         self.inner.len()
     }

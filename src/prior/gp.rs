@@ -96,7 +96,7 @@ impl Real for f32 {
     }
 
     fn rbf_in_place(products: &mut [Self], half_norms: &[Self], own_half_norm: Self) {
-        dispatch!(|_| for (value, half_norm) in products.iter_mut().zip(half_norms) {
+        dispatch!(rbf_kernel, |_| for (value, half_norm) in products.iter_mut().zip(half_norms) {
             let power = *value - half_norm - own_half_norm;
             *value = if power > -20.0 { exp(power) } else { 0.0 };
         })

@@ -22,7 +22,7 @@ pub enum Activation {
 
 impl Activation {
     pub(super) fn apply(self, values: &mut [f32]) {
-        dispatch!(|_| match self {
+        dispatch!(activation, |_| match self {
             Self::Tanh =>
                 for x in values {
                     *x = tanh(*x);
@@ -97,7 +97,7 @@ impl Layer {
                 continue;
             }
             draws.fill_normal(unit);
-            dispatch!(|_| for value in unit {
+            dispatch!(add_noise, |_| for value in unit {
                 *value = bias + std * *value;
             });
         }

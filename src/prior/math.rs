@@ -6,7 +6,7 @@ use crate::simd::{clamp, dispatch};
 
 pub(super) fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
     bytemuck::allocation::try_zeroed_vec(len)
-        .map_err(|()| Error::config(format!("there is no memory for {len} numbers")))
+        .map_err(|()| Error::out_of_memory(format!("{len} numbers")))
 }
 
 /// `e^power`, with a relative error of about 2e-7 for a power from −80 to 80.
@@ -45,7 +45,7 @@ pub(super) fn moments(values: &[f32], low: f32, high: f32) -> (f64, f64) {
     };
     let (chunks, rest) = values.as_chunks::<LANES>();
     let last = std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(f32::NAN));
-    let [count, sum, squares] = dispatch!(|_| {
+    let [count, sum, squares] = dispatch!(moments, |_| {
         let (mut counts, mut sums, mut squares) = ([0f32; LANES], [0f64; LANES], [0f64; LANES]);
         for part in [chunks, &[last]] {
             for values in part {
@@ -75,7 +75,7 @@ pub(super) fn remove_outliers(column: &mut [f32], context_rows: usize) {
         |(mean, std): (f64, f64)| [mean - 4.0 * std, mean + 4.0 * std].map(|bound| bound as f32);
     let [low, high] = bounds(moments(&column[..context_rows], f32::MIN, f32::MAX));
     let [low, high] = bounds(moments(&column[..context_rows], low, high));
-    dispatch!(|_| for chunk in column.chunks_mut(32) {
+    dispatch!(remove_outliers, |_| for chunk in column.chunks_mut(32) {
         let mut any = false;
         for &x in &*chunk {
             any |= (x < low) | (x > high);
@@ -97,7 +97,7 @@ pub(super) fn standardize(column: &mut [f32], context_rows: usize, gain: f32) {
     // The mean is split into two `f32`s, so that subtracting it keeps the precision of the `f64`.
     let high = mean as f32;
     let low = (mean - f64::from(high)) as f32;
-    dispatch!(|_| for x in column {
+    dispatch!(standardize, |_| for x in column {
         *x = if x.is_nan() { *x } else { clamp((*x - high - low) * scale, -100.0, 100.0) * gain };
     })
 }

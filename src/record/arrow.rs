@@ -64,10 +64,10 @@ pub(super) fn value(array: &ArrayRef, row: usize) -> Result<Value> {
         LargeBinary => shared(array.as_binary::<i64>(), row),
         BinaryView => copied(array.as_binary_view().value(row)),
         FixedSizeBinary(_) => copied(array.as_fixed_size_binary().value(row)),
-        List(_) => Value::Column(array.as_list::<i32>().value(row)),
-        LargeList(_) => Value::Column(array.as_list::<i64>().value(row)),
-        FixedSizeList(..) => Value::Column(array.as_fixed_size_list().value(row)),
-        Map(..) => Value::Column(std::sync::Arc::new(array.as_map().value(row))),
+        List(_) => Value::Column(array.as_list::<i32>().value(row), value),
+        LargeList(_) => Value::Column(array.as_list::<i64>().value(row), value),
+        FixedSizeList(..) => Value::Column(array.as_fixed_size_list().value(row), value),
+        Map(..) => Value::Column(std::sync::Arc::new(array.as_map().value(row)), value),
         Struct(fields) => {
             let members = fields.iter().zip(array.as_struct().columns());
             let members =

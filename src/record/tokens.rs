@@ -56,7 +56,7 @@ macro_rules! kinds {
             /// The least and the greatest, if there are any.
             pub(crate) fn extremes(&self) -> Option<[i128; 2]> {
                 match self.kind {
-                    $(Kind::$kind => dispatch!(|_| {
+                    $(Kind::$kind => dispatch!(token_range, |_| {
                         let (mut low, mut high) = (<$type>::MAX, <$type>::MIN);
                         for &token in typed::<$type>(&self.bytes) {
                             (low, high) = (low.min(token), high.max(token));
@@ -69,7 +69,7 @@ macro_rules! kinds {
             /// `out` is as long as they are.
             pub(crate) fn write_i64(&self, out: &mut [i64]) {
                 match self.kind {
-                    $(Kind::$kind => dispatch!(|_| for (out, &token) in out.iter_mut().zip(typed::<$type>(&self.bytes)) {
+                    $(Kind::$kind => dispatch!(tokens_to_i64, |_| for (out, &token) in out.iter_mut().zip(typed::<$type>(&self.bytes)) {
                         *out = token as i64;
                     })),*
                 }
@@ -77,7 +77,7 @@ macro_rules! kinds {
 
             pub(crate) fn write_i32(&self, out: &mut [i32]) {
                 match self.kind {
-                    $(Kind::$kind => dispatch!(|_| for (out, &token) in out.iter_mut().zip(typed::<$type>(&self.bytes)) {
+                    $(Kind::$kind => dispatch!(tokens_to_i32, |_| for (out, &token) in out.iter_mut().zip(typed::<$type>(&self.bytes)) {
                         *out = token as i32;
                     })),*
                 }
@@ -161,7 +161,7 @@ impl super::field::sealed::Sealed for Tokens {
 
     fn from_value(value: &Value) -> Option<Self> {
         #[cfg(feature = "arrow")]
-        if let Value::Column(column) = value
+        if let Value::Column(column, _) = value
             && let Some(shared) = Self::of_column(column)
         {
             return Some(shared);

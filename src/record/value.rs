@@ -16,9 +16,9 @@ pub enum Value {
     Bytes(Bytes),
     List(Vec<Value>),
     Struct(Vec<(String, Value)>),
-    /// A list that is still in its column's memory.
+    /// A list that is still in its column's memory, and the function that reads an item of it.
     #[cfg(feature = "arrow")]
-    Column(arrow_array::ArrayRef),
+    Column(arrow_array::ArrayRef, fn(&arrow_array::ArrayRef, usize) -> crate::error::Result<Value>),
 }
 
 impl Value {
@@ -48,8 +48,8 @@ impl Value {
             (Some(Self::List(items)), _) => Some(items.into()),
             (_, Self::List(items)) => Some(items.into()),
             #[cfg(feature = "arrow")]
-            (_, Self::Column(column)) => {
-                (0..column.len()).map(|i| super::arrow::value(column, i).ok()).collect()
+            (_, Self::Column(column, item)) => {
+                (0..column.len()).map(|i| item(column, i).ok()).collect()
             }
             _ => None,
         }
@@ -148,9 +148,8 @@ impl Serialize for Value {
                 out.collect_map(fields.iter().map(|(name, value)| (name, value)))
             }
             #[cfg(feature = "arrow")]
-            Self::Column(column) => {
-                let items: Result<Vec<_>, _> =
-                    (0..column.len()).map(|i| super::arrow::value(column, i)).collect();
+            Self::Column(column, item) => {
+                let items: Result<Vec<_>, _> = (0..column.len()).map(|i| item(column, i)).collect();
                 out.collect_seq(items.map_err(serde::ser::Error::custom)?)
             }
         }

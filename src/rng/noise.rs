@@ -54,7 +54,7 @@ impl Noise {
         let (whole, rest) = values.as_chunks_mut::<{ 2 * LANES }>();
         let mut last = [0.0; 2 * LANES];
         let parts = [whole, std::slice::from_mut(&mut last).split_at_mut(rest.len().min(1)).0];
-        dispatch!(|_| for part in parts {
+        dispatch!(fill_normal, |_| for part in parts {
             for chunk in part {
                 *chunk = bytemuck::cast(self.normals());
             }
@@ -65,7 +65,7 @@ impl Noise {
     /// Sets each value to a uniform draw from `low` up to `high`.
     pub fn fill_uniform(&mut self, values: &mut [f32], low: f32, high: f32) {
         let step = (high - low) / (1 << 24) as f32;
-        dispatch!(|_| for chunk in values.chunks_mut(LANES) {
+        dispatch!(fill_uniform, |_| for chunk in values.chunks_mut(LANES) {
             let words = self.words();
             for (value, word) in chunk.iter_mut().zip(&words) {
                 *value = low + step * (word >> 8) as i32 as f32;

@@ -1,8 +1,16 @@
 //! What sources, closures and collators are told about the rows that they work on.
 
+mod allocate;
+mod catalog;
+mod derive;
+mod fetch;
+mod progress;
 mod rows;
 mod single;
 
+pub(crate) use allocate::BatchAllocator;
+pub(crate) use catalog::Catalog;
+pub(crate) use progress::Phase;
 pub use rows::Rows;
-pub(crate) use rows::{BatchAllocator, COLLATOR, Catalog, Phase, SOURCE};
+pub(crate) use rows::{COLLATOR, SOURCE};
 pub use single::Row;

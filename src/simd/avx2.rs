@@ -1,6 +1,6 @@
 //! AVX2, with the other instructions of its generation.
 
-use super::Simd;
+use super::instructions::Simd;
 use std::arch::x86_64::*;
 
 /// Only `detect` makes one.
@@ -30,16 +30,6 @@ impl Simd for Avx2 {
         has_all.then_some(Self(()))
     }
 
-    #[inline(always)]
-    fn run<R>(self, work: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx2,bmi1,bmi2,movbe")]
-        fn enabled<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: `self` proves the features.
-        unsafe { enabled(work) }
-    }
-
     instructions! {
         fn load(bytes: &[u8; 32]) -> V = std::mem::transmute::<[u8; 32], V>(*bytes);
         fn load_lanes(low: &[u8; 16], high: &[u8; 16]) -> V =
@@ -50,20 +40,20 @@ impl Simd for Avx2 {
         fn splat32(value: i32) -> V = _mm256_set1_epi32(value);
         fn add16(a: V, b: V) -> V = _mm256_add_epi16(a, b);
         fn sub16(a: V, b: V) -> V = _mm256_sub_epi16(a, b);
-        fn mul16(a: V, b: V) -> V = _mm256_mullo_epi16(a, b);
-        fn scale16(a: V, b: V) -> V = _mm256_mulhrs_epi16(a, b);
-        fn dot16(a: V, b: V) -> V = _mm256_madd_epi16(a, b);
+        fn mullo16(a: V, b: V) -> V = _mm256_mullo_epi16(a, b);
+        fn mulhrs16(a: V, b: V) -> V = _mm256_mulhrs_epi16(a, b);
+        fn madd16(a: V, b: V) -> V = _mm256_madd_epi16(a, b);
         fn add32(a: V, b: V) -> V = _mm256_add_epi32(a, b);
         fn sub32(a: V, b: V) -> V = _mm256_sub_epi32(a, b);
-        fn shift32(a: V, bits: i32) -> V = _mm256_srav_epi32(a, _mm256_set1_epi32(bits));
-        fn zip8(a: V, b: V) -> [V; 2] = [_mm256_unpacklo_epi8(a, b), _mm256_unpackhi_epi8(a, b)];
-        fn zip16(a: V, b: V) -> [V; 2] = [_mm256_unpacklo_epi16(a, b), _mm256_unpackhi_epi16(a, b)];
-        fn zip32(a: V, b: V) -> [V; 2] = [_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b)];
-        fn pick8(a: V, places: V) -> V = _mm256_shuffle_epi8(a, places);
-        fn narrow32(a: V, b: V) -> V = _mm256_packs_epi32(a, b);
-        fn narrow16(a: V, b: V) -> V = _mm256_packus_epi16(a, b);
-        fn weave32(a: V) -> V =
+        fn sra32(a: V, bits: i32) -> V = _mm256_srav_epi32(a, _mm256_set1_epi32(bits));
+        fn unpack8(a: V, b: V) -> [V; 2] = [_mm256_unpacklo_epi8(a, b), _mm256_unpackhi_epi8(a, b)];
+        fn unpack16(a: V, b: V) -> [V; 2] = [_mm256_unpacklo_epi16(a, b), _mm256_unpackhi_epi16(a, b)];
+        fn unpack32(a: V, b: V) -> [V; 2] = [_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b)];
+        fn shuffle8(a: V, places: V) -> V = _mm256_shuffle_epi8(a, places);
+        fn packs32(a: V, b: V) -> V = _mm256_packs_epi32(a, b);
+        fn packus16(a: V, b: V) -> V = _mm256_packus_epi16(a, b);
+        fn interleave_lanes32(a: V) -> V =
             _mm256_permutevar8x32_epi32(a, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-        fn weave64(a: V) -> V = _mm256_permute4x64_epi64::<0b11_01_10_00>(a);
+        fn interleave_lanes64(a: V) -> V = _mm256_permute4x64_epi64::<0b11_01_10_00>(a);
     }
 }

@@ -12,8 +12,11 @@ mod avx2;
 mod neon;
 mod plain;
 
+mod instructions;
+
 #[cfg(target_arch = "x86_64")]
 pub(crate) use avx2::Avx2 as Native;
+pub(crate) use instructions::Simd;
 #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
 pub(crate) use neon::Neon as Native;
 pub(crate) use plain::Plain;
@@ -25,64 +28,6 @@ pub(crate) use plain::Plain as Native;
 
 use std::sync::LazyLock;
 
-/// Proof that the processor has an instruction set, and that set's instructions.
-///
-/// A vector is 32 bytes, in two lanes of 16. Nothing crosses between the lanes unless it says so.
-/// The number in a name is the width of the elements that it takes. Sums and products wrap.
-pub(crate) trait Simd: Copy {
-    type V: Copy;
-
-    /// The instruction set, if the processor has it.
-    fn detect() -> Option<Self>;
-    /// Runs `work`, compiled for this instruction set.
-    fn run<R>(self, work: impl FnOnce() -> R) -> R;
-
-    fn load(self, bytes: &[u8; 32]) -> Self::V;
-    fn load_lanes(self, low: &[u8; 16], high: &[u8; 16]) -> Self::V;
-    /// Makes each byte 16 bits.
-    fn load_wide(self, bytes: &[u8; 16]) -> Self::V;
-    fn bytes(self, a: Self::V) -> [u8; 32];
-    fn splat32(self, value: i32) -> Self::V;
-
-    fn add16(self, a: Self::V, b: Self::V) -> Self::V;
-    fn sub16(self, a: Self::V, b: Self::V) -> Self::V;
-
-    fn mul16(self, a: Self::V, b: Self::V) -> Self::V;
-    /// `a × b / 2^15`, rounded. `b` is never −32,768.
-    fn scale16(self, a: Self::V, b: Self::V) -> Self::V;
-    /// The sum of the products of each two neighbours, in 32 bits.
-    fn dot16(self, a: Self::V, b: Self::V) -> Self::V;
-    fn add32(self, a: Self::V, b: Self::V) -> Self::V;
-    fn sub32(self, a: Self::V, b: Self::V) -> Self::V;
-    /// Shifts right, keeping the sign.
-    fn shift32(self, a: Self::V, bits: i32) -> Self::V;
-
-    /// Interleaves: first the lower halves of each lane, then the upper ones.
-    fn zip8(self, a: Self::V, b: Self::V) -> [Self::V; 2];
-    fn zip16(self, a: Self::V, b: Self::V) -> [Self::V; 2];
-    fn zip32(self, a: Self::V, b: Self::V) -> [Self::V; 2];
-    /// The byte at each of `places`, which are below 16; or 0 for a place from 128 up.
-    fn pick8(self, a: Self::V, places: Self::V) -> Self::V;
-    /// `a` and then `b` in each lane, saturated to `i16`.
-    fn narrow32(self, a: Self::V, b: Self::V) -> Self::V;
-    /// `a` and then `b` in each lane, saturated to `u8`.
-    fn narrow16(self, a: Self::V, b: Self::V) -> Self::V;
-    /// Interleaves the two lanes' elements.
-    fn weave32(self, a: Self::V) -> Self::V;
-    fn weave64(self, a: Self::V) -> Self::V;
-
-    /// `a` and `b` in turn, for [`dot16`](Self::dot16).
-    #[inline(always)]
-    fn pair16(self, a: i16, b: i16) -> Self::V {
-        self.splat32(i32::from(a as u16) | i32::from(b) << 16)
-    }
-
-    #[inline(always)]
-    fn splat16(self, value: i16) -> Self::V {
-        self.pair16(value, value)
-    }
-}
-
 /// The best instruction set, unless `FOREBAY_SIMD=off`.
 #[inline]
 pub(crate) fn native() -> Option<Native> {
@@ -92,21 +37,38 @@ pub(crate) fn native() -> Option<Native> {
     *FOUND
 }
 
-/// Evaluates an expression with the best instruction set. Plain loops within it gain too, as the
-/// compiler vectorises them. It takes its variables by value: one behind a pointer might change
-/// with each store, as far as the compiler knows. So closures within it should be `move` too,
-/// and what it is to change must be lent to it.
+/// Evaluates an expression with the best instruction set, in a function called `$name`, which is
+/// what a profile shows. Plain loops within it gain too, as the compiler vectorises them.
+///
+/// It takes its variables by value: one behind a pointer might change with each store, as far as the
+/// compiler knows. So closures within it should be `move` too, and what it is to change must be
+/// lent to it.
 macro_rules! dispatch {
-    (|$simd:pat_param| $work:expr) => {
+    ($name:ident, |$simd:pat_param| $work:expr) => {
         match $crate::simd::native() {
-            Some(native) => $crate::simd::Simd::run(
-                native,
-                #[inline(always)]
-                move || {
-                    let $simd = native;
-                    $work
-                },
-            ),
+            Some(native) => {
+                // The module keeps the name from hiding a function that `$work` calls.
+                mod kernel {
+                    /// # Safety
+                    /// The processor must have the features that `Native::detect` looks for.
+                    #[cfg_attr(
+                        target_arch = "x86_64",
+                        target_feature(enable = "avx2,bmi1,bmi2,movbe")
+                    )]
+                    pub unsafe fn $name<R>(work: impl FnOnce() -> R) -> R {
+                        work()
+                    }
+                }
+                let work = $crate::simd::once(
+                    #[inline(always)]
+                    move || {
+                        let $simd = native;
+                        $work
+                    },
+                );
+                // SAFETY: `native` is proof of the features.
+                unsafe { kernel::$name(work) }
+            }
             None => {
                 let $simd = $crate::simd::Plain;
                 $work
@@ -116,6 +78,12 @@ macro_rules! dispatch {
 }
 
 pub(crate) use dispatch;
+
+/// Has the compiler infer `FnOnce` for a closure, which may then carry an attribute.
+#[inline(always)]
+pub(crate) fn once<R, F: FnOnce() -> R>(work: F) -> F {
+    work
+}
 
 /// The `N` values from `start`.
 #[inline(always)]
@@ -155,19 +123,19 @@ mod tests {
             s.pair16(a[0].into(), -i16::from(b[0])),
             s.add16(x, y),
             s.sub16(x, y),
-            s.mul16(x, y),
-            s.scale16(x, s.load(&b.map(|byte| byte | 1))),
-            s.dot16(x, y),
+            s.mullo16(x, y),
+            s.mulhrs16(x, s.load(&b.map(|byte| byte | 1))),
+            s.madd16(x, y),
             s.add32(x, y),
             s.sub32(x, y),
-            s.shift32(x, (b[0] % 32).into()),
-            s.pick8(x, places),
-            s.narrow32(x, s.shift32(y, 15)),
-            s.narrow16(x, s.scale16(y, s.splat16(300))),
-            s.weave32(x),
-            s.weave64(x),
+            s.sra32(x, (b[0] % 32).into()),
+            s.shuffle8(x, places),
+            s.packs32(x, s.sra32(y, 15)),
+            s.packus16(x, s.mulhrs16(y, s.splat16(300))),
+            s.interleave_lanes32(x),
+            s.interleave_lanes64(x),
         ];
-        let pairs = [s.zip8(x, y), s.zip16(x, y), s.zip32(x, y)];
+        let pairs = [s.unpack8(x, y), s.unpack16(x, y), s.unpack32(x, y)];
         singles.iter().chain(pairs.as_flattened()).map(|&vector| s.bytes(vector)).collect()
     }
 

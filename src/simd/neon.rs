@@ -1,6 +1,6 @@
 //! NEON, with a register for each lane.
 
-use super::Simd;
+use super::instructions::Simd;
 use std::arch::aarch64::*;
 use std::mem::transmute;
 
@@ -70,11 +70,6 @@ impl Simd for Neon {
         cfg!(target_feature = "neon").then_some(Self(()))
     }
 
-    #[inline(always)]
-    fn run<R>(self, work: impl FnOnce() -> R) -> R {
-        work()
-    }
-
     instructions! {
         fn load(bytes: &[u8; 32]) -> V = *bytes;
         fn load_lanes(low: &[u8; 16], high: &[u8; 16]) -> V = [*low, *high];
@@ -84,15 +79,15 @@ impl Simd for Neon {
         };
         fn bytes(a: V) -> [u8; 32] = a;
         fn splat32(value: i32) -> V = [vdupq_n_s32(value); 2];
-        fn shift32(a: V, bits: i32) -> V = {
+        fn sra32(a: V, bits: i32) -> V = {
             let ([low, high], by): ([int32x4_t; 2], _) = (transmute(a), vdupq_n_s32(-bits));
             [vshlq_s32(low, by), vshlq_s32(high, by)]
         };
-        fn weave32(a: V) -> V = {
+        fn interleave_lanes32(a: V) -> V = {
             let [low, high]: [int32x4_t; 2] = transmute(a);
             [vzip1q_s32(low, high), vzip2q_s32(low, high)]
         };
-        fn weave64(a: V) -> V = {
+        fn interleave_lanes64(a: V) -> V = {
             let [low, high]: [int64x2_t; 2] = transmute(a);
             [vzip1q_s64(low, high), vzip2q_s64(low, high)]
         };
@@ -101,17 +96,17 @@ impl Simd for Neon {
     in_each_lane! {
         fn add16(a, b: int16x8_t) -> V = vaddq_s16(a, b);
         fn sub16(a, b: int16x8_t) -> V = vsubq_s16(a, b);
-        fn mul16(a, b: int16x8_t) -> V = vmulq_s16(a, b);
-        fn scale16(a, b: int16x8_t) -> V = vqrdmulhq_s16(a, b);
-        fn dot16(a, b: int16x8_t) -> V =
+        fn mullo16(a, b: int16x8_t) -> V = vmulq_s16(a, b);
+        fn mulhrs16(a, b: int16x8_t) -> V = vqrdmulhq_s16(a, b);
+        fn madd16(a, b: int16x8_t) -> V =
             vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b));
         fn add32(a, b: int32x4_t) -> V = vaddq_s32(a, b);
         fn sub32(a, b: int32x4_t) -> V = vsubq_s32(a, b);
-        fn zip8(a, b: uint8x16_t) -> [V; 2] = [vzip1q_u8(a, b), vzip2q_u8(a, b)];
-        fn zip16(a, b: int16x8_t) -> [V; 2] = [vzip1q_s16(a, b), vzip2q_s16(a, b)];
-        fn zip32(a, b: int32x4_t) -> [V; 2] = [vzip1q_s32(a, b), vzip2q_s32(a, b)];
-        fn pick8(a, b: uint8x16_t) -> V = vqtbl1q_u8(a, b);
-        fn narrow32(a, b: int32x4_t) -> V = vqmovn_high_s32(vqmovn_s32(a), b);
-        fn narrow16(a, b: int16x8_t) -> V = vqmovun_high_s16(vqmovun_s16(a), b);
+        fn unpack8(a, b: uint8x16_t) -> [V; 2] = [vzip1q_u8(a, b), vzip2q_u8(a, b)];
+        fn unpack16(a, b: int16x8_t) -> [V; 2] = [vzip1q_s16(a, b), vzip2q_s16(a, b)];
+        fn unpack32(a, b: int32x4_t) -> [V; 2] = [vzip1q_s32(a, b), vzip2q_s32(a, b)];
+        fn shuffle8(a, b: uint8x16_t) -> V = vqtbl1q_u8(a, b);
+        fn packs32(a, b: int32x4_t) -> V = vqmovn_high_s32(vqmovn_s32(a), b);
+        fn packus16(a, b: int16x8_t) -> V = vqmovun_high_s16(vqmovun_s16(a), b);
     }
 }

@@ -1,6 +1,6 @@
 //! The instructions in plain Rust, which is also their definition.
 
-use super::Simd;
+use super::instructions::Simd;
 use bytemuck::{Pod, cast};
 use std::array::from_fn;
 
@@ -50,10 +50,6 @@ impl Simd for Plain {
         Some(Self)
     }
 
-    fn run<R>(self, work: impl FnOnce() -> R) -> R {
-        work()
-    }
-
     instructions! {
         fn load(bytes: &[u8; 32]) -> V = *bytes;
         fn load_lanes(low: &[u8; 16], high: &[u8; 16]) -> V = cast([*low, *high]);
@@ -62,24 +58,24 @@ impl Simd for Plain {
         fn splat32(value: i32) -> V = cast([value; 8]);
         fn add16(a: V, b: V) -> V = each::<_, 16>(a, b, i16::wrapping_add);
         fn sub16(a: V, b: V) -> V = each::<_, 16>(a, b, i16::wrapping_sub);
-        fn mul16(a: V, b: V) -> V = each::<_, 16>(a, b, i16::wrapping_mul);
-        fn scale16(a: V, b: V) -> V =
+        fn mullo16(a: V, b: V) -> V = each::<_, 16>(a, b, i16::wrapping_mul);
+        fn mulhrs16(a: V, b: V) -> V =
             each::<i16, 16>(a, b, |a, b| ((i32::from(a) * i32::from(b) + (1 << 14)) >> 15) as i16);
-        fn dot16(a: V, b: V) -> V = each::<i32, 8>(a, b, |a, b| {
+        fn madd16(a: V, b: V) -> V = each::<i32, 8>(a, b, |a, b| {
             (i32::from(a as i16) * i32::from(b as i16)).wrapping_add((a >> 16) * (b >> 16))
         });
         fn add32(a: V, b: V) -> V = each::<_, 8>(a, b, i32::wrapping_add);
         fn sub32(a: V, b: V) -> V = each::<_, 8>(a, b, i32::wrapping_sub);
-        fn shift32(a: V, bits: i32) -> V = each::<i32, 8>(a, a, |a, _| a >> bits);
-        fn zip8(a: V, b: V) -> [V; 2] = zip::<u8, 32>(a, b);
-        fn zip16(a: V, b: V) -> [V; 2] = zip::<u16, 16>(a, b);
-        fn zip32(a: V, b: V) -> [V; 2] = zip::<u32, 8>(a, b);
-        fn pick8(a: V, places: V) -> V =
+        fn sra32(a: V, bits: i32) -> V = each::<i32, 8>(a, a, |a, _| a >> bits);
+        fn unpack8(a: V, b: V) -> [V; 2] = zip::<u8, 32>(a, b);
+        fn unpack16(a: V, b: V) -> [V; 2] = zip::<u16, 16>(a, b);
+        fn unpack32(a: V, b: V) -> [V; 2] = zip::<u32, 8>(a, b);
+        fn shuffle8(a: V, places: V) -> V =
             from_fn(|i| if places[i] < 128 { a[i & 16 | usize::from(places[i] & 15)] } else { 0 });
-        fn narrow32(a: V, b: V) -> V =
+        fn packs32(a: V, b: V) -> V =
             narrow::<i32, i16, 16>(a, b, |x| x.clamp(-0x8000, 0x7fff) as i16);
-        fn narrow16(a: V, b: V) -> V = narrow::<i16, u8, 32>(a, b, |x| x.clamp(0, 255) as u8);
-        fn weave32(a: V) -> V = weave::<u32, 8>(a);
-        fn weave64(a: V) -> V = weave::<u64, 4>(a);
+        fn packus16(a: V, b: V) -> V = narrow::<i16, u8, 32>(a, b, |x| x.clamp(0, 255) as u8);
+        fn interleave_lanes32(a: V) -> V = weave::<u32, 8>(a);
+        fn interleave_lanes64(a: V) -> V = weave::<u64, 4>(a);
     }
 }

@@ -178,7 +178,7 @@ impl Meter {
     }
 
     /// Forgets the waits so far, which were for the stream to start.
-    pub fn pardon(&self) {
+    pub fn reset_after_warmup(&self) {
         self.update(|state| (state.blame, state.start_up) = (Default::default(), state.elapsed));
     }
 

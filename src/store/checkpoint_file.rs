@@ -21,7 +21,7 @@ impl Checkpoint {
         let path = path.as_ref();
         let mut bytes = Vec::new();
         (File::open(path)
-            .and_then(|file| file.take(Self::MOST_BYTES as u64 + 1).read_to_end(&mut bytes)))
+            .and_then(|file| file.take(Self::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)))
         .map_err(Error::from)
         .and_then(|_| String::from_utf8_lossy(&bytes).parse())
         .map_err(|error| error.context(format!("cannot load {}", path.display())))

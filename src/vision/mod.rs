@@ -7,6 +7,7 @@ pub mod generator;
 mod image_batch;
 mod mixed;
 pub mod scenes;
+mod seek_index;
 
 pub use aspect::AspectBuckets;
 pub use cropping::Cropping;

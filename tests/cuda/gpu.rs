@@ -8,7 +8,10 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 unsafe extern "C" {
     safe fn simulated_install();
     safe fn simulated_work(device: c_int, milliseconds: c_int);
-    pub safe fn simulated_copied_from_pinned(data: *const c_void) -> bool;
+    safe fn simulated_copied_from_pinned(data: *const c_void) -> bool;
+    pub safe fn simulated_newest_pinned_byte() -> u8;
+    pub safe fn gpu_has_context(device: c_int) -> bool;
+    safe fn gpu_is_pinned(data: *const c_void) -> bool;
 }
 
 pub static IS_REAL: LazyLock<bool> = LazyLock::new(|| {
@@ -39,4 +42,11 @@ pub fn keep_busy(device: Device) {
             (0..8).for_each(|_| drop(square.matmul(&square)));
         }
     }
+}
+
+/// Whether a batch at `address` could be copied without a stop on the way. A real driver says if
+/// the memory is pinned, and the simulated one if a copy has also been made from it.
+pub fn was_pinned(address: usize) -> bool {
+    let data = std::ptr::without_provenance(address);
+    if *IS_REAL { gpu_is_pinned(data) } else { simulated_copied_from_pinned(data) }
 }

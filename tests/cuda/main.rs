@@ -5,8 +5,8 @@ mod gpu;
 
 use forebay::tch::{Device, Kind, Tensor};
 use forebay::{
-    Array, Batches, Dataset, EncodedImage, ErrorKind, IMAGENET, ImageBatch, Layout, PipelineExt,
-    Result, Stack, ToDevice, Upload, bf16,
+    Array, Batches, Collate, Dataset, EncodedImage, ErrorKind, IMAGENET, ImageBatch, Layout,
+    PipelineExt, Result, Row, Rows, Stack, ToDevice, Upload, bf16,
 };
 use std::collections::BTreeMap;
 use std::sync::mpsc;
@@ -114,12 +114,82 @@ fn copies_run_ahead_by_the_depth_straight_from_the_collators_memory() {
     drop(batches.next().unwrap().unwrap());
     for _ in 0..1 + 3 {
         let address = copies.recv_timeout(Duration::from_secs(60)).unwrap();
-        assert!(
-            *gpu::IS_REAL
-                || gpu::simulated_copied_from_pinned(std::ptr::without_provenance(address))
-        );
+        assert!(gpu::was_pinned(address));
     }
     assert!(copies.recv_timeout(Duration::from_millis(100)).is_err());
+}
+
+#[test]
+fn only_the_gpu_in_use_gets_a_context() {
+    let (device, _turn) = gpu::take();
+    // A new thread's current device is GPU 0.
+    let consume = move || numbered(10, 0).prefetch_to(device, 2).blocking().flatten().count();
+    assert_eq!(std::thread::spawn(consume).join().unwrap(), 10);
+    for index in 0..forebay::tch::Cuda::device_count() {
+        let is_in_use = device == Device::Cuda(index as usize);
+        assert_eq!(gpu::gpu_has_context(index as i32), is_in_use, "GPU {index}");
+    }
+}
+
+#[test]
+fn fresh_pinned_memory_is_zeroed_before_a_collator_gets_it() {
+    /// Reports what was in its buffer before any row was written.
+    struct Peek;
+
+    impl Collate<u64> for Peek {
+        type Buffer = Array<u8>;
+        type Part = ();
+        type Output = Array<u8>;
+
+        fn start(&self, rows: &Rows) -> Result<Array<u8>> {
+            // No other test needs a block this large, so none is there to be reused.
+            let _slots = rows.slots::<u8>(&[20 << 20])?;
+            Ok(vec![gpu::simulated_newest_pinned_byte()].into())
+        }
+
+        fn write(&self, _: &Array<u8>, _: u64, _: &mut Row) -> Result<()> {
+            Ok(())
+        }
+
+        fn finish(&self, seen: Array<u8>, _: Vec<()>, _: &Rows) -> Result<Array<u8>> {
+            assert_eq!(seen.as_slice(), [0]);
+            Ok(seen)
+        }
+    }
+
+    let (device, _turn) = gpu::take();
+    if *gpu::IS_REAL {
+        return eprintln!("skipped: only the simulated device fills fresh memory with a pattern");
+    }
+    let batches = Dataset::from_fn(1, Ok).batch(1).collate(Peek).prefetch_to(device, 1);
+    batches.blocking().next().unwrap().unwrap();
+}
+
+#[test]
+#[ignore = "a long run, for the GPU bundle"]
+fn no_batch_of_100_000_is_corrupt() {
+    const STEPS: u64 = 100_000;
+    const HELD: usize = 500;
+    let (device, _turn) = gpu::take();
+    let rows = Dataset::from_fn(2 * STEPS, |n| Ok(vec![n as i32; 4096]));
+    let batches = rows.batch(2).collate(Stack).prefetch_to(device, 2).blocking();
+    let (mut seen, mut checked, mut corrupt) = (Vec::new(), 0, 0);
+    for batch in batches {
+        // The host runs ahead of a busy GPU, which is when a wrong protocol reuses memory.
+        if seen.is_empty() {
+            gpu::keep_busy(device);
+        }
+        seen.push(read(&batch.unwrap()));
+        if seen.len() == HELD {
+            for batch in seen.drain(..) {
+                let due = Tensor::from_slice(&[2 * checked, 2 * checked + 1]).view([2, 1]);
+                corrupt += u32::from(!batch.to(Device::Cpu).equal(&due.repeat([1, 4096])));
+                checked += 1i32;
+            }
+        }
+    }
+    println!("{corrupt} corrupt batches in {checked}");
+    assert_eq!((checked as u64, corrupt), (STEPS, 0));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 // Two simulated GPUs that register with libtorch as CUDA. They keep the rules that make a wrong
 // copy protocol corrupt data: each stream runs on a thread of its own, queued work keeps no memory
-// alive, and freed memory is reused at once on the stream that it came from.
+// alive, and freed memory is reused at once on the stream that it came from. As in CUDA,
+// setting a device or calling into the runtime makes a context there.
 #include <ATen/Context.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/core/CachingHostAllocator.h>
@@ -28,6 +29,17 @@ constexpr DeviceIndex DEVICES = 2;
 thread_local DeviceIndex current_device = 0;
 thread_local c10::StreamId current_streams[DEVICES] = {};
 
+std::atomic<bool> has_context[DEVICES];
+
+void set_device(DeviceIndex device) { has_context[current_device = device] = true; }
+
+// What libtorch's CUDA back end does around each call on an event.
+void visit_device(DeviceIndex device) {
+  DeviceIndex earlier = current_device;
+  set_device(device);
+  set_device(earlier);
+}
+
 Device resolved(Device device) { return device.has_index() ? device : Device(c10::kCUDA, current_device); }
 
 Stream stream_on(Device device, c10::StreamId id) { return Stream(Stream::UNSAFE, resolved(device), id); }
@@ -50,6 +62,7 @@ struct Machine {
   std::unordered_map<Stream, Done> tails;
   std::list<Block *> free_blocks;
   std::set<const void *> pinned_sources;
+  const char *newest_pinned;
 } &machine = *new Machine;
 
 // A stream is a chain of threads, each of which waits for the one before it.
@@ -99,7 +112,11 @@ void record_stream(at::Tensor &tensor, Stream stream) {
 
 // libtorch's own caching of pinned memory, on simulated events.
 struct PinnedCache : at::CachingHostAllocatorImpl<Stream, Done> {
-  void allocate_host_memory(size_t bytes, void **data) override { *data = std::malloc(bytes); }
+  void allocate_host_memory(size_t bytes, void **data) override {
+    has_context[current_device] = true;
+    std::lock_guard lock(machine.mutex);
+    machine.newest_pinned = static_cast<char *>(*data = std::memset(std::malloc(bytes), 0x55, bytes));
+  }
   void free_block(at::HostBlock<Stream> *block) override { std::free(block->ptr_); }
   void record_stream(std::optional<std::vector<Done>> &uses, Stream stream) override {
     uses->push_back(enqueue(stream));
@@ -116,9 +133,11 @@ struct Runtime final : c10::impl::DeviceGuardImplInterface {
   DeviceIndex deviceCount() const noexcept override { return DEVICES; }
   Device getDevice() const override { return Device(c10::kCUDA, current_device); }
   void uncheckedSetDevice(Device device) const noexcept override { current_device = device.index(); }
-  void setDevice(Device device) const override { uncheckedSetDevice(device); }
+  void setDevice(Device device) const override { set_device(device.index()); }
   Device exchangeDevice(Device device) const override {
-    return Device(c10::kCUDA, std::exchange(current_device, device.index()));
+    Device earlier = getDevice();
+    set_device(device.index());
+    return earlier;
   }
 
   Stream getStream(Device device) const override { return current_stream(device); }
@@ -132,13 +151,21 @@ struct Runtime final : c10::impl::DeviceGuardImplInterface {
   }
 
   void record(void **event, const Stream &stream, DeviceIndex, c10::EventFlag) const override {
+    visit_device(stream.device_index());
     delete static_cast<Done *>(std::exchange(*event, new Done(enqueue(stream))));
   }
   void block(void *event, const Stream &stream) const override {
+    visit_device(stream.device_index());
     enqueue(stream, [done = *static_cast<Done *>(event)] { done.wait(); });
   }
-  bool queryEvent(void *event) const override { return is_done(*static_cast<Done *>(event)); }
-  void destroyEvent(void *event, DeviceIndex) const noexcept override { delete static_cast<Done *>(event); }
+  bool queryEvent(void *event) const override {
+    has_context[current_device] = true;
+    return is_done(*static_cast<Done *>(event));
+  }
+  void destroyEvent(void *event, DeviceIndex device) const noexcept override {
+    visit_device(device);
+    delete static_cast<Done *>(event);
+  }
 };
 
 struct Hooks final : at::CUDAHooksInterface {
@@ -146,7 +173,7 @@ struct Hooks final : at::CUDAHooksInterface {
   bool hasCUDA() const override { return true; }
   bool isBuilt() const override { return true; }
   bool isAvailable() const override { return true; }
-  bool hasPrimaryContext(DeviceIndex) const override { return true; }
+  bool hasPrimaryContext(DeviceIndex device) const override { return has_context[device]; }
   DeviceIndex deviceCount() const override { return DEVICES; }
   c10::Allocator *getPinnedMemoryAllocator() const override { return &pinned_allocator; }
 };
@@ -213,6 +240,17 @@ void simulated_work(int device, int milliseconds) {
   enqueue(current_stream(Device(c10::kCUDA, device)),
           [=] { std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds)); });
 }
+
+// The first byte of the pinned block that was last taken from the system.
+char simulated_newest_pinned_byte() {
+  std::lock_guard lock(machine.mutex);
+  return *machine.newest_pinned;
+}
+
+// These two ask libtorch, and so also answer for a real GPU.
+bool gpu_has_context(int device) { return at::detail::getCUDAHooks().hasPrimaryContext(device); }
+
+bool gpu_is_pinned(const void *data) { return at::detail::getCUDAHooks().isPinnedPtr(data); }
 
 // Whether a copy that did not block has been made straight from `data`.
 bool simulated_copied_from_pinned(const void *data) {

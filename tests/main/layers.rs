@@ -1,33 +1,75 @@
-//! The modules of src/ import one way.
+//! The files of src/ import one way.
 
+use crate::support::imports::{Graph, graph};
+use std::collections::BTreeSet;
 use std::path::Path;
 
-/// Each may use only those before it.
-const LAYERS: &str = "error macros simd sync rng array stats plan exec store row collate dataset image \
-                      record source transform prior tokens vision device";
+/// Each may import only from those before it.
+const LAYERS: &str = "error macros simd sync warning rng array stats image plan exec store row \
+                      collate dataset record format transform source prior tokens vision device";
 
-#[test]
-fn no_module_imports_from_a_later_layer() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let layer = |name: &str| LAYERS.split(' ').position(|layer| layer == name);
-    let mut imports = 0;
-    for file in walkdir::WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path()) {
-        let top = file.strip_prefix(&root).unwrap().iter().next().unwrap_or_default();
-        let top = top.to_str().unwrap().trim_end_matches(".rs");
-        if file.extension().is_none_or(|extension| extension != "rs")
-            || ["lib", "bin"].contains(&top)
-        {
-            continue;
-        }
-        let (own, text) = (layer(top).expect(top), std::fs::read_to_string(&file).unwrap());
-        let lines = text.lines().take_while(|&line| line != "#[cfg(test)]");
-        for line in lines.filter(|line| !line.trim_start().starts_with("//")) {
-            for path in line.split("crate::").skip(1) {
-                let used = layer(path.split(|c: char| !c.is_alphabetic()).next().unwrap());
-                assert!(used.is_some_and(|used| used <= own), "{}: {line}", file.display());
-                imports += 1;
+fn graph_of(folder: &str) -> Graph {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
+    let paths = walkdir::WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path());
+    graph(paths.filter_map(|path| {
+        let name = path.strip_prefix(&root).unwrap().to_str().unwrap().replace('\\', "/");
+        (name.ends_with(".rs") && !name.starts_with("bin/"))
+            .then(|| (name, std::fs::read_to_string(&path).unwrap()))
+    }))
+}
+
+/// Each set of modules that all import each other, directly or not.
+fn loops(graph: &Graph) -> BTreeSet<Vec<&str>> {
+    let reachable = |start: &String| {
+        let (mut seen, mut next) = (BTreeSet::new(), Vec::from_iter(&graph[start]));
+        while let Some(module) = next.pop() {
+            if seen.insert(module.clone()) {
+                next.extend(&graph[module]);
             }
         }
+        (start.clone(), seen)
+    };
+    let reach: Graph = graph.keys().map(reachable).collect();
+    let around = |one: &String| {
+        let is_mutual =
+            |other: &&String| reach[one].contains(*other) && reach[*other].contains(one);
+        graph.keys().filter(is_mutual).map(String::as_str).collect::<Vec<_>>()
+    };
+    graph.keys().map(around).filter(|members| !members.is_empty()).collect()
+}
+
+#[test]
+fn no_folder_imports_from_a_later_layer() {
+    let layer = |module: &str| {
+        let top = module.split('/').next().unwrap();
+        LAYERS.split(' ').position(|layer| layer == top).expect(module)
+    };
+    let graph = graph_of("src");
+    let modules = graph.iter().filter(|(module, _)| !module.is_empty());
+    let imports = modules.flat_map(|(module, used)| used.iter().map(move |used| (module, used)));
+    let (upward, downward): (Vec<_>, Vec<_>) =
+        imports.partition(|(module, used)| used.is_empty() || layer(used) > layer(module));
+    assert!(upward.is_empty(), "{upward:#?}");
+    assert!(downward.len() > 1000, "only {} imports were found", downward.len());
+}
+
+#[test]
+fn no_files_import_each_other_in_a_loop() {
+    for graph in ["src", "src/bin/forebay"].map(graph_of) {
+        assert!(loops(&graph).is_empty(), "{:#?}", loops(&graph));
     }
-    assert!(imports > 500, "{imports}");
+}
+
+#[test]
+fn a_loop_is_seen_through_re_exports_and_inline_paths_but_not_in_tests() {
+    let files = [
+        ("lib.rs", "mod a; mod b; mod c; pub use a::{One as Renamed};"),
+        ("a/mod.rs", "mod one; pub(crate) use one::One;"),
+        ("a/one.rs", "pub struct One(crate::b::Two);"),
+        ("b.rs", "use super::{Renamed, c}; #[cfg(test)] mod tests { use crate::c::Three; }"),
+        ("c.rs", "use crate::b::*;"),
+    ];
+    let graph = graph(files.map(|(name, text)| (name.to_owned(), text.to_owned())));
+    assert_eq!(Vec::from_iter(loops(&graph)), [["a/one", "b"]]);
+    assert_eq!(Vec::from_iter(&graph["c"]), ["b"]);
 }

@@ -2,7 +2,7 @@
 
 use crate::failure::Outcome;
 use crate::output;
-use crate::source::Place;
+use crate::source::SourceArgs;
 use clap::Args;
 
 #[derive(Args)]
@@ -14,7 +14,7 @@ pub struct Head {
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     columns: Option<Vec<String>>,
     #[command(flatten)]
-    place: Place,
+    place: SourceArgs,
 }
 
 impl Head {

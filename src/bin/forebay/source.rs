@@ -14,7 +14,7 @@ fn seconds(text: &str) -> Result<Duration, String> {
 }
 
 #[derive(Args)]
-pub struct Place {
+pub struct SourceArgs {
     /// A folder, a file, a glob or brace pattern, or a URL
     source: PathBuf,
     /// The split of a Hugging Face dataset
@@ -57,7 +57,7 @@ fn with<T, V>(target: T, value: Option<V>, set: impl FnOnce(T, V) -> T) -> T {
     }
 }
 
-impl Place {
+impl SourceArgs {
     fn reach(&self, place: &Path) -> Location {
         let location = with(Location::from(place), self.endpoint.as_ref(), Location::endpoint);
         let location = with(location, self.retry_for, Location::retry_for);
@@ -104,7 +104,7 @@ pub struct Images {
     #[arg(long)]
     pub unlabeled: bool,
     #[command(flatten)]
-    pub place: Place,
+    pub place: SourceArgs,
     /// The field that holds the image [default: found by its name and type]
     #[arg(long, value_name = "NAME", help_heading = "Records")]
     image_field: Option<String>,

@@ -1,15 +1,17 @@
 //! PNG files whose pixels are labels.
 
-use crate::error::{Error, Result, decoding};
+use crate::error::{Error, Result, guarded, library_call};
 use crate::image::geometry::Size;
+use crate::image::plane::zeroed;
 use png::ColorType;
 
 /// The stored numbers of a grey or palette PNG: not scaled, and not looked up.
 pub(crate) fn decode_indices(file: &[u8], max_pixels: u64) -> Result<(Size, Vec<u16>)> {
     let damaged = |cause| Error::corrupt(cause).context("it is not a whole PNG file");
-    decoding(|| {
+    guarded("decode", || {
         let mut reader =
-            png::Decoder::new(std::io::Cursor::new(file)).read_info().map_err(damaged)?;
+            library_call("PNG", || png::Decoder::new(std::io::Cursor::new(file)).read_info())?
+                .map_err(damaged)?;
         let info = reader.info();
         let size = Size { width: info.width as usize, height: info.height as usize };
         if !matches!(info.color_type, ColorType::Grayscale | ColorType::Indexed) {
@@ -19,8 +21,8 @@ pub(crate) fn decode_indices(file: &[u8], max_pixels: u64) -> Result<(Size, Vec<
             )));
         }
         super::check_size(size, max_pixels)?;
-        let mut bytes = vec![0; reader.output_buffer_size().unwrap_or(0)];
-        let frame = reader.next_frame(&mut bytes).map_err(damaged)?;
+        let mut bytes = zeroed(reader.output_buffer_size().unwrap_or(0))?;
+        let frame = library_call("PNG", || reader.next_frame(&mut bytes))?.map_err(damaged)?;
         if (frame.width, frame.height) != reader.info().size() {
             return Err(Error::corrupt("its first frame does not fill it"));
         }

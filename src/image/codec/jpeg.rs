@@ -1,9 +1,9 @@
 //! JPEG through zune-jpeg: what the project's own decoder passes on, and the verdict on damage.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, library_call};
 use crate::image::geometry::Rect;
-use crate::image::jpeg::{END, Jpeg};
-use crate::image::plane::{room, row_triples, split};
+use crate::image::jpeg::{EOI, Jpeg};
+use crate::image::plane::{ensure_len, row_triples, split};
 use zune_core::bytestream::ZCursor;
 use zune_core::colorspace::ColorSpace;
 use zune_core::options::DecoderOptions;
@@ -22,8 +22,8 @@ fn tidy(jpeg: &Jpeg, copy: &mut Vec<u8>) {
     copy.extend_from_slice(jpeg.scans);
     // A sequential file is complete when its last block is. A progressive one could have more
     // scans, so it needs its own end marker.
-    if !jpeg.progressive && !copy.ends_with(&END) {
-        copy.extend(END);
+    if !jpeg.progressive && !copy.ends_with(&EOI) {
+        copy.extend(EOI);
     }
 }
 
@@ -34,7 +34,7 @@ fn failure(jpeg: &Jpeg, cause: Option<DecodeErrors>, row: usize) -> Error {
         format!(", in row {row} of {}", jpeg.size.height)
     };
     match cause {
-        Some(cause) if memchr::memmem::find(jpeg.scans, &END).is_some() => {
+        Some(cause) if memchr::memmem::find(jpeg.scans, &EOI).is_some() => {
             let cause = cause.to_string();
             Error::corrupt(format!(
                 "the JPEG data is damaged{place}: {}",
@@ -65,7 +65,8 @@ pub(in crate::image) fn decode(
         ZCursor::new(&copy[..]),
         options.jpeg_set_out_colorspace(ColorSpace::RGBA),
     );
-    decoder.decode_headers().map_err(|cause| failure(jpeg, Some(cause), 0))?;
+    library_call("JPEG", || decoder.decode_headers())?
+        .map_err(|cause| failure(jpeg, Some(cause), 0))?;
     // The decoder cannot widen samples that are stored as RGB.
     let narrow = decoder.input_colorspace() == Some(ColorSpace::RGB);
     if narrow {
@@ -74,13 +75,13 @@ pub(in crate::image) fn decode(
 
     // Only a file that visibly reaches its end may be left before then.
     let (width, height) = (jpeg.size.width, jpeg.size.height);
-    let needed = if jpeg.scans.ends_with(&END) { region.top + region.height } else { height };
+    let needed = if jpeg.scans.ends_with(&EOI) { region.top + region.height } else { height };
     // With room for a whole band of rows, the decoder writes it in place.
-    let band = room(band, 4 * width * 64)?;
+    let band = ensure_len(band, 4 * width * 64)?;
     let (mut scanlines, mut outs) = (decoder.scanline_output(), row_triples(out, region.width));
     let mut row = 0;
     while row < needed {
-        let rows = match scanlines.read_scanlines(band, width * 4) {
+        let rows = match library_call("JPEG", || scanlines.read_scanlines(band, width * 4))? {
             Ok(ScanlineReadStatus::RowsProcessed { rows: rows @ 1.. }) => rows,
             stopped => return Err(failure(jpeg, stopped.err(), row)),
         };

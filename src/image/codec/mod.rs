@@ -1,20 +1,22 @@
 //! The seam between file formats and everything else: read the header, then decode one region.
 
+mod bmp;
 mod indices;
 mod jpeg;
 mod other;
+mod tiff;
 
 pub(crate) use indices::decode_indices;
 #[cfg(fuzzing)]
 pub(super) use jpeg::decode as library_jpeg;
 
-use super::encoded::DecodeOptions;
 use super::geometry::{Rect, Size};
-use super::jpeg::{Decoder, Frame, Jpeg, Points};
+use super::jpeg::{Decoder, Frame, Jpeg, SeekPoints};
+use super::options::DecodeOptions;
 use super::orientation::Orientation;
-use super::plane::{Plane, Rgb, room};
+use super::plane::{Plane, Rgb, ensure_len};
 use super::seek::SeekIndex;
-use crate::error::{Error, Result, decoding};
+use crate::error::{Error, Result, guarded};
 use std::sync::LazyLock;
 
 /// A thread's reusable memory.
@@ -28,18 +30,9 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
-    /// Lets go of what an unusually large picture needed.
-    pub fn trim(&mut self) {
-        const MOST_KEPT: usize = 128 << 20;
-        if self.decoder.bytes()
-            + self.file.capacity()
-            + self.pixels.len()
-            + self.stored.len()
-            + self.upright.len()
-            > MOST_KEPT
-        {
-            *self = Self::default();
-        }
+    pub fn bytes(&self) -> u64 {
+        let buffers = [&self.file, &self.pixels, &self.stored, &self.upright].map(Vec::capacity);
+        (self.decoder.bytes() + buffers.iter().sum::<usize>()) as u64
     }
 }
 
@@ -76,7 +69,7 @@ fn check_size(size: Size, limit: u64) -> Result<()> {
 
 impl<'a> Picture<'a> {
     pub fn open(file: &'a [u8], options: DecodeOptions) -> Result<Self> {
-        decoding(|| {
+        guarded("decode", || {
             let (stored, exif, codec) = if file.starts_with(&[0xff, 0xd8]) {
                 let jpeg = Jpeg::parse(file)?;
                 (jpeg.size, jpeg.orientation, Codec::Jpeg(jpeg))
@@ -99,39 +92,52 @@ impl<'a> Picture<'a> {
         self.orientation.upright_size(self.stored)
     }
 
+    /// About how much memory it takes to decode `region`, judged by the header.
+    pub fn scratch_bytes(&self, region: Rect) -> u64 {
+        let planes = 3 * region.size().pixels() as u64;
+        let upright = if self.orientation == Orientation::default() { 0 } else { planes };
+        let decoder = match &self.codec {
+            // Its scans fill in 16-bit coefficients for the whole picture.
+            Codec::Jpeg(jpeg) if jpeg.progressive => 6 * self.stored.pixels() as u64,
+            Codec::Jpeg(_) => planes,
+            Codec::Other(other) => other.scratch_bytes(),
+        };
+        decoder.saturating_add(planes + upright)
+    }
+
     /// The pixels of `region`, which lies within the upright picture. A codec may leave out any
     /// work that the region does not need, but must still refuse a truncated file.
     pub fn decode(self, region: Rect, scratch: &mut Scratch) -> Result<Rgb<'_>> {
         self.decode_reduced(region, 1.0, scratch).map(|(planes, _)| planes)
     }
 
-    /// As `decode`, but if the options and the codec allow it, up to `most` times smaller each way.
+    /// As `decode`, but if the options and the codec allow it, up to `max_scale` times smaller each way.
     pub fn decode_reduced(
         self,
         region: Rect,
-        most: f64,
+        max_scale: f64,
         scratch: &mut Scratch,
     ) -> Result<(Rgb<'_>, Reduction)> {
         let Scratch { decoder, file, pixels, stored, upright } = scratch;
         let (orientation, wanted) =
             (self.orientation, self.orientation.stored_rect(self.stored, region));
-        let scale = decoding(|| {
+        let scale = guarded("decode", || {
             match self.codec {
                 Codec::Jpeg(jpeg) => {
                     if let Some(frame) = &Frame::new(&jpeg).filter(|_| !*LIBRARY_ONLY) {
                         let fits = |&scale: &usize| {
-                            self.reduces && frame.can_reduce() && scale as f64 <= most
+                            self.reduces && frame.can_reduce() && scale as f64 <= max_scale
                         };
                         let scale = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
                         let (part, points) = (
                             wanted.reduced(scale),
                             self.index.map(|index| index.points(jpeg.file, frame, decoder)),
                         );
-                        let out = room(stored, 3 * part.size().pixels())?;
+                        let out = ensure_len(stored, 3 * part.size().pixels())?;
                         if decoder.decode(
                             frame,
                             (part, scale),
-                            Points(points.as_deref().unwrap_or_default()),
+                            SeekPoints(points.as_deref().unwrap_or_default()),
                             out,
                         )? {
                             return Ok(scale);
@@ -142,11 +148,11 @@ impl<'a> Picture<'a> {
                         wanted,
                         file,
                         pixels,
-                        room(stored, 3 * wanted.size().pixels())?,
+                        ensure_len(stored, 3 * wanted.size().pixels())?,
                     )
                 }
                 Codec::Other(other) => {
-                    other.decode(wanted, room(stored, 3 * wanted.size().pixels())?)
+                    other.decode(wanted, ensure_len(stored, 3 * wanted.size().pixels())?)
                 }
             }
             .map(|()| 1)
@@ -162,7 +168,7 @@ impl<'a> Picture<'a> {
         if orientation == Orientation::default() {
             return Ok((planes, reduction));
         }
-        let upright = room(upright, 3 * size.pixels())?;
+        let upright = ensure_len(upright, 3 * size.pixels())?;
         for (plane, out) in planes.into_iter().zip(upright.chunks_exact_mut(size.pixels())) {
             orientation.apply(plane, out);
         }

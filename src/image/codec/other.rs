@@ -1,32 +1,61 @@
-//! PNG, WebP, TIFF, BMP and PNM, through the `image` crate.
+//! PNG, WebP, TIFF, BMP, GIF and PNM, mostly through the `image` crate.
 
-use crate::error::{Error, Result};
-use crate::image::encoded::DecodeOptions;
+use super::bmp;
+use super::tiff::{self, Tiff};
+use crate::error::{Error, ErrorKind, Result, library_call};
 use crate::image::geometry::{Rect, Size};
-use crate::image::plane::{row_triples, split};
-use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+use crate::image::ifd::Ifd;
+use crate::image::metadata::Metadata;
+use crate::image::options::DecodeOptions;
+use crate::image::plane::{row_triples, split, zeroed};
+use image::{ColorType, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 use std::io::Cursor;
+
+enum Decoder<'a> {
+    Library(Box<dyn ImageDecoder + 'a>),
+    Tiff(Tiff<'a>),
+}
 
 pub(super) struct Other<'a> {
     pub size: Size,
     /// The EXIF value.
     pub orientation: u8,
-    decoder: Box<dyn ImageDecoder + 'a>,
+    file: &'a [u8],
+    decoder: Decoder<'a>,
     format: ImageFormat,
-    background: Option<[u8; 3]>,
+    options: DecodeOptions,
 }
 
-fn name(format: ImageFormat) -> String {
-    format!("{format:?}").to_uppercase()
+fn call<T>(format: ImageFormat, call: impl FnOnce() -> Result<T, ImageError>) -> Result<T> {
+    let name = || format!("{format:?}").to_uppercase();
+    library_call("image", call)?.map_err(|cause| {
+        let verdict = match &cause {
+            ImageError::Unsupported(_) => "is not supported",
+            ImageError::IoError(io) => match io.kind() {
+                std::io::ErrorKind::OutOfMemory => {
+                    return Error::new(ErrorKind::OutOfMemory, "there is no memory to decode it");
+                }
+                std::io::ErrorKind::UnexpectedEof => "is truncated",
+                _ => "is damaged",
+            },
+            _ => "is damaged",
+        };
+        Error::corrupt(cause).context(format!("the {} data {verdict}", name()))
+    })
 }
 
-fn failure(format: ImageFormat, cause: ImageError) -> Error {
-    let verdict = match &cause {
-        ImageError::Unsupported(_) => "is not supported",
-        ImageError::IoError(io) if io.kind() == std::io::ErrorKind::UnexpectedEof => "is truncated",
-        _ => "is damaged",
-    };
-    Error::corrupt(cause).context(format!("the {} data {verdict}", name(format)))
+/// The name of a format that is recognised but not decoded.
+fn unsupported_format(file: &[u8]) -> Option<&'static str> {
+    let brand = file.get(4..12).unwrap_or_default();
+    Some(match (file, brand) {
+        (_, b"ftypavif" | b"ftypavis") => "AVIF",
+        (_, b"ftypheic" | b"ftypheix" | b"ftypmif1" | b"ftypmsf1") => "HEIF",
+        ([0xff, 0x0a, ..], _) | (_, b"JXL \r\n\x87\n") => "JPEG XL",
+        ([0xff, 0x4f, 0xff, 0x51, ..], _) | (_, b"jP  \r\n\x87\n") => "JPEG 2000",
+        ([b'8', b'B', b'P', b'S', ..], _) => "Photoshop's format",
+        _ if file.get(128..132) == Some(b"DICM") => "DICOM",
+        _ => return None,
+    })
 }
 
 fn unknown(file: &[u8]) -> Error {
@@ -42,57 +71,122 @@ fn unknown(file: &[u8]) -> Error {
     })
 }
 
+fn library_decoder<'a>(
+    file: &'a [u8],
+    format: ImageFormat,
+    options: DecodeOptions,
+) -> Result<Box<dyn ImageDecoder + 'a>> {
+    let mut reader = ImageReader::with_format(Cursor::new(file), format);
+    // Pixels are limited by the caller. This bounds what a header alone can make a decoder take.
+    let mut limits = Limits::default();
+    limits.max_alloc = Some(options.max_pixels.saturating_mul(16).max(64 << 20));
+    reader.limits(limits);
+    Ok(Box::new(call(format, || reader.into_decoder())?))
+}
+
+fn read_pixels(
+    decoder: Box<dyn ImageDecoder + '_>,
+    format: ImageFormat,
+) -> Result<(Vec<u8>, ColorType)> {
+    let (mut pixels, colour) = (zeroed(decoder.total_bytes() as usize)?, decoder.color_type());
+    call(format, || decoder.read_image(&mut pixels)).map(|()| (pixels, colour))
+}
+
 impl<'a> Other<'a> {
     pub fn open(file: &'a [u8], options: DecodeOptions) -> Result<Self> {
-        let format = image::guess_format(file).map_err(|_| unknown(file))?;
-        // A WebP's EXIF follows its pixels, so the decoder would not miss it, and turn nothing.
-        if let (ImageFormat::WebP, Some(&len)) = (format, file[4.min(file.len())..].first_chunk())
-            && (file.len() as u64) < u64::from(u32::from_le_bytes(len)) + 8
-        {
-            return Err(Error::corrupt(format!(
-                "the WEBP data is truncated: it ends at byte {}",
-                file.len()
-            )));
+        let format = match (Ifd::new(file), unsupported_format(file)) {
+            (Some(_), _) => ImageFormat::Tiff,
+            (_, Some(name)) => return Err(Error::corrupt(format!("{name} is not supported"))),
+            _ => image::guess_format(file).map_err(|_| unknown(file))?,
+        };
+        let metadata = match format {
+            ImageFormat::Png => Metadata::of_png(file)?,
+            ImageFormat::WebP => Metadata::of_webp(file)?,
+            ImageFormat::Tiff => Metadata::of_tiff(file),
+            _ => Metadata::default(),
+        };
+        let (size, decoder) = match Tiff::open(file) {
+            Some(tiff) => (tiff.size, Decoder::Tiff(tiff)),
+            None => {
+                let decoder = library_decoder(file, format, options)?;
+                let (width, height) = decoder.dimensions();
+                (Size { width: width as usize, height: height as usize }, Decoder::Library(decoder))
+            }
+        };
+        Ok(Self { size, orientation: metadata.orientation(), file, decoder, format, options })
+    }
+
+    /// About how much memory the decoder takes.
+    pub fn scratch_bytes(&self) -> u64 {
+        match &self.decoder {
+            // The PNG decoder works row by row. The others keep a second copy of the pixels.
+            Decoder::Library(decoder) if self.format == ImageFormat::Png => decoder.total_bytes(),
+            Decoder::Library(decoder) => decoder.total_bytes().saturating_mul(2),
+            Decoder::Tiff(_) => self.size.pixels() as u64 * 12,
         }
-        let mut reader = ImageReader::with_format(Cursor::new(file), format);
-        // Pixels are limited by the caller. This bounds what a header alone can make a decoder take.
-        let mut limits = Limits::default();
-        limits.max_alloc = Some(options.max_pixels.saturating_mul(16).max(64 << 20));
-        reader.limits(limits);
-        let mut decoder = reader.into_decoder().map_err(|cause| failure(format, cause))?;
-        let (width, height) = decoder.dimensions();
-        Ok(Self {
-            size: Size { width: width as usize, height: height as usize },
-            orientation: decoder.orientation().map_or(1, |orientation| orientation.to_exif()),
-            decoder: Box::new(decoder),
-            format,
-            background: options.background,
-        })
     }
 
     /// Writes the three planes of `region` into `out`.
     pub fn decode(self, region: Rect, out: &mut [u8]) -> Result<()> {
-        let image = DynamicImage::from_decoder(self.decoder)
-            .map_err(|cause| failure(self.format, cause))?;
-        let (mut values, channels) = match image {
-            DynamicImage::ImageRgb8(image) => (image.into_raw(), 3),
-            image => (image.into_rgba8().into_raw(), 4),
+        let Self { file, format, size, options, .. } = self;
+        let (pixels, colour) = match self.decoder {
+            Decoder::Tiff(tiff) => (tiff.decode()?, ColorType::Rgba8),
+            _ if format == ImageFormat::Bmp && bmp::is_run_length_encoded(file) => {
+                read_pixels(library_decoder(&bmp::expanded(file, size)?, format, options)?, format)?
+            }
+            Decoder::Library(decoder) => read_pixels(decoder, format)?,
         };
-        let rows = values.chunks_exact_mut(self.size.width * channels).skip(region.top);
+        let is_premultiplied = colour.has_alpha() && tiff::is_premultiplied(file);
+        let (pixel_len, mut rgba) =
+            (usize::from(colour.bytes_per_pixel()), vec![[0; 4]; region.width]);
+        let rows = pixels.chunks_exact(size.width * pixel_len).skip(region.top);
         for (row, out) in rows.zip(row_triples(out, region.width)) {
-            let row = &mut row[region.left * channels..][..region.width * channels];
-            if channels == 3 {
+            let row = &row[region.left * pixel_len..][..region.width * pixel_len];
+            if colour == ColorType::Rgb8 {
                 split::<3>(row.as_chunks().0, out);
                 continue;
             }
-            let pixels = row.as_chunks_mut().0;
-            if let Some(under) = self.background {
-                pixels.iter_mut().for_each(|over| *over = blend(*over, under));
+            to_rgba(row, colour, &mut rgba);
+            if is_premultiplied {
+                rgba.iter_mut().for_each(|pixel| *pixel = unpremultiplied(*pixel));
             }
-            split::<4>(pixels, out);
+            if let Some(under) = options.background {
+                rgba.iter_mut().for_each(|over| *over = blend(*over, under));
+            }
+            split::<4>(&rgba, out);
         }
         Ok(())
     }
+}
+
+/// Converts one row, so that a large picture is never held in two types at once.
+fn to_rgba(row: &[u8], colour: ColorType, out: &mut [[u8; 4]]) {
+    fn convert<const N: usize>(row: &[u8], out: &mut [[u8; 4]], value: impl Fn([u8; N]) -> u8) {
+        let samples = row.as_chunks().0;
+        for (pixel, out) in samples.chunks_exact(samples.len() / out.len()).zip(out) {
+            *out = match *pixel {
+                [grey] => [value(grey), value(grey), value(grey), 255],
+                [grey, alpha] => [grey, grey, grey, alpha].map(&value),
+                [r, g, b] => [value(r), value(g), value(b), 255],
+                _ => [pixel[0], pixel[1], pixel[2], pixel[3]].map(&value),
+            };
+        }
+    }
+    match colour.bytes_per_pixel() / colour.channel_count() {
+        _ if colour == ColorType::Rgba8 => out.copy_from_slice(row.as_chunks().0),
+        _ if colour == ColorType::L8 => {
+            out.iter_mut().zip(row).for_each(|(out, &grey)| *out = [grey, grey, grey, 255]);
+        }
+        1 => convert(row, out, |[value]| value),
+        2 => convert(row, out, |bytes| ((u32::from(u16::from_ne_bytes(bytes)) + 128) / 257) as u8),
+        _ => convert(row, out, |bytes| (f32::from_ne_bytes(bytes) * 255.0).round() as u8),
+    }
+}
+
+fn unpremultiplied([r, g, b, alpha]: [u8; 4]) -> [u8; 4] {
+    let divide =
+        |value| (u32::from(value) * 255).checked_div(alpha.into()).unwrap_or(0).min(255) as u8;
+    [divide(r), divide(g), divide(b), alpha]
 }
 
 fn blend(over: [u8; 4], under: [u8; 3]) -> [u8; 4] {

@@ -22,7 +22,7 @@ const ODD: [[i16; 4]; 4] = [
 
 #[inline(always)]
 fn weigh<S: Simd>(s: S, pairs: S::V, [a, b]: [i16; 2]) -> S::V {
-    s.dot16(pairs, s.pair16(a, b))
+    s.madd16(pairs, s.pair16(a, b))
 }
 
 #[inline(always)]
@@ -34,7 +34,7 @@ fn odd<S: Simd>(s: S, first: S::V, second: S::V, [a, b, c, d]: [i16; 4]) -> S::V
 fn narrow<S: Simd>(s: S, [left, right]: [Blocks<S>; 2], shift: i32) -> Blocks<S> {
     let mut out = left;
     for i in 0..8 {
-        out[i] = s.narrow32(s.shift32(left[i], shift), s.shift32(right[i], shift));
+        out[i] = s.packs32(s.sra32(left[i], shift), s.sra32(right[i], shift));
     }
     out
 }
@@ -42,8 +42,12 @@ fn narrow<S: Simd>(s: S, [left, right]: [Blocks<S>; 2], shift: i32) -> Blocks<S>
 /// Transforms each column from frequencies to places, and adds `offset`.
 #[inline(always)]
 fn inverse_columns<S: Simd>(s: S, x: Blocks<S>, shift: i32, offset: i32) -> Blocks<S> {
-    let pairs =
-        [s.zip16(x[0], x[4]), s.zip16(x[2], x[6]), s.zip16(x[1], x[3]), s.zip16(x[5], x[7])];
+    let pairs = [
+        s.unpack16(x[0], x[4]),
+        s.unpack16(x[2], x[6]),
+        s.unpack16(x[1], x[3]),
+        s.unpack16(x[5], x[7]),
+    ];
     let (half, mut out) = (s.splat32((2 * offset + 1) << (shift - 1)), [x; 2]);
     for (side, out) in out.iter_mut().enumerate() {
         let sum = s.add32(weigh(s, pairs[0][side], EVEN[0]), half);
@@ -65,10 +69,10 @@ fn forward_columns<S: Simd>(s: S, x: Blocks<S>, shift: i32) -> Blocks<S> {
         (sums[i], gaps[i]) = (s.add16(x[i], x[7 - i]), s.sub16(x[i], x[7 - i]));
     }
     let even = [
-        s.zip16(s.add16(sums[0], sums[3]), s.add16(sums[1], sums[2])),
-        s.zip16(s.sub16(sums[0], sums[3]), s.sub16(sums[1], sums[2])),
+        s.unpack16(s.add16(sums[0], sums[3]), s.add16(sums[1], sums[2])),
+        s.unpack16(s.sub16(sums[0], sums[3]), s.sub16(sums[1], sums[2])),
     ];
-    let (first, second) = (s.zip16(gaps[0], gaps[1]), s.zip16(gaps[2], gaps[3]));
+    let (first, second) = (s.unpack16(gaps[0], gaps[1]), s.unpack16(gaps[2], gaps[3]));
     let (half, mut out) = (s.splat32(1 << (shift - 1)), [x; 2]);
     for (side, out) in out.iter_mut().enumerate() {
         for i in 0..4 {
@@ -84,13 +88,13 @@ fn transposed<S: Simd>(s: S, mut x: Blocks<S>) -> Blocks<S> {
     for _ in 0..3 {
         let old = x;
         for i in 0..4 {
-            [x[2 * i], x[2 * i + 1]] = s.zip16(old[i], old[i + 4]);
+            [x[2 * i], x[2 * i + 1]] = s.unpack16(old[i], old[i + 4]);
         }
     }
     x
 }
 
-/// From coefficients to 8 rows of 16 levels, with the two blocks side by side.
+/// From coefficients to 8 rows of 16 samples, with the two blocks side by side.
 #[inline(always)]
 pub(super) fn inverse<S: Simd>(s: S, coefficients: Blocks<S>) -> [[u8; 16]; 8] {
     let columns =
@@ -98,21 +102,21 @@ pub(super) fn inverse<S: Simd>(s: S, coefficients: Blocks<S>) -> [[u8; 16]; 8] {
     // The second transposition is on bytes, which halves it.
     let mut x = [columns[0]; 4];
     for i in 0..4 {
-        x[i] = s.narrow16(columns[2 * i], columns[2 * i + 1]);
+        x[i] = s.packus16(columns[2 * i], columns[2 * i + 1]);
     }
     for _ in 0..3 {
-        let ([a, b], [c, d]) = (s.zip8(x[0], x[2]), s.zip8(x[1], x[3]));
+        let ([a, b], [c, d]) = (s.unpack8(x[0], x[2]), s.unpack8(x[1], x[3]));
         x = [a, b, c, d];
     }
     let mut rows = [[0; 32]; 4];
     for i in 0..4 {
-        rows[i] = s.bytes(s.weave64(x[i]));
+        rows[i] = s.bytes(s.interleave_lanes64(x[i]));
     }
     bytemuck::cast(rows)
 }
 
-/// From levels, less 128, to 8 times the coefficients.
+/// From samples, less 128, to 8 times the coefficients.
 #[inline(always)]
-pub(super) fn forward<S: Simd>(s: S, levels: Blocks<S>) -> Blocks<S> {
-    forward_columns(s, transposed(s, forward_columns(s, transposed(s, levels), 11)), 15)
+pub(super) fn forward<S: Simd>(s: S, samples: Blocks<S>) -> Blocks<S> {
+    forward_columns(s, transposed(s, forward_columns(s, transposed(s, samples), 11)), 15)
 }

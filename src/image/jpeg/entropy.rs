@@ -7,116 +7,128 @@
 //!
 //! `None` means that the data is irregular. The library decoder then has the last word on it.
 
+use super::bitstream::{Bitstream, REACH};
 use super::frame::{Frame, ZIGZAG};
-use super::huffman::{AC_BITS, AcTable, DC_BITS, DcTable, END, Entry};
-use super::stream::{REACH, Stream};
+use super::huffman::{AC_BITS, AcTable, DC_BITS, DcTable, END_OF_BLOCK, Lookup};
 use crate::simd::{at, at_mut, dispatch};
 
 /// A block's 64 coefficients, and what follows them, which may be written to.
 pub(super) const SPILL: usize = 256;
 
 /// As `ZIGZAG`, and past the block for anything after its last coefficient.
-const PLACES: [u8; 256] = {
+const NATURAL_ORDER: [u8; 256] = {
     let mut places = [64; 256];
     places.first_chunk_mut::<64>().unwrap().copy_from_slice(&ZIGZAG);
     places
 };
 
-/// The state of the decoder between two units.
+/// The state of the decoder between two MCUs.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Cursor {
-    pub unit: usize,
+pub(super) struct ScanState {
+    pub mcu: usize,
     pub bit: usize,
     /// Each component's last DC coefficient.
     pub dc: [i16; 3],
 }
 
 /// Each component's two tables.
-pub(super) struct Codes(Box<[(DcTable, AcTable); 3]>);
+pub(super) struct HuffmanTables(Box<[(DcTable, AcTable); 3]>);
 
-impl Default for Codes {
+impl Default for HuffmanTables {
     fn default() -> Self {
         Self(Box::new([(); 3].map(|()| (DcTable::empty(), AcTable::empty()))))
     }
 }
 
 pub(super) struct Scan<'a> {
-    stream: &'a Stream,
-    interval: usize,
-    /// For each block of a unit: its component, and that one's tables.
+    stream: &'a Bitstream,
+    restart_interval: usize,
+    /// For each block of an MCU: its component, and that one's tables.
     blocks: Vec<(usize, &'a (DcTable, AcTable))>,
 }
 
 impl<'a> Scan<'a> {
-    pub fn new(frame: &Frame, stream: &'a Stream, Codes(tables): &'a mut Codes) -> Option<Self> {
-        (stream.bounds.len() > frame.units.pixels().div_ceil(frame.interval)).then_some(())?;
+    pub fn new(
+        frame: &Frame,
+        stream: &'a Bitstream,
+        HuffmanTables(tables): &'a mut HuffmanTables,
+    ) -> Option<Self> {
+        (stream.bounds.len() > frame.mcus.pixels().div_ceil(frame.restart_interval))
+            .then_some(())?;
         let mut owners = Vec::new();
         for (number, component) in frame.components.iter().enumerate() {
-            let owner = frame.components.iter().position(|other| other.codes == component.codes)?;
+            let owner = frame
+                .components
+                .iter()
+                .position(|other| other.huffman_tables == component.huffman_tables)?;
             tables[owner]
                 .0
-                .build(component.codes[0], false)
-                .and(tables[owner].1.build(component.codes[1], true))?;
+                .build(component.huffman_tables[0], false)
+                .and(tables[owner].1.build(component.huffman_tables[1], true))?;
             owners.extend(std::iter::repeat_n(
                 (number, owner),
                 component.blocks[0] * component.blocks[1],
             ));
         }
         let blocks = owners.into_iter().map(|(number, owner)| (number, &tables[owner])).collect();
-        Some(Self { stream, interval: frame.interval, blocks })
+        Some(Self { stream, restart_interval: frame.restart_interval, blocks })
     }
 
-    /// The last restart up to `unit`. Its place is known without decoding anything.
-    pub fn restart_before(&self, unit: usize) -> Cursor {
-        let number = unit / self.interval;
-        Cursor { unit: number * self.interval, bit: self.stream.bounds[number], dc: [0; 3] }
+    /// The last restart up to `mcu`. Its place is known without decoding anything.
+    pub fn restart_before(&self, mcu: usize) -> ScanState {
+        let number = mcu / self.restart_interval;
+        ScanState {
+            mcu: number * self.restart_interval,
+            bit: self.stream.bounds[number],
+            dc: [0; 3],
+        }
     }
 
-    /// Moves on to unit `end`, reading only what it must.
-    pub fn skip(&self, cursor: &mut Cursor, end: usize) -> Option<()> {
-        dispatch!(|_| self.run::<0>(cursor, end, &mut []))
+    /// Moves on to MCU `end`, reading only what it must.
+    pub fn skip(&self, state: &mut ScanState, end: usize) -> Option<()> {
+        dispatch!(huffman_skip, |_| self.run::<0>(state, end, &mut []))
     }
 
-    /// Moves on to unit `end`, and writes each block's 64 coefficients, or else only its first. `out`
+    /// Moves on to MCU `end`, and writes each block's 64 coefficients, or else only its first. `out`
     /// has `SPILL` values to spare.
     pub fn decode(
         &self,
-        cursor: &mut Cursor,
+        state: &mut ScanState,
         end: usize,
         out: &mut [i16],
         only_dc: bool,
     ) -> Option<()> {
         match only_dc {
-            true => dispatch!(|_| self.run::<1>(cursor, end, out)),
-            false => dispatch!(|_| self.run::<64>(cursor, end, out)),
+            true => dispatch!(huffman_decode_dc, |_| self.run::<1>(state, end, out)),
+            false => dispatch!(huffman_decode, |_| self.run::<64>(state, end, out)),
         }
     }
 
     #[inline(always)]
     fn run<const KEPT: usize>(
         &self,
-        cursor: &mut Cursor,
+        state: &mut ScanState,
         end: usize,
         out: &mut [i16],
     ) -> Option<()> {
         let (mut written, mut unused, bytes) = (0, [0; SPILL], &self.stream.bytes[..]);
-        while cursor.unit < end {
-            let number = cursor.unit / self.interval;
-            if cursor.unit.is_multiple_of(self.interval) {
+        while state.mcu < end {
+            let number = state.mcu / self.restart_interval;
+            if state.mcu.is_multiple_of(self.restart_interval) {
                 // An interval ends in less than a byte of padding.
-                (cursor.bit.next_multiple_of(8) == self.stream.bounds[number]).then_some(())?;
-                *cursor = self.restart_before(cursor.unit);
+                (state.bit.next_multiple_of(8) == self.stream.bounds[number]).then_some(())?;
+                *state = self.restart_before(state.mcu);
             }
-            let (stop, Cursor { mut bit, mut dc, .. }) =
-                (end.min((number + 1) * self.interval), *cursor);
-            for _ in cursor.unit..stop {
+            let (stop, ScanState { mut bit, mut dc, .. }) =
+                (end.min((number + 1) * self.restart_interval), *state);
+            for _ in state.mcu..stop {
                 for &(component, tables) in &self.blocks {
                     let out = if KEPT == 0 { &mut unused } else { at_mut(out, written) };
                     bit = block::<KEPT>(bytes, bit, tables, &mut dc[component], out)?;
                     written += KEPT;
                 }
             }
-            *cursor = Cursor { unit: stop, bit, dc };
+            *state = ScanState { mcu: stop, bit, dc };
             (bit <= self.stream.bounds[number + 1]).then_some(())?;
         }
         Some(())
@@ -155,11 +167,11 @@ fn block<const KEPT: usize>(
     let mut last = 0;
     macro_rules! take {
         ($entry:expr) => {{
-            let entry: &Entry = $entry;
+            let entry: &Lookup = $entry;
             if KEPT > 1 {
-                out[usize::from(PLACES[(last + usize::from(entry.first_advance)) % 256])] =
+                out[usize::from(NATURAL_ORDER[(last + usize::from(entry.first_advance)) % 256])] =
                     entry.first_value;
-                out[usize::from(PLACES[(last + usize::from(entry.advance)) % 256])] =
+                out[usize::from(NATURAL_ORDER[(last + usize::from(entry.advance)) % 256])] =
                     entry.value(bits);
             }
             (last, place) = (last + usize::from(entry.advance), place + usize::from(entry.len));
@@ -185,7 +197,7 @@ fn block<const KEPT: usize>(
         if entry.len > 0 {
             // If the first of two symbols filled the block, the second was read from the next one's bits.
             let first = before + usize::from(entry.first_advance);
-            let is_first = (63..END.into()).contains(&first);
+            let is_first = (63..END_OF_BLOCK.into()).contains(&first);
             last = std::hint::select_unpredictable(is_first, first, last);
             place -= std::hint::select_unpredictable(
                 is_first,
@@ -199,5 +211,5 @@ fn block<const KEPT: usize>(
             break;
         }
     }
-    (!(64..END.into()).contains(&last)).then_some(start / 8 * 8 + place)
+    (!(64..END_OF_BLOCK.into()).contains(&last)).then_some(start / 8 * 8 + place)
 }

@@ -8,17 +8,17 @@
 pub(super) const AC_BITS: u32 = 10;
 pub(super) const DC_BITS: u32 = 9;
 /// An advance that leaves any block.
-pub(super) const END: u8 = 128;
+pub(super) const END_OF_BLOCK: u8 = 128;
 
 /// What the next bits hold: a last symbol, and perhaps a first one before it.
 #[derive(Clone, Copy)]
 #[repr(C, align(8))]
-pub(super) struct Entry {
+pub(super) struct Lookup {
     /// The bits of both, values included. It is 0 if the code is too long for the table.
     pub len: u8,
     /// The coefficients that both pass.
     pub advance: u8,
-    /// The same for the first. The advance is `END` if there is none.
+    /// The same for the first. The advance is `END_OF_BLOCK` if there is none.
     pub first_len: u8,
     pub first_advance: u8,
     pub first_value: i16,
@@ -26,15 +26,21 @@ pub(super) struct Entry {
     pub offset: u16,
 }
 
-impl Entry {
-    const LONG: Self =
-        Self { len: 0, advance: END, first_len: 0, first_advance: END, first_value: 0, offset: 0 };
+impl Lookup {
+    const LONG: Self = Self {
+        len: 0,
+        advance: END_OF_BLOCK,
+        first_len: 0,
+        first_advance: END_OF_BLOCK,
+        first_value: 0,
+        offset: 0,
+    };
 
     fn single(code: u32, code_len: u32, symbol: u8, is_negative: bool) -> Self {
         let (zeros, size) = (symbol >> 4, u32::from(symbol & 15));
         let (len, offset) =
             ((code_len + size) as u8, (code << size) + u32::from(is_negative) * ((1 << size) - 1));
-        let advance = if size == 0 && zeros < 15 { END } else { zeros + 1 };
+        let advance = if size == 0 && zeros < 15 { END_OF_BLOCK } else { zeros + 1 };
         Self { len, advance, offset: offset as u16, ..Self::LONG }
     }
 
@@ -47,7 +53,7 @@ impl Entry {
 }
 
 pub(super) struct Table<const N: usize> {
-    pub entries: [Entry; N],
+    pub entries: [Lookup; N],
     /// The counts and symbols that it was built from.
     source: Vec<u8>,
     /// For each length, the end of its codes, and what to add to a code to find its symbol.
@@ -62,7 +68,7 @@ impl<const N: usize> Table<N> {
     const BITS: u32 = N.ilog2();
 
     pub fn empty() -> Self {
-        Self { entries: [Entry::LONG; N], source: vec![], ends: [0; 17], places: [0; 17] }
+        Self { entries: [Lookup::LONG; N], source: vec![], ends: [0; 17], places: [0; 17] }
     }
 
     /// Makes this the table of `source`, unless that is no code. Many files have the same ones.
@@ -73,7 +79,7 @@ impl<const N: usize> Table<N> {
         self.source.clear();
         // Each entry's bits that are needed to know it.
         let (mut needs, (counts, symbols)) = ([u8::MAX; N], source.split_at(16));
-        self.entries.fill(Entry::LONG);
+        self.entries.fill(Lookup::LONG);
         let (mut code, mut place) = (0, 0);
         for (len, &count) in (1..).zip(counts) {
             (self.ends[len as usize], self.places[len as usize]) =
@@ -89,7 +95,7 @@ impl<const N: usize> Table<N> {
                 {
                     for sign in 0..=signs {
                         let first = ((code << signs | sign) << spare) as usize;
-                        self.entries[first..first + (1 << spare)].fill(Entry::single(
+                        self.entries[first..first + (1 << spare)].fill(Lookup::single(
                             code,
                             len,
                             symbol,
@@ -114,7 +120,7 @@ impl<const N: usize> Table<N> {
         let (singles, mut start) = (self.entries, 0);
         while let Some(first) = singles.get(start) {
             let spare = Self::BITS.saturating_sub(first.len.into());
-            if first.len == 0 || first.advance == END || spare == 0 {
+            if first.len == 0 || first.advance == END_OF_BLOCK || spare == 0 {
                 start += 1;
                 continue;
             }
@@ -124,7 +130,7 @@ impl<const N: usize> Table<N> {
                 let (last, need) =
                     (&singles[(rest << first.len) % N], needs[(rest << first.len) % N]);
                 if u32::from(need) <= spare {
-                    *entry = Entry {
+                    *entry = Lookup {
                         len: first.len + last.len,
                         advance: first.advance + last.advance,
                         first_len: first.len,
@@ -140,11 +146,11 @@ impl<const N: usize> Table<N> {
 
     /// The one symbol that `bits` begin with, whatever its length, if they begin with any.
     #[cold]
-    pub fn search(&self, bits: u64) -> Option<Entry> {
+    pub fn search(&self, bits: u64) -> Option<Lookup> {
         let code = |len: u32| (bits >> (64 - len)) as u32;
         let len = (1..=16).find(|&len| code(len) < self.ends[len as usize])?;
         let symbol =
             *self.source.get(16 + code(len).wrapping_add(self.places[len as usize]) as usize)?;
-        Some(Entry::single(code(len), len, symbol, bits << len >> 63 == 0))
+        Some(Lookup::single(code(len), len, symbol, bits << len >> 63 == 0))
     }
 }

@@ -2,8 +2,9 @@
 
 use crate::error::{Error, Result};
 use crate::image::geometry::Size;
+use crate::image::metadata::Metadata;
 
-pub(in crate::image) const END: [u8; 2] = [0xff, 0xd9];
+pub(in crate::image) const EOI: [u8; 2] = [0xff, 0xd9];
 
 pub(in crate::image) struct Jpeg<'a> {
     pub file: &'a [u8],
@@ -23,7 +24,7 @@ impl<'a> Jpeg<'a> {
         let cut = || {
             Error::corrupt(format!("the JPEG data ends at byte {}, within its header", file.len()))
         };
-        let (mut size, mut orientation, mut progressive) = (None, None, false);
+        let (mut size, mut metadata, mut progressive) = (None, Metadata::default(), false);
         let (mut segments, mut rest) = (Vec::new(), &file[2..]);
         loop {
             rest = &rest[memchr::memchr(0xff, rest).ok_or_else(cut)?..];
@@ -62,16 +63,18 @@ impl<'a> Jpeg<'a> {
                 0xe0 if body.starts_with(b"AVI1") => {} // Motion JPEG, which omits its tables.
                 0xee if body.starts_with(b"Adobe") && body.len() >= 12 => {}
                 _ => {
-                    let exif = body.strip_prefix(b"Exif\0\0").filter(|_| marker == 0xe1);
-                    orientation = orientation
-                        .or_else(|| image::metadata::Orientation::from_exif_chunk(exif?));
+                    if marker == 0xe1 && body.starts_with(b"Exif\0\0") {
+                        metadata.read_exif(body);
+                    } else if marker == 0xe1 && body.starts_with(b"http://ns.adobe.com/xap/1.0/") {
+                        metadata.read_xmp(body);
+                    }
                     continue;
                 }
             }
             segments.push((marker, segment));
         }
         let size = size.ok_or_else(|| Error::corrupt("the JPEG file has no frame header"))?;
-        let orientation = orientation.map_or(1, |orientation| orientation.to_exif());
+        let orientation = metadata.orientation();
         Ok(Self { file, size, orientation, progressive, segments, scans: rest })
     }
 }

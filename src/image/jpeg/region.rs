@@ -1,32 +1,59 @@
-//! Decodes one rectangle of a JPEG. Units outside it are only passed over, and those after its
+//! Decodes one rectangle of a JPEG. MCUs outside it are only passed over, and those after its
 //! last are not read at all.
 
-use super::entropy::{Codes, Cursor, SPILL, Scan};
+use super::bitstream::Bitstream;
+use super::blocks::ComponentRow;
+use super::entropy::{HuffmanTables, SPILL, Scan, ScanState};
 use super::frame::Frame;
-use super::points::{self, Points};
-use super::samples::Layout;
-use super::stream::Stream;
+use super::seek_points::{self, SeekPoints};
 use super::upsample::{self, Channel};
 use crate::error::Result;
 use crate::image::geometry::{Rect, Size};
-use crate::image::plane::{Plane, room, row_triples};
+use crate::image::plane::{Plane, ensure_len, row_triples};
 use std::ops::Range;
 
 /// A thread's reusable memory.
 #[derive(Default)]
 pub(in crate::image) struct Decoder {
-    stream: Stream,
-    codes: Option<Codes>,
+    stream: Bitstream,
+    huffman_tables: Option<HuffmanTables>,
     coefficients: Vec<i16>,
     samples: [Vec<u8>; 3],
     spare: Vec<u8>,
 }
 
-/// Along one axis, the units that hold `pixels`, or a sample that is blended into them.
-fn units_around(frame: &Frame, axis: usize, pixels: Range<usize>) -> Range<usize> {
-    let [unit, units] = [frame.unit, frame.units].map(|size| [size.width, size.height][axis]);
-    let reach = usize::from(frame.components.iter().any(|component| component.covers[axis] > 1));
-    pixels.start.saturating_sub(reach) / unit..(pixels.end + reach).div_ceil(unit).min(units)
+/// Along one axis, the MCUs that hold `pixels`, or a sample that is blended into them.
+fn mcus_around(frame: &Frame, axis: usize, pixels: Range<usize>) -> Range<usize> {
+    let [mcu, mcus] = [frame.mcu, frame.mcus].map(|size| [size.width, size.height][axis]);
+    let reach =
+        usize::from(frame.components.iter().any(|component| component.subsampling[axis] > 1));
+    pixels.start.saturating_sub(reach) / mcu..(pixels.end + reach).div_ceil(mcu).min(mcus)
+}
+
+/// One component's decoded `samples`, without the padding that fills the picture's last MCUs.
+/// `mcus` has the columns and the rows of MCUs that were decoded.
+fn channel<'a>(
+    frame: &Frame,
+    layout: &ComponentRow,
+    samples: &'a [u8],
+    mcus: [&Range<usize>; 2],
+    scale: usize,
+) -> Channel<'a> {
+    // At a reduced scale, subsampled chroma shrinks less than luma, and so needs less upsampling.
+    let subsampling = layout.component.subsampling.map(|factor| (factor / scale).max(1));
+    let picture = [frame.size.width, frame.size.height];
+    let samples_in_picture = |axis: usize| picture[axis].div_ceil(scale * subsampling[axis]);
+    let decoded_len = |axis: usize| {
+        let samples_per_mcu = layout.mcu()[axis];
+        let (start, end) = (mcus[axis].start * samples_per_mcu, mcus[axis].end * samples_per_mcu);
+        end.min(samples_in_picture(axis)) - start
+    };
+    let size = Size { width: decoded_len(0), height: decoded_len(1) };
+    Channel {
+        samples: Plane { values: samples, stride: layout.stride(), size },
+        subsampling,
+        is_fancy: upsample::is_fancy(subsampling, samples_in_picture(0)),
+    }
 }
 
 impl Decoder {
@@ -38,29 +65,30 @@ impl Decoder {
     #[cfg(fuzzing)]
     pub fn is_plain(&mut self, frame: &Frame) -> bool {
         self.stream.read(frame.data);
-        let scan = Scan::new(frame, &self.stream, self.codes.get_or_insert_default()).unwrap();
-        let len = 64 * frame.units.pixels() * frame.unit_blocks();
+        let scan =
+            Scan::new(frame, &self.stream, self.huffman_tables.get_or_insert_default()).unwrap();
+        let len = 64 * frame.mcus.pixels() * frame.blocks_per_mcu();
         let mut all = vec![0; len + SPILL];
-        scan.decode(&mut Cursor::default(), frame.units.pixels(), &mut all, false).unwrap();
-        frame.unit_blocks() == frame.components.len()
+        scan.decode(&mut ScanState::default(), frame.mcus.pixels(), &mut all, false).unwrap();
+        frame.blocks_per_mcu() == frame.components.len()
             && all[..len].chunks(64).zip(frame.components.iter().cycle()).all(
                 |(block, component)| {
                     let squares = block
                         .iter()
-                        .zip(component.steps)
+                        .zip(component.quant_table)
                         .map(|(&value, step)| (f64::from(value) * f64::from(step)).powi(2));
                     squares.sum::<f64>().sqrt() <= 1200.0
                 },
             )
     }
 
-    /// Up to `most` places for later visits to begin at, if the whole file is regular.
-    pub fn points(&mut self, frame: &Frame, most: usize) -> Option<Vec<[u8; 8]>> {
+    /// Up to `max_points` places for later visits to begin at, if the whole file is regular.
+    pub fn points(&mut self, frame: &Frame, max_points: usize) -> Option<Vec<[u8; 8]>> {
         self.stream.read(frame.data);
-        points::find(
-            &Scan::new(frame, &self.stream, self.codes.get_or_insert_default())?,
-            frame.units.pixels(),
-            most,
+        seek_points::find(
+            &Scan::new(frame, &self.stream, self.huffman_tables.get_or_insert_default())?,
+            frame.mcus.pixels(),
+            max_points,
         )
     }
 
@@ -70,76 +98,65 @@ impl Decoder {
         &mut self,
         frame: &Frame,
         (region, scale): (Rect, usize),
-        points: Points,
+        points: SeekPoints,
         out: &mut [u8],
     ) -> Result<bool> {
         self.stream.read(frame.data);
-        let Some(scan) = Scan::new(frame, &self.stream, self.codes.get_or_insert_default()) else {
+        let Some(scan) =
+            Scan::new(frame, &self.stream, self.huffman_tables.get_or_insert_default())
+        else {
             return Ok(false);
         };
         let columns =
-            units_around(frame, 0, region.left * scale..(region.left + region.width) * scale);
-        let rows = units_around(frame, 1, region.top * scale..(region.top + region.height) * scale);
+            mcus_around(frame, 0, region.left * scale..(region.left + region.width) * scale);
+        let rows = mcus_around(frame, 1, region.top * scale..(region.top + region.height) * scale);
 
-        let (mut layouts, mut first, unit_blocks) = (Vec::new(), 0, frame.unit_blocks());
+        let (mut layouts, mut first, blocks_per_mcu) = (Vec::new(), 0, frame.blocks_per_mcu());
         for (component, samples) in frame.components.iter().zip(&mut self.samples) {
-            let shrink = component.covers.map(|covers| (scale / covers).max(1));
-            let layout = Layout { component, first, unit_blocks, units: columns.len(), shrink };
-            room(samples, layout.stride() * layout.unit()[1] * rows.len())?;
+            let shrink = component.subsampling.map(|subsampling| (scale / subsampling).max(1));
+            let layout =
+                ComponentRow { component, first, blocks_per_mcu, mcus: columns.len(), shrink };
+            ensure_len(samples, layout.stride() * layout.mcu()[1] * rows.len())?;
             first += component.blocks[0] * component.blocks[1];
             layouts.push(layout);
         }
-        let kept = if layouts.iter().all(|layout| layout.shrink == [8, 8]) { 1 } else { 64 };
+        let per_block = if layouts.iter().all(|layout| layout.shrink == [8, 8]) { 1 } else { 64 };
         let coefficients =
-            room(&mut self.coefficients, columns.len() * unit_blocks * kept + SPILL)?;
+            ensure_len(&mut self.coefficients, columns.len() * blocks_per_mcu * per_block + SPILL)?;
 
-        let (units, mut cursor) = (frame.units.pixels(), Cursor::default());
+        let (mcus, mut state) = (frame.mcus.pixels(), ScanState::default());
         for (number, row) in rows.clone().enumerate() {
-            let start = row * frame.units.width + columns.start;
-            let known =
-                [Some(scan.restart_before(start)), points.before(start, units), Some(cursor)];
-            cursor = known.into_iter().flatten().max_by_key(|known| known.unit).unwrap_or(cursor);
-            let decoded = scan.skip(&mut cursor, start).and_then(|()| {
-                scan.decode(&mut cursor, start + columns.len(), coefficients, kept == 1)
+            let start = row * frame.mcus.width + columns.start;
+            // Go on from the nearest restart marker or seek point, unless decoding is already past it.
+            let entries =
+                [Some(scan.restart_before(start)), points.before(start, mcus), Some(state)];
+            state = entries.into_iter().flatten().max_by_key(|entry| entry.mcu).unwrap_or(state);
+            let decoded = scan.skip(&mut state, start).and_then(|()| {
+                scan.decode(&mut state, start + columns.len(), coefficients, per_block == 1)
             });
             if decoded.is_none() {
                 return Ok(false);
             }
             for (layout, samples) in layouts.iter().zip(&mut self.samples) {
-                let len = layout.stride() * layout.unit()[1];
+                let len = layout.stride() * layout.mcu()[1];
                 layout.write(
                     coefficients,
-                    kept,
+                    per_block,
                     &mut samples[number * len..][..len],
                     &mut self.spare,
                 );
             }
         }
         // A file that has points was found whole when they were made.
-        if !self.stream.is_closed && points.0.is_empty() && scan.skip(&mut cursor, units).is_none()
-        {
+        if !self.stream.is_closed && points.0.is_empty() && scan.skip(&mut state, mcus).is_none() {
             return Ok(false);
         }
 
         let channel = |number: usize| {
-            let (layout, covers) = (
-                &layouts[number],
-                layouts[number].component.covers.map(|covers| (covers / scale).max(1)),
-            );
-            let whole = [(frame.size.width, 0), (frame.size.height, 1)]
-                .map(|(side, axis)| side.div_ceil(scale * covers[axis]));
-            let [width, height] = [(&columns, 0), (&rows, 1)].map(|(units, axis)| {
-                whole[axis].min(units.end * layout.unit()[axis]) - units.start * layout.unit()[axis]
-            });
-            let samples = Plane {
-                levels: &self.samples[number],
-                stride: layout.stride(),
-                size: Size { width, height },
-            };
-            Channel { samples, covers, blends: upsample::blends(covers, whole[0]) }
+            channel(frame, &layouts[number], &self.samples[number], [&columns, &rows], scale)
         };
         let (left, top) =
-            (columns.start * frame.unit.width / scale, rows.start * frame.unit.height / scale);
+            (columns.start * frame.mcu.width / scale, rows.start * frame.mcu.height / scale);
         let region = Rect { left: region.left - left, top: region.top - top, ..region };
         if layouts.len() == 3 {
             upsample::to_rgb([0, 1, 2].map(channel), region, out);

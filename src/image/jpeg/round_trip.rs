@@ -19,23 +19,23 @@ const CHROMA: [[u8; 4]; 4] =
 
 /// A plane that is padded to whole pairs of blocks.
 struct Padded {
-    levels: Vec<u8>,
+    samples: Vec<u8>,
     stride: usize,
 }
 
 impl Padded {
     fn new(size: Size) -> Self {
         let stride = size.width.next_multiple_of(16);
-        Self { levels: vec![0; stride * size.height.next_multiple_of(8)], stride }
+        Self { samples: vec![0; stride * size.height.next_multiple_of(8)], stride }
     }
 
     /// Repeats the last column and row of what has been filled.
     fn extend(&mut self, filled: Size) {
-        for row in self.levels.chunks_exact_mut(self.stride).take(filled.height) {
+        for row in self.samples.chunks_exact_mut(self.stride).take(filled.height) {
             let last = row[filled.width - 1];
             row[filled.width..].fill(last);
         }
-        let (rows, rest) = self.levels.split_at_mut(filled.height * self.stride);
+        let (rows, rest) = self.samples.split_at_mut(filled.height * self.stride);
         rest.chunks_exact_mut(self.stride)
             .for_each(|row| row.copy_from_slice(&rows[rows.len() - self.stride..]));
     }
@@ -43,9 +43,11 @@ impl Padded {
     /// The mean of each 2×2 of this padded plane. The rounding alternates, as libjpeg's does.
     fn halved(&self, half: Size) -> Self {
         let mut out = Self::new(half);
-        let rows =
-            self.levels.chunks_exact(2 * self.stride).zip(out.levels.chunks_exact_mut(out.stride));
-        dispatch!(|_| for (two, out) in rows.take(half.height) {
+        let rows = self
+            .samples
+            .chunks_exact(2 * self.stride)
+            .zip(out.samples.chunks_exact_mut(out.stride));
+        dispatch!(downsample_chroma, |_| for (two, out) in rows.take(half.height) {
             let (upper, lower) = two.split_at(self.stride);
             let columns = upper.as_chunks().0.iter().zip(lower.as_chunks().0);
             for (x, (out, (&upper, &lower))) in out.iter_mut().zip(columns).enumerate() {
@@ -61,11 +63,11 @@ impl Padded {
     fn quantize(&mut self, table: impl Fn(usize, usize) -> u8, quality: u8) {
         let percent =
             if quality < 50 { 5000 / u32::from(quality) } else { 200 - 2 * u32::from(quality) };
-        let steps: [f32; 128] = std::array::from_fn(|i| {
+        let quant_table: [f32; 128] = std::array::from_fn(|i| {
             ((u32::from(table(i / 16, i % 8)) * percent + 50) / 100).clamp(1, 255) as f32
         });
-        let (shares, stride) = (steps.map(|step| 0.125 / step), self.stride);
-        dispatch!(|s| for band in self.levels.chunks_exact_mut(8 * stride) {
+        let (shares, stride) = (quant_table.map(|step| 0.125 / step), self.stride);
+        dispatch!(quantize_blocks, |s| for band in self.samples.chunks_exact_mut(8 * stride) {
             for x in (0..stride).step_by(16) {
                 let mut rows = [s.splat16(128); 8];
                 for (y, row) in rows.iter_mut().enumerate() {
@@ -76,7 +78,7 @@ impl Padded {
                     *bytes = s.bytes(row);
                 }
                 let mut values: [i16; 128] = bytemuck::cast(bytes);
-                for ((value, step), share) in values.iter_mut().zip(&steps).zip(&shares) {
+                for ((value, step), share) in values.iter_mut().zip(&quant_table).zip(&shares) {
                     // The extra half keeps the inexact division off the boundaries.
                     let exact = f32::from(*value);
                     let count = truncate((exact.abs() + 4.0 * step + 0.5) * share, 0, 4096);
@@ -95,7 +97,7 @@ impl Padded {
     }
 
     fn plane(&self, size: Size) -> Plane<'_> {
-        Plane { levels: &self.levels, stride: self.stride, size }
+        Plane { values: &self.samples, stride: self.stride, size }
     }
 }
 
@@ -107,7 +109,8 @@ pub(crate) fn round_trip(picture: &mut [u8], size: Size, quality: u8) {
         luma.quantize(|y, x| LUMA[8 * y + x], quality);
     };
     if picture.len() == size.pixels() {
-        for (row, out) in picture.chunks_exact(width).zip(luma.levels.chunks_exact_mut(luma.stride))
+        for (row, out) in
+            picture.chunks_exact(width).zip(luma.samples.chunks_exact_mut(luma.stride))
         {
             out[..width].copy_from_slice(row);
         }
@@ -120,9 +123,9 @@ pub(crate) fn round_trip(picture: &mut [u8], size: Size, quality: u8) {
 
     let (mut blue, mut red) = (Padded::new(size), Padded::new(size));
     let [y, cb, cr] =
-        [&mut luma, &mut blue, &mut red].map(|plane| plane.levels.chunks_exact_mut(plane.stride));
+        [&mut luma, &mut blue, &mut red].map(|plane| plane.samples.chunks_exact_mut(plane.stride));
     let rows = row_triples(picture, width).zip(y.zip(cb).zip(cr));
-    dispatch!(|_| for ([r, g, b], ((y, cb), cr)) in rows {
+    dispatch!(rgb_to_ycc, |_| for ([r, g, b], ((y, cb), cr)) in rows {
         ycc::from_rgb([r, g, b], [y, cb, cr]);
     });
     quantize_luma(&mut luma);
@@ -135,9 +138,9 @@ pub(crate) fn round_trip(picture: &mut [u8], size: Size, quality: u8) {
     });
     let [blue, red] = chroma.each_ref().map(|chroma| Channel {
         samples: chroma.plane(half),
-        covers: [2, 2],
-        blends: upsample::blends([2, 2], half.width),
+        subsampling: [2, 2],
+        is_fancy: upsample::is_fancy([2, 2], half.width),
     });
-    let luma = Channel { samples: luma.plane(size), covers: [1, 1], blends: false };
+    let luma = Channel { samples: luma.plane(size), subsampling: [1, 1], is_fancy: false };
     upsample::to_rgb([luma, blue, red], size.whole(), picture);
 }

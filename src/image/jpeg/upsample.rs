@@ -10,21 +10,21 @@ use crate::simd::dispatch;
 #[derive(Clone, Copy)]
 pub(super) struct Channel<'a> {
     pub samples: Plane<'a>,
-    /// How many pixels a sample covers, across and down.
-    pub covers: [usize; 2],
-    /// Whether samples are blended with their neighbours, rather than repeated.
-    pub blends: bool,
+    /// How many pixels a sample covers, horizontally and vertically.
+    pub subsampling: [usize; 2],
+    /// Whether it gets libjpeg's fancy upsampling, a triangle filter, rather than repeated samples.
+    pub is_fancy: bool,
 }
 
-/// Whether libjpeg blends a channel that has `width` samples in each of the picture's rows.
-pub(super) fn blends(covers: [usize; 2], width: usize) -> bool {
-    covers == [1, 2] || matches!(covers, [2, 1 | 2]) && width > 2
+/// Whether libjpeg uses fancy upsampling on a channel that has `width` samples in each of the picture's rows.
+pub(super) fn is_fancy(subsampling: [usize; 2], width: usize) -> bool {
+    subsampling == [1, 2] || matches!(subsampling, [2, 1 | 2]) && width > 2
 }
 
 #[derive(Default)]
 struct Lines {
     sums: Vec<u16>,
-    /// Two levels each.
+    /// Two samples each.
     pairs: Vec<u16>,
 }
 
@@ -32,26 +32,26 @@ impl<'a> Channel<'a> {
     /// The pixels of `region` in the picture's row `y`.
     #[inline(always)]
     fn row(self, y: usize, region: Rect, lines: &'a mut Lines) -> &'a [u8] {
-        let (Rect { left, width, .. }, [across, down], size) =
-            (region, self.covers, self.samples.size);
-        let near = self.samples.row(y / down);
-        if across == 1 && !self.blends {
+        let (Rect { left, width, .. }, [horizontal, vertical], size) =
+            (region, self.subsampling, self.samples.size);
+        let near = self.samples.row(y / vertical);
+        if horizontal == 1 && !self.is_fancy {
             return &near[left..left + width];
         }
         lines.pairs.resize(width / 2 + 2, 0);
-        let far = match (down, y % 2) {
+        let far = match (vertical, y % 2) {
             (2, 0) => self.samples.row((y / 2).saturating_sub(1)),
             (2, _) => self.samples.row((y / 2 + 1).min(size.height - 1)),
             _ => near,
         };
-        if !self.blends || across == 1 {
+        if !self.is_fancy || horizontal == 1 {
             let out = &mut bytemuck::cast_slice_mut::<_, u8>(&mut lines.pairs)[..width];
-            if self.blends {
+            if self.is_fancy {
                 for ((out, &near), &far) in out.iter_mut().zip(&near[left..]).zip(&far[left..]) {
                     *out = ((3 * u16::from(near) + u16::from(far) + 1 + y as u16 % 2) >> 2) as u8;
                 }
             } else {
-                out.iter_mut().zip(left..).for_each(|(out, x)| *out = near[x / across]);
+                out.iter_mut().zip(left..).for_each(|(out, x)| *out = near[x / horizontal]);
             }
             return out;
         }
@@ -67,7 +67,7 @@ impl<'a> Channel<'a> {
         }
         lines.sums[0] = sum(first.saturating_sub(1));
         lines.sums[end - first + 1] = sum(end.min(size.width - 1));
-        let [even, odd] = if down == 2 { [8, 7] } else { [4, 8] };
+        let [even, odd] = if vertical == 2 { [8, 7] } else { [4, 8] };
         let sums = &lines.sums;
         for (((out, before), here), after) in
             lines.pairs.iter_mut().zip(sums).zip(&sums[1..]).zip(&sums[2..])
@@ -81,7 +81,9 @@ impl<'a> Channel<'a> {
 /// Writes the red, green and blue of `region` into `out`.
 pub(super) fn to_rgb([y, cb, cr]: [Channel; 3], region: Rect, out: &mut [u8]) {
     let [a, b, c] = &mut [(); 3].map(|()| Lines::default());
-    dispatch!(|s| for (row, out) in (region.top..).zip(row_triples(out, region.width)) {
+    dispatch!(upsample_to_rgb, |s| for (row, out) in
+        (region.top..).zip(row_triples(out, region.width))
+    {
         let rows = [y.row(row, region, a), cb.row(row, region, b), cr.row(row, region, c)];
         ycc::to_rgb(s, rows, out);
     })

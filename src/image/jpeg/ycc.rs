@@ -16,21 +16,22 @@ pub(super) fn from_rgb([r, g, b]: [&[u8]; 3], [y, cb, cr]: [&mut [u8]; 3]) {
 #[inline(always)]
 fn convert<S: Simd>(s: S, y: &[u8; 32], cb: &[u8; 32], cr: &[u8; 32]) -> [[u8; 32]; 3] {
     let (zero, middle, half) = (s.splat32(0), s.splat16(128), s.splat32(1 << 14));
-    let (y, cb, cr) = (s.zip8(s.load(y), zero), s.zip8(s.load(cb), zero), s.zip8(s.load(cr), zero));
+    let (y, cb, cr) =
+        (s.unpack8(s.load(y), zero), s.unpack8(s.load(cb), zero), s.unpack8(s.load(cr), zero));
     let (mut r, mut g, mut b) = (y, y, y);
     for side in 0..2 {
         let (y, cb, cr) = (y[side], s.sub16(cb[side], middle), s.sub16(cr[side], middle));
-        r[side] = s.add16(s.add16(y, cr), s.scale16(cr, s.splat16(13_173)));
-        b[side] = s.add16(s.add16(y, cb), s.scale16(cb, s.splat16(25_297)));
-        let ([left, right], weights) = (s.zip16(cb, cr), s.pair16(-11_277, -23_401));
-        let left = s.shift32(s.add32(s.dot16(left, weights), half), 15);
-        let right = s.shift32(s.add32(s.dot16(right, weights), half), 15);
-        g[side] = s.add16(y, s.narrow32(left, right));
+        r[side] = s.add16(s.add16(y, cr), s.mulhrs16(cr, s.splat16(13_173)));
+        b[side] = s.add16(s.add16(y, cb), s.mulhrs16(cb, s.splat16(25_297)));
+        let ([left, right], weights) = (s.unpack16(cb, cr), s.pair16(-11_277, -23_401));
+        let left = s.sra32(s.add32(s.madd16(left, weights), half), 15);
+        let right = s.sra32(s.add32(s.madd16(right, weights), half), 15);
+        g[side] = s.add16(y, s.packs32(left, right));
     }
     [
-        s.bytes(s.narrow16(r[0], r[1])),
-        s.bytes(s.narrow16(g[0], g[1])),
-        s.bytes(s.narrow16(b[0], b[1])),
+        s.bytes(s.packus16(r[0], r[1])),
+        s.bytes(s.packus16(g[0], g[1])),
+        s.bytes(s.packus16(b[0], b[1])),
     ]
 }
 
@@ -71,7 +72,7 @@ mod tests {
             let [mut r, mut g, mut b] = [[0; 256]; 3];
             let (ycc, rgb) =
                 ([&[luma; 256], &[blue; 256], &reds[..]], [&mut r[..], &mut g, &mut b]);
-            dispatch!(|s| to_rgb(s, ycc, rgb));
+            dispatch!(ycc_to_rgb, |s| to_rgb(s, ycc, rgb));
             for x in 0..256 {
                 let (cb, cr) = (i32::from(blue) - 128, x as i32 - 128);
                 let shifts = [91_881 * cr, -22_554 * cb - 46_802 * cr, 116_130 * cb];

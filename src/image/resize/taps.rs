@@ -44,15 +44,15 @@ impl Filter {
     }
 }
 
-/// For each new pixel, the old ones that it reads and `most` weights, of which the spare are 0.
+/// For each new pixel, the old ones that it reads and `max_taps` weights, of which the spare are 0.
 pub(super) struct Taps<W = f32> {
     pub spans: Vec<Range<usize>>,
     pub weights: Vec<W>,
-    pub most: usize,
+    pub max_taps: usize,
 }
 
 /// Weights that add up to `1 << shift`. Their number is even.
-pub(super) struct Fixed {
+pub(super) struct FixedPointTaps {
     pub taps: Taps<i16>,
     pub shift: i32,
 }
@@ -60,7 +60,7 @@ pub(super) struct Fixed {
 impl<W> Taps<W> {
     /// Each new pixel's first old one, and its weights.
     pub fn each(&self) -> impl Iterator<Item = (usize, &[W])> {
-        let rows = self.spans.iter().zip(self.weights.chunks_exact(self.most));
+        let rows = self.spans.iter().zip(self.weights.chunks_exact(self.max_taps));
         rows.map(|(span, weights)| (span.start, &weights[..span.len()]))
     }
 }
@@ -72,16 +72,16 @@ impl Taps {
         let is_plain = matches!(filter, Filter::PlainBilinear | Filter::PlainBicubic);
         let widening = if is_plain { 1.0 } else { scale.max(1.0) };
         let (reach, step) = (filter.support() * widening, widening.recip());
-        let most = ((2.0 * reach).ceil() as usize).min(old).next_multiple_of(2);
-        let (mut spans, mut weights) = (Vec::with_capacity(new), vec![0.0; new * most]);
-        for (place, weights) in weights.chunks_exact_mut(most).enumerate() {
+        let max_taps = ((2.0 * reach).ceil() as usize).min(old).next_multiple_of(2);
+        let (mut spans, mut weights) = (Vec::with_capacity(new), vec![0.0; new * max_taps]);
+        for (place, weights) in weights.chunks_exact_mut(max_taps).enumerate() {
             let center = from + (place as f64 + 0.5) * scale;
             // The offset makes truncation round down.
             let bound = |x: f64| (x + 1_048_576.5) as i64 - 1_048_576;
             let (first, end) = (bound(center - reach), bound(center + reach));
             let inside = |x: i64| x.clamp(0, old as i64 - 1) as usize;
             let start = inside(first);
-            let span = start..(inside(end - 1) + 1).clamp(start + 1, start + most);
+            let span = start..(inside(end - 1) + 1).clamp(start + 1, start + max_taps);
             // Past the edge an antialiased filter is cut off, and a plain one sees the last pixel.
             let read = if is_plain { first..end } else { span.start as i64..span.end as i64 };
             let mut total = 0.0;
@@ -94,14 +94,14 @@ impl Taps {
             weights.iter_mut().for_each(|weight| *weight *= share);
             spans.push(span);
         }
-        Self { spans, weights, most }
+        Self { spans, weights, max_taps }
     }
 
-    pub fn fixed(self) -> Fixed {
-        let largest = self.weights.iter().fold(0.0, |most: f32, weight| most.max(weight.abs()));
+    pub fn fixed(self) -> FixedPointTaps {
+        let largest = self.weights.iter().fold(0.0, |max: f32, weight| max.max(weight.abs()));
         let shift = (0..=22).rfind(|bits| largest * (1 << bits) as f32 <= 32_000.0).unwrap_or(0);
         let (unit, mut weights) = ((1 << shift) as f32, vec![0; self.weights.len()]);
-        for ((_, exact), out) in self.each().zip(weights.chunks_exact_mut(self.most)) {
+        for ((_, exact), out) in self.each().zip(weights.chunks_exact_mut(self.max_taps)) {
             // Rounding the running sum keeps the total exact, so a flat picture stays flat.
             let (mut sum, mut given) = (0.0, 0);
             for (tap, (weight, out)) in exact.iter().zip(out).enumerate() {
@@ -111,11 +111,11 @@ impl Taps {
                 (*out, given) = ((due - given) as i16, due);
             }
         }
-        Fixed { taps: Taps { spans: self.spans, weights, most: self.most }, shift }
+        FixedPointTaps { taps: Taps { spans: self.spans, weights, max_taps: self.max_taps }, shift }
     }
 }
 
-impl Fixed {
+impl FixedPointTaps {
     /// The old pixels that are read at all.
     pub fn sources(&self) -> Range<usize> {
         let spans = &self.taps.spans;

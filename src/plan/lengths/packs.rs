@@ -2,8 +2,8 @@
 
 use super::Lengths;
 use crate::error::{Error, Result};
-use crate::plan::arrange::Pick;
 use crate::plan::blocks::Block;
+use crate::plan::index_map::Pick;
 use crate::plan::order::{Epoch, Order, Shuffle};
 use crate::rng::Key;
 use std::cmp::Reverse;

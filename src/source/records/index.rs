@@ -8,7 +8,7 @@ use std::ops::Range;
 const ENVELOPE: Envelope = Envelope { magic: b"FBAYSHRD", version: 1, name: "shard index" };
 
 /// What a shard's parts may add up to, so that no sum over shards overflows.
-const MOST_BYTES: u64 = 1 << 44;
+const MAX_BYTES: u64 = 1 << 44;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Column {
@@ -73,7 +73,7 @@ impl ShardIndex {
     pub fn checked(self) -> Result<Self> {
         let total = |sizes: &mut dyn Iterator<Item = u64>| sizes.fold(0, u64::saturating_add);
         let parts = total(&mut self.parts.iter().map(|part| part.len));
-        match parts.max(total(&mut self.columns.iter().map(|column| column.bytes))) <= MOST_BYTES {
+        match parts.max(total(&mut self.columns.iter().map(|column| column.bytes))) <= MAX_BYTES {
             true => Ok(self),
             false => Err(Error::corrupt("its content is over the limit of 16 TiB")),
         }

@@ -3,7 +3,7 @@
 use super::Records;
 use super::detect::{Detected, Format, detect};
 use super::index::{self, Column, ShardIndex, Stamp};
-use crate::error::{Error, ErrorKind, Result, decoding};
+use crate::error::{Error, ErrorKind, Result, guarded};
 use crate::exec::runtime;
 use crate::store::{Listing, Object, SavedListing, Store, cache_folder, replace_file};
 use futures::{StreamExt, TryStreamExt, stream};
@@ -79,7 +79,7 @@ fn take_turn(path: &Path) -> Option<File> {
 }
 
 fn build(format: Format, store: &Store, object: Object) -> Result<ShardIndex> {
-    decoding(|| match format {
+    guarded("decode", || match format {
         #[cfg(feature = "parquet")]
         Format::Parquet => super::columnar::parquet::index(store, object),
         #[cfg(not(feature = "parquet"))]

@@ -68,13 +68,16 @@ fn blend<E: Intensity>(parts: &mut Parts, chains: &Chains) -> Result<()> {
             let mut parts = Parts::new(registry, &mut copy)?;
             chain.iter().try_for_each(|op| op.apply(&mut parts))?;
             let pairs = sums.iter_mut().zip(copy.as_slice());
-            dispatch!(|_| for (sum, value) in pairs {
+            dispatch!(augmix_accumulate, |_| for (sum, value) in pairs {
                 *sum += weight * value.to_f32();
             });
         }
-        dispatch!(|_| for (value, &sum) in array.as_mut_slice().iter_mut().zip(&sums) {
-            *value = E::from_f32(sum);
-        });
+        dispatch!(
+            augmix_blend,
+            |_| for (value, &sum) in array.as_mut_slice().iter_mut().zip(&sums) {
+                *value = E::from_f32(sum);
+            }
+        );
         Ok(())
     };
     parts.each(blend)?;

@@ -41,7 +41,9 @@ fn append_luma<E: Intensity>(image: &[E], out: &mut Vec<E>) {
     let (pixels, start) = (image.len() / 3, out.len());
     let [r, g, b] = [0, 1, 2].map(|c| &image[c * pixels..][..pixels]);
     out.resize(start + pixels, E::default());
-    dispatch!(|_| for (((out, &r), &g), &b) in out[start..].iter_mut().zip(r).zip(g).zip(b) {
+    dispatch!(to_grayscale, |_| for (((out, &r), &g), &b) in
+        out[start..].iter_mut().zip(r).zip(g).zip(b)
+    {
         *out = luma(r, g, b);
     })
 }
@@ -66,7 +68,7 @@ fn map_rgb<E: Intensity>(
 ) -> Result<()> {
     let (3, pixels) = gray_or_rgb_dims(array)? else { return Ok(()) };
     for [r, g, b] in array.as_mut_slice().chunks_exact_mut(3 * pixels).map(thirds) {
-        dispatch!(|_| for ((r, g), b) in r.iter_mut().zip(g).zip(b) {
+        dispatch!(map_rgb, |_| for ((r, g), b) in r.iter_mut().zip(g).zip(b) {
             let new = change(*r, *g, *b);
             (*r, *g, *b) = (E::from_f32(new[0]), E::from_f32(new[1]), E::from_f32(new[2]));
         })

@@ -37,7 +37,7 @@ impl PixelOp for AddNoise {
         for values in array.as_mut_slice().chunks_mut(draws.len()) {
             noise.fill_normal(&mut draws[..values.len()]);
             let pairs = values.iter_mut().zip(&draws);
-            dispatch!(|_| for (value, draw) in pairs {
+            dispatch!(gaussian_noise, |_| for (value, draw) in pairs {
                 let change = mean + sigma * draw;
                 let sum = value.to_f32()
                     + if E::IS_INTEGER { truncate(change, -255, 255) as f32 } else { change };

@@ -35,7 +35,7 @@ impl PixelOp for Sharpness {
         let mut sums = vec![0.0; width];
         for plane in array.as_mut_slice().chunks_exact_mut(height * width).filter(|_| width > 2) {
             let (old, sums) = (plane.to_vec(), &mut sums[..]);
-            dispatch!(|_| for y in 1..height - 1 {
+            dispatch!(sharpen, |_| for y in 1..height - 1 {
                 let (above, row, below) =
                     (&old[(y - 1) * width..], &old[y * width..], &old[(y + 1) * width..]);
                 for (((sum, above), here), below) in sums.iter_mut().zip(above).zip(row).zip(below)
@@ -85,28 +85,31 @@ impl PixelOp for GaussianBlur {
         for plane in array.as_mut_slice().chunks_exact_mut(pixels) {
             let (old, line, sums, weights) =
                 (plane.to_vec(), &mut line[..], &mut sums[..], &weights[..]);
-            dispatch!(|_| for (y, out) in plane.chunks_exact_mut(width).enumerate() {
-                line.fill(0.0);
-                for (tap, weight) in weights.iter().enumerate() {
-                    let row = &old[reflected(y + tap, height) * width..][..width];
-                    for (sum, value) in line[radius..].iter_mut().zip(row) {
-                        *sum += weight * value.to_f32();
+            dispatch!(
+                gaussian_blur,
+                |_| for (y, out) in plane.chunks_exact_mut(width).enumerate() {
+                    line.fill(0.0);
+                    for (tap, weight) in weights.iter().enumerate() {
+                        let row = &old[reflected(y + tap, height) * width..][..width];
+                        for (sum, value) in line[radius..].iter_mut().zip(row) {
+                            *sum += weight * value.to_f32();
+                        }
+                    }
+                    for x in (0..radius).chain(radius + width..line.len()) {
+                        line[x] = line[radius + reflected(x, width)];
+                    }
+                    sums.fill(0.0);
+                    for (tap, weight) in weights.iter().enumerate() {
+                        for (sum, value) in sums.iter_mut().zip(&line[tap..]) {
+                            *sum += weight * value;
+                        }
+                    }
+                    // Floats may lie outside 0 to 1, as after normalising, and are not clamped.
+                    for (out, &sum) in out.iter_mut().zip(&*sums) {
+                        *out = E::rounded(sum);
                     }
                 }
-                for x in (0..radius).chain(radius + width..line.len()) {
-                    line[x] = line[radius + reflected(x, width)];
-                }
-                sums.fill(0.0);
-                for (tap, weight) in weights.iter().enumerate() {
-                    for (sum, value) in sums.iter_mut().zip(&line[tap..]) {
-                        *sum += weight * value;
-                    }
-                }
-                // Floats may lie outside 0 to 1, as after normalising, and are not clamped.
-                for (out, &sum) in out.iter_mut().zip(&*sums) {
-                    *out = E::rounded(sum);
-                }
-            });
+            );
         }
         Ok(())
     }

@@ -23,9 +23,8 @@ pub(super) fn replace_planes<E: Level>(
 ) -> Result<()> {
     let (old, new) = (spatial_size(array)?.size().pixels(), size.checked()?.pixels());
     let (planes, mut values) = (array.as_slice().len() / old, Vec::new());
-    (values.try_reserve_exact(planes.saturating_mul(new))).map_err(|_| {
-        Error::config(format!("there is no memory for {planes} planes of {new} pixels"))
-    })?;
+    (values.try_reserve_exact(planes.saturating_mul(new)))
+        .map_err(|_| Error::out_of_memory(format!("{planes} planes of {new} pixels")))?;
     fill(array.as_slice(), &mut values)?;
     let outer = &array.shape()[..array.shape().len() - 2];
     *array = Array::from_vec(&[outer, &[size.height, size.width]].concat(), values)?;

@@ -58,7 +58,7 @@ impl PixelOp for LinearTransformation {
         for image in array.as_mut_slice().chunks_exact_mut(len) {
             let (mut sums, rows) = (vec![0.0; len], self.matrix.as_slice().chunks_exact(len));
             let (terms, totals) = (image.iter().zip(&self.mean).zip(rows), &mut sums[..]);
-            dispatch!(|_| for ((value, mean), row) in terms {
+            dispatch!(linear_transformation, |_| for ((value, mean), row) in terms {
                 let centered = value.to_f32() - mean;
                 for (sum, weight) in totals.iter_mut().zip(row) {
                     *sum += centered * weight;

@@ -14,7 +14,7 @@ pub(in crate::transform) trait Intensity: Level {
     /// Applies `function` to each value. It should be simple enough to vectorise.
     #[inline(always)]
     fn map(values: &mut [Self], function: impl Fn(f32) -> Self) {
-        dispatch!(|_| for value in values {
+        dispatch!(map_pixels, |_| for value in values {
             *value = function(value.to_f32());
         })
     }

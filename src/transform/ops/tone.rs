@@ -53,7 +53,7 @@ pub struct Autocontrast;
 pub struct Equalize;
 
 fn map_bytes(bytes: &mut [u8], change: impl Fn(u8) -> u8) {
-    dispatch!(|_| for byte in bytes {
+    dispatch!(map_bytes, |_| for byte in bytes {
         *byte = change(*byte);
     })
 }
@@ -63,7 +63,7 @@ fn min_max<E: Intensity>(plane: &mut [E]) -> (f32, f32) {
         let values = plane.iter().map(|value| value.to_f32());
         return values.fold((f32::MAX, f32::MIN), |(low, high), x| (low.min(x), high.max(x)));
     };
-    dispatch!(|_| {
+    dispatch!(min_max, |_| {
         let (mut low, mut high) = (u8::MAX, 0);
         for &byte in &*bytes {
             (low, high) = (low.min(byte), high.max(byte));

@@ -123,7 +123,7 @@ impl<E: Level> GridSample<'_, E> {
         let [mut xs, mut ys, mut weights, mut coverage] = [(); 4].map(|()| vec![0.0; width]);
         let mut sums = vec![0.0; if N == 1 { 0 } else { planes.len() / old.pixels() * width }];
         let (mut offsets, blends_fill) = (vec![0; width], self.blends_fill);
-        dispatch!(|_| for y in 0..height {
+        dispatch!(warp_plane, |_| for y in 0..height {
             (self.positions)(y, &mut xs, &mut ys);
             horizontal.set(&xs, old.width);
             vertical.set(&ys, old.height);

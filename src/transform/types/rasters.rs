@@ -4,7 +4,7 @@ use super::level::{Level, rescaled};
 use crate::array::{Array, Element};
 use crate::error::{Error, Result};
 use crate::image::{
-    DecodeOptions, EncodedImage, Picture, Resolution, decode_indices, with_scratch,
+    DecodeOptions, EncodedImage, Picture, Resolution, decode_indices, with_scratch, zeroed,
 };
 use crate::simd::dispatch;
 
@@ -43,7 +43,7 @@ pub(in crate::transform) fn spatial_size<E: Element>(array: &Array<E>) -> Result
 fn convert_dtype<E: Level, F: Level>(array: &Array<E>, is_mask: bool) -> Array<F> {
     let mut values = vec![F::default(); array.as_slice().len()];
     let pairs = values.iter_mut().zip(array.as_slice());
-    dispatch!(|_| for (out, &value) in pairs {
+    dispatch!(convert_dtype, |_| for (out, &value) in pairs {
         *out = if is_mask { F::from_f64(value.to_f64()) } else { rescaled(value) };
     });
     Array::from_vec(array.shape(), values).expect("the shape is unchanged")
@@ -141,13 +141,13 @@ impl Image {
     pub fn decode_with(file: &EncodedImage, options: DecodeOptions) -> Result<Self> {
         let image = Picture::open(file.as_bytes(), options)?;
         let size = image.size();
-        with_scratch(|scratch, _| {
+        with_scratch(image.scratch_bytes(size.whole()), |scratch, _| {
             let planes = image.decode(size.whole(), scratch)?;
-            let mut values = Vec::with_capacity(3 * size.pixels());
-            planes
-                .into_iter()
-                .flat_map(|plane| plane.rows())
-                .for_each(|row| values.extend_from_slice(row));
+            let mut values = zeroed(3 * size.pixels())?;
+            let rows = planes.into_iter().flat_map(|plane| plane.rows());
+            for (out, row) in values.chunks_exact_mut(size.width).zip(rows) {
+                out.copy_from_slice(row);
+            }
             Self::new(Array::from_vec(&[3, size.height, size.width], values)?)
         })
     }

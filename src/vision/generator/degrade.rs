@@ -101,7 +101,7 @@ pub(super) fn shift_colours(planes: &mut [u8], amount: f64, rng: &mut SampleRng)
     let turn = (rng.index(2 * most + 1) as f32 - most as f32) / 60.0;
     let [richer, brighter] = [(); 2].map(|()| rng.between(-amount / 2.0, amount / 2.0) as f32);
     let [r, g, b] = thirds(planes);
-    dispatch!(|_| for ((r, g), b) in r.iter_mut().zip(g).zip(b) {
+    dispatch!(shift_colours, |_| for ((r, g), b) in r.iter_mut().zip(g).zip(b) {
         let [hue, high, low] = hsv::from_rgb([f32::from(*r), f32::from(*g), f32::from(*b)]);
         let saturation = clamp((high - low) / clamp(high, 1.0, 255.0) + richer, 0.0, 1.0);
         let high = clamp(high + 255.0 * brighter, 0.0, 255.0);

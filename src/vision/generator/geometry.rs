@@ -116,7 +116,7 @@ pub(super) fn resample(picture: Rgb, warp: Option<&Warp>, pose: Pose, out: &mut 
             [middle + cos * x - sin * y, middle + sin * x + cos * y].map(|start| start as f32);
         let steps = [cos * step, sin * step].map(|step| step as f32);
         let (across, down, cells) = (&mut xs[..], &mut ys[..], &mut cells[..]);
-        dispatch!(|_| {
+        dispatch!(warp_coordinates, |_| {
             for ((x, y), column) in across.iter_mut().zip(&mut *down).zip(0..side as i32) {
                 *x = clamp(starts[0] + steps[0] * column as f32, 0.0, last);
                 *y = clamp(starts[1] + steps[1] * column as f32, 0.0, last);

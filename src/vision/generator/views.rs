@@ -50,14 +50,14 @@ impl Views {
 
     fn resized(&self, file: &EncodedImage) -> Result<Resized> {
         let picture = Picture::open(file.as_bytes(), self.decode)?;
-        with_scratch(|scratch, _| {
+        with_scratch(picture.scratch_bytes(picture.size().whole()), |scratch, _| {
             let (whole, mut all) = (picture.size(), Vec::<(Size, _)>::new());
             let planes = picture.decode(whole.whole(), scratch)?;
             for size in self.outputs.iter().map(Output::working_size) {
                 if all.iter().all(|known| known.0 != size) {
-                    let mut levels = vec![0; 3 * size.pixels()];
-                    Resizer::whole(whole, size, Filter::Bicubic).resize(&planes, &mut levels)?;
-                    all.push((size, levels));
+                    let mut pixels = vec![0; 3 * size.pixels()];
+                    Resizer::whole(whole, size, Filter::Bicubic).resize(&planes, &mut pixels)?;
+                    all.push((size, pixels));
                 }
             }
             Ok(Resized(all))
@@ -66,14 +66,14 @@ impl Views {
 
     fn draw(&self, output: &Output, resized: &Resized, seed: u64, out: &mut [f32]) -> Result<()> {
         let rng = |draw: Draw, shift| Key::from_bits(seed).with(draw as u64).with(shift).rng();
-        let (size, levels) = resized
+        let (size, pixels) = resized
             .0
             .iter()
             .find(|known| known.0 == output.working_size())
             .expect("each size was made");
-        let (mut levels, shift) = (Cow::from(levels), output.seed_shift);
+        let (mut pixels, shift) = (Cow::from(pixels), output.seed_shift);
         if output.color_shift > 0.0 {
-            shift_colours(levels.to_mut(), output.color_shift, &mut rng(Draw::Colour, shift));
+            shift_colours(pixels.to_mut(), output.color_shift, &mut rng(Draw::Colour, shift));
         }
         let pose = self.ranges.draw(&mut rng(Draw::Pose, shift))?;
         let mut flip = pose.flips && output.flips;
@@ -85,15 +85,15 @@ impl Views {
                 flips: std::mem::take(&mut flip),
                 ..if output.is_affine { pose } else { Pose::STILL }
             };
-            let mut moved = vec![0; levels.len()];
-            resample(Plane::three(&levels, *size), warp.as_ref(), pose, &mut moved);
-            levels = moved.into();
+            let mut moved = vec![0; pixels.len()];
+            resample(Plane::three(&pixels, *size), warp.as_ref(), pose, &mut moved);
+            pixels = moved.into();
         }
 
         let is_grey = matches!(output.channels, Channels::Gray | Channels::TripleGray);
         if *size != output.size() || is_grey || !output.degradations.is_empty() {
             let mut image =
-                Image::new(Array::from_vec(&[3, size.height, size.width], levels.into_owned())?)?;
+                Image::new(Array::from_vec(&[3, size.height, size.width], pixels.into_owned())?)?;
             Registry::shared().call(
                 &Resize::to(output.size().into()).interpolation(Interpolation::Bicubic),
                 &mut image,
@@ -107,11 +107,11 @@ impl Views {
             if is_grey {
                 Registry::shared().call(&Grayscale(3), &mut image)?;
             }
-            levels = image.into_values().into_vec().into();
+            pixels = image.into_values().into_vec().into();
         }
 
         let ([r, g, b], (black, white)) =
-            (Plane::three(&levels, output.size()), output.range.clone().into_inner());
+            (Plane::three(&pixels, output.size()), output.range.clone().into_inner());
         let planes = match output.channels {
             Channels::Bgr => &[b, g, r][..],
             Channels::Gray => &[r],

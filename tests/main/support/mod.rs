@@ -8,6 +8,7 @@ pub mod command;
 pub mod fixtures;
 #[cfg(feature = "_s3-server")]
 pub mod http;
+pub mod imports;
 pub mod pictures;
 #[cfg(feature = "_s3-server")]
 pub mod proxy;

@@ -1,7 +1,7 @@
 //! Arrow IPC, in its file layout and in the stream layout that Hugging Face writes.
 
 use super::schema;
-use crate::error::{Error, Result, decoding};
+use crate::error::{Error, Result, guarded};
 use crate::row::Rows;
 use crate::source::records::index::{Part, ShardIndex};
 use crate::source::records::indexer::stale;
@@ -248,7 +248,7 @@ impl Shard {
         let message = map
             .get(start as usize..end as usize)
             .ok_or_else(|| stale(format!("there is no byte {end}")))?;
-        let batch = decoding(|| decode(&self.decoder, part, map.slice_ref(message)))?;
+        let batch = guarded("decode", || decode(&self.decoder, part, map.slice_ref(message)))?;
         Ok(self.batches[number].get_or_init(|| Arc::new(batch)).clone())
     }
 

@@ -1,7 +1,7 @@
 //! Parquet files, through the `parquet` crate's decoders that leave the I/O to their caller.
 
 use super::schema;
-use crate::error::{Error, Result, decoding};
+use crate::error::{Error, Result, guarded};
 use crate::row::Rows;
 use crate::source::records::index::{Part, ShardIndex};
 use crate::source::records::indexer::stale;
@@ -184,7 +184,9 @@ impl Shard {
         }
         let mut decoder = builder.build().map_err(|cause| failure(&place, cause))?;
         let reader = loop {
-            match decoding(|| decoder.try_next_reader().map_err(|cause| failure(&place, cause)))? {
+            match guarded("decode", || {
+                decoder.try_next_reader().map_err(|cause| failure(&place, cause))
+            })? {
                 DecodeResult::Data(reader) => break reader,
                 DecodeResult::Finished => {
                     return Err(Error::corrupt(format!("{place} has no rows")));

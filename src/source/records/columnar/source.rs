@@ -2,7 +2,7 @@
 
 use super::{Columnar, Group, ipc};
 use crate::dataset::Source;
-use crate::error::{Result, decoding};
+use crate::error::{Result, guarded};
 use crate::exec::runtime;
 use crate::plan::Block;
 use crate::record::Record;
@@ -30,7 +30,7 @@ impl Opened {
     pub fn new(table: &Columnar, shard: usize, names: &[String]) -> Result<Self> {
         let (store, object) = (&table.shards.store, table.shards.listing.get(shard));
         let parts = &table.shards.indexes[shard].parts;
-        let opened = decoding(|| match table.format {
+        let opened = guarded("decode", || match table.format {
             #[cfg(feature = "parquet")]
             Format::Parquet => {
                 super::parquet::Shard::open(store, object, parts, names).map(Self::Parquet)

@@ -9,7 +9,7 @@ use std::io::Read;
 
 /// How many rows decide the delimiter and the header.
 const GLANCE: usize = 50;
-const MOST_COLUMNS: usize = 1 << 16;
+const MAX_COLUMNS: usize = 1 << 16;
 /// A last row that no file holds. A quote that is never closed swallows it.
 const END: &str = "\0";
 
@@ -78,9 +78,9 @@ pub(super) fn parse(text: &str, usual: u8, path_column: Option<&str>) -> Result<
         .or([b'|', b'\t', b';', b',', usual].into_iter().max_by_key(splits))
         .unwrap_or(usual);
     let first = glance(delimiter);
-    if let Some((line, _)) = first.iter().find(|row| row.1.len() > MOST_COLUMNS) {
+    if let Some((line, _)) = first.iter().find(|row| row.1.len() > MAX_COLUMNS) {
         return Err(Error::corrupt(format!(
-            "line {line} is over the limit of {MOST_COLUMNS} columns"
+            "line {line} is over the limit of {MAX_COLUMNS} columns"
         )));
     }
     let (skipped, mut names) = header(&first, regularity(&first).1, path_column);

@@ -11,9 +11,9 @@ use tar::{Archive, EntryType};
 
 const BLOCK: u64 = 512;
 /// Of headers and zeros before a member. The `tar` crate holds a long header whole.
-const MOST_BETWEEN: u64 = 16 << 20;
+const MAX_BETWEEN: u64 = 16 << 20;
 /// Linux's limit.
-const MOST_PATH: usize = 4096;
+const MAX_PATH: usize = 4096;
 
 /// Fails when it has read more than is `left`. Content is not read, but sought past.
 struct Rationed<'a, R> {
@@ -66,7 +66,7 @@ pub(super) fn walk(
     archive: impl Read + Seek,
     mut visit: impl FnMut(Member) -> Result<()>,
 ) -> Result<(u64, String)> {
-    let left = Cell::new(MOST_BETWEEN);
+    let left = Cell::new(MAX_BETWEEN);
     let mut archive = Archive::new(Rationed { inner: archive, left: &left });
     let (mut end, mut path) = (0, Vec::new());
     archive.set_ignore_zeros(true); // Archives that were joined with `cat` have them in between.
@@ -85,10 +85,10 @@ pub(super) fn walk(
             entry.raw_file_position()..entry.raw_file_position().saturating_add(entry.size());
         let whole = end..content.end.div_ceil(BLOCK).saturating_mul(BLOCK);
         (end, path) = (whole.end, entry.path_bytes().into_owned());
-        left.set(MOST_BETWEEN);
-        if path.len() > MOST_PATH {
+        left.set(MAX_BETWEEN);
+        if path.len() > MAX_PATH {
             return Err(Error::corrupt(format!(
-                "the name at byte {} is over the limit of {MOST_PATH} bytes",
+                "the name at byte {} is over the limit of {MAX_PATH} bytes",
                 whole.start
             )));
         }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 /// Outlines are traced on a grid this much finer than the pixels.
 const FINE: i32 = 5;
 /// Of an object's outlines, in pixels. It bounds the time and memory that a mask takes.
-const MOST_OUTLINE: u64 = 1 << 22;
+const MAX_OUTLINE: u64 = 1 << 22;
 
 pub(super) enum Segmentation {
     /// Each has the x and y of its corners, on the fine grid.
@@ -70,7 +70,7 @@ fn check(polygons: &[Box<[i32]>], Size { width, height }: Size) -> Result<()> {
         let along = |(a, b): (&[i32; 2], &[i32; 2])| a[0].abs_diff(b[0]).max(a[1].abs_diff(b[1]));
         steps += edges(polygon).map(along).map(u64::from).sum::<u64>();
     }
-    match steps / FINE as u64 <= MOST_OUTLINE {
+    match steps / FINE as u64 <= MAX_OUTLINE {
         true => Ok(()),
         false => Err(Error::corrupt("its outline is over the limit of 2^22 pixels")),
     }

@@ -17,10 +17,10 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// For one image. A small file could otherwise ask for any amount of memory.
-const MOST_KEYPOINTS: usize = 1 << 24;
-const MOST_MASK_BYTES: u64 = 16 << 30;
+const MAX_KEYPOINTS: usize = 1 << 24;
+const MAX_MASK_BYTES: u64 = 16 << 30;
 
-struct Entry {
+struct ImageEntry {
     id: i64,
     size: Option<Resolution>,
     /// Each with its label.
@@ -29,7 +29,7 @@ struct Entry {
 
 pub(super) struct Annotated {
     files: WholeFiles,
-    entries: Vec<Entry>,
+    entries: Vec<ImageEntry>,
     classes: Vec<String>,
     categories: Arc<[i64]>,
     /// The keypoints of each object.
@@ -55,7 +55,7 @@ fn entries(
     images: &[Picture],
     categories: &[Category],
     objects: Vec<Object>,
-) -> Result<Vec<Entry>> {
+) -> Result<Vec<ImageEntry>> {
     let owners = places("images", images.iter().map(|image| &image.id))?;
     let labels = places("categories", categories.iter().map(|category| &category.id))?;
     let entry = |(place, image): (usize, &Picture)| {
@@ -65,7 +65,7 @@ fn entries(
         let size = side(&image.height)
             .zip(side(&image.width))
             .map(|(height, width)| Resolution { height, width });
-        Entry { id: image.id.number().unwrap_or(place as i64), size, objects: vec![] }
+        ImageEntry { id: image.id.number().unwrap_or(place as i64), size, objects: vec![] }
     };
     let mut entries: Vec<_> = images.iter().enumerate().map(entry).collect();
     for object in objects {
@@ -120,7 +120,7 @@ impl Annotated {
         }
         let (mut entries, mut listing) =
             (entries(&images, &categories, annotations)?, Listing::default());
-        let is_kept = |entry: &Entry| !(settings.skips_empty && entry.objects.is_empty());
+        let is_kept = |entry: &ImageEntry| !(settings.skips_empty && entry.objects.is_empty());
         let (roots, files): (_, HashMap<_, _>) =
             (store.full_names(), all.iter().map(|file| (file.name, file)).collect());
         for (Picture { id, file_name, .. }, _) in
@@ -182,7 +182,7 @@ impl Annotated {
         objects: &[(i64, Object)],
         canvas: Resolution,
     ) -> Result<(KeyPoints, Labels<u8>)> {
-        if objects.len().saturating_mul(self.points) > MOST_KEYPOINTS {
+        if objects.len().saturating_mul(self.points) > MAX_KEYPOINTS {
             return Err(Error::corrupt(format!(
                 "{} objects of {} keypoints are over the limit of 2^24",
                 objects.len(),
@@ -211,11 +211,11 @@ impl Annotated {
 
 fn masks(objects: &[(i64, Object)], canvas: Resolution) -> Result<Mask> {
     let (size, count) = (canvas.size(), objects.len());
-    if (count as u64).saturating_mul(size.pixels() as u64) > MOST_MASK_BYTES {
+    if (count as u64).saturating_mul(size.pixels() as u64) > MAX_MASK_BYTES {
         return Err(Error::corrupt(format!("its {count} masks are over the limit of 16 GiB")));
     }
     let mut planes = bytemuck::allocation::try_zeroed_vec(count.saturating_mul(size.pixels()))
-        .map_err(|()| Error::config(format!("there is no memory for its {count} masks")))?;
+        .map_err(|()| Error::out_of_memory(format!("its {count} masks")))?;
     for ((_, object), plane) in objects.iter().zip(planes.chunks_exact_mut(size.pixels())) {
         if let Some(segmentation) = &object.segmentation {
             segmentation.draw(size, plane).map_err(|error| error.context(name(object)))?;
@@ -237,7 +237,7 @@ impl Source for Annotated {
     }
 
     fn load(&self, fetched: &Vec<Bytes>, row: &mut Row) -> Result<Detection> {
-        let Entry { id, size, ref objects } = self.entries[row.index() as usize];
+        let ImageEntry { id, size, ref objects } = self.entries[row.index() as usize];
         let image = self.image(self.files.load(fetched, row)?, size)?;
         let corners = |(_, object): &(i64, Object)| {
             let [x, y, width, height] = object.bbox;
@@ -286,7 +286,7 @@ impl Source for Annotated {
     }
 
     fn bytes(&self, index: u64) -> u64 {
-        let Entry { size, objects, .. } = &self.entries[index as usize];
+        let ImageEntry { size, objects, .. } = &self.entries[index as usize];
         let planes = 3 + if self.settings.masks { objects.len() } else { 0 };
         let pixels = size.map_or(0, |size| size.width.saturating_mul(size.height).min(1 << 28));
         self.files.listing.get(index as usize).size + (planes * pixels) as u64

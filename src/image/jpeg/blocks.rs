@@ -4,52 +4,58 @@ use super::dct;
 use super::frame::Component;
 use crate::simd::{Simd, at, at_mut, dispatch};
 
-/// Where a component's blocks are among a row of units, and what becomes of them.
-pub(super) struct Layout<'a> {
+/// Where a component's blocks are among a row of MCUs, and what becomes of them.
+pub(super) struct ComponentRow<'a> {
     pub component: &'a Component<'a>,
-    /// The blocks of a unit that come before its own, and those of all components.
+    /// The blocks of an MCU that come before its own, and those of all components.
     pub first: usize,
-    pub unit_blocks: usize,
-    pub units: usize,
-    /// How many samples become one, across and down: 1, 2, 4 or 8.
+    pub blocks_per_mcu: usize,
+    pub mcus: usize,
+    /// How many samples become one, horizontally and vertically: 1, 2, 4 or 8.
     pub shrink: [usize; 2],
 }
 
-impl Layout<'_> {
-    /// The samples of a unit, across and down.
-    pub fn unit(&self) -> [usize; 2] {
+impl ComponentRow<'_> {
+    /// The samples of an MCU, horizontally and vertically.
+    pub fn mcu(&self) -> [usize; 2] {
         [0, 1].map(|axis| 8 * self.component.blocks[axis] / self.shrink[axis])
     }
 
     fn blocks(&self) -> usize {
-        self.units * self.component.blocks[0]
+        self.mcus * self.component.blocks[0]
     }
 
     pub fn stride(&self) -> usize {
         8 * self.blocks().next_multiple_of(2) / self.shrink[0]
     }
 
-    /// The places of the blocks in one of the units' rows of blocks.
+    /// The places of the blocks in one of the MCUs' rows of blocks.
     fn places(&self, row: usize) -> impl Iterator<Item = usize> {
-        let (across, apart) = (self.component.blocks[0], self.unit_blocks);
-        let mut next = (self.first + row * across, 0);
+        let (horizontal, apart) = (self.component.blocks[0], self.blocks_per_mcu);
+        let mut next = (self.first + row * horizontal, 0);
         std::iter::repeat_with(move || {
             let (start, column) = next;
-            next = if column + 1 == across { (start + apart, 0) } else { (start, column + 1) };
+            next = if column + 1 == horizontal { (start + apart, 0) } else { (start, column + 1) };
             start + column
         })
         .take(self.blocks())
     }
 
-    /// Writes the samples of a row of units. Each block has `kept` coefficients: 64, or else only the
+    /// Writes the samples of a row of MCUs. Each block has `per_block` coefficients: 64, or else only the
     /// first, if it is to be one sample.
-    pub fn write(&self, coefficients: &[i16], kept: usize, out: &mut [u8], spare: &mut Vec<u8>) {
+    pub fn write(
+        &self,
+        coefficients: &[i16],
+        per_block: usize,
+        out: &mut [u8],
+        spare: &mut Vec<u8>,
+    ) {
         for (row, out) in out.chunks_exact_mut(self.stride() * 8 / self.shrink[1]).enumerate() {
             match self.shrink {
                 [1, 1] => self.transform(coefficients, row, out),
                 [8, 8] => out.iter_mut().zip(self.places(row)).for_each(|(out, place)| {
-                    let sum =
-                        i32::from(coefficients[place * kept]) * i32::from(self.component.steps[0]);
+                    let sum = i32::from(coefficients[place * per_block])
+                        * i32::from(self.component.quant_table[0]);
                     *out = ((sum >> 3) + (sum >> 2 & 1) + 128).clamp(0, 255) as u8;
                 }),
                 shrink => {
@@ -68,11 +74,11 @@ impl Layout<'_> {
 
     /// Fills 8 rows of samples.
     fn transform(&self, coefficients: &[i16], row: usize, out: &mut [u8]) {
-        let (steps, stride): (&[[u8; 16]; 8], _) =
-            (bytemuck::cast_ref(&self.component.steps), out.len() / 8);
+        let (quant_table, stride): (&[[u8; 16]; 8], _) =
+            (bytemuck::cast_ref(&self.component.quant_table), out.len() / 8);
         let (blocks, mut places): (&[u8], _) =
             (bytemuck::cast_slice(coefficients), self.places(row));
-        dispatch!(|s| for x in (0..stride).step_by(16) {
+        dispatch!(idct_row, |s| for x in (0..stride).step_by(16) {
             let left = places.next().expect("each pair has a first");
             let (left, right) = (
                 at::<_, 128>(blocks, 128 * left),
@@ -80,25 +86,25 @@ impl Layout<'_> {
             );
             let mut rows = [s.splat32(0); 8];
             for (y, row) in rows.iter_mut().enumerate() {
-                *row = s.mul16(
+                *row = s.mullo16(
                     s.load_lanes(at(left, 16 * y), at(right, 16 * y)),
-                    s.load_lanes(&steps[y], &steps[y]),
+                    s.load_lanes(&quant_table[y], &quant_table[y]),
                 );
             }
-            let levels = dct::inverse(s, rows);
-            for (y, row) in levels.iter().enumerate() {
+            let samples = dct::inverse(s, rows);
+            for (y, row) in samples.iter().enumerate() {
                 *at_mut(out, y * stride + x) = *row;
             }
         })
     }
 }
 
-/// Sets `out` to the means of the boxes of `ACROSS` by `down` in 8 rows.
-fn average<const ACROSS: usize>(rows: &[u8], down: usize, out: &mut [u8]) {
-    let (stride, shift) = (rows.len() / 8, (ACROSS * down).ilog2());
+/// Sets `out` to the means of the boxes of `WIDTH` by `vertical` in 8 rows.
+fn average<const WIDTH: usize>(rows: &[u8], vertical: usize, out: &mut [u8]) {
+    let (stride, shift) = (rows.len() / 8, (WIDTH * vertical).ilog2());
     let mut sums = vec![0u16; stride];
-    dispatch!(|_| for (rows, out) in
-        rows.chunks_exact(down * stride).zip(out.chunks_exact_mut(stride / ACROSS))
+    dispatch!(box_average, |_| for (rows, out) in
+        rows.chunks_exact(vertical * stride).zip(out.chunks_exact_mut(stride / WIDTH))
     {
         sums.fill(0);
         for row in rows.chunks_exact(stride) {
@@ -106,7 +112,7 @@ fn average<const ACROSS: usize>(rows: &[u8], down: usize, out: &mut [u8]) {
                 *sum += u16::from(level);
             }
         }
-        for (out, sums) in out.iter_mut().zip(sums.as_chunks::<ACROSS>().0) {
+        for (out, sums) in out.iter_mut().zip(sums.as_chunks::<WIDTH>().0) {
             *out = ((sums.iter().sum::<u16>() + (1 << shift >> 1)) >> shift) as u8;
         }
     })

@@ -4,7 +4,7 @@
 pub(super) const REACH: usize = 264;
 
 #[derive(Default)]
-pub(super) struct Stream {
+pub(super) struct Bitstream {
     /// They end in `REACH` zeros.
     pub bytes: Vec<u8>,
     /// The bit at which each restart interval begins, and then that at which the last ends.
@@ -13,7 +13,7 @@ pub(super) struct Stream {
     pub is_closed: bool,
 }
 
-impl Stream {
+impl Bitstream {
     /// Reads up to the first marker that is not the next restart.
     pub fn read(&mut self, mut data: &[u8]) {
         let Self { bytes, bounds, .. } = self;

@@ -1,10 +1,11 @@
 //! A dataset whose every sample is made of several of another's.
 
-use super::par_map::{Loaded, Reader};
 use super::recipe::Recipe;
 use super::samples::Dataset;
+use super::stage::{Loaded, Reader};
 use crate::error::Result;
-use crate::plan::{BlockLayout, Entry, Lengths, Order, Packing, Packs, Segment, Whole, Windows};
+use crate::exec::BlockCache;
+use crate::plan::{BlockLayout, Entry, Lengths, Order, Packing, Packs, Segment, Whole};
 use crate::rng::Key;
 use crate::row::{Catalog, Rows};
 use crate::sync::lock;
@@ -23,21 +24,19 @@ impl Packed {
 
     /// The inner samples of `rows`, one row's after another's.
     async fn members(&self, rows: &Rows) -> Result<Arc<Rows>> {
-        let mut entries = Vec::new();
+        let (mut entries, mut cells) = (Vec::new(), Vec::new());
         for (slot, row) in rows.indices().enumerate() {
-            // The inner blocks stay in memory for as long as the block of rows that uses them.
-            let windows =
-                rows.block(slot, |_| async { Ok(Mutex::new(Windows::keeping_all())) }).await?;
+            // The inner blocks block in memory for as long as the block of rows that uses them.
+            let cache =
+                rows.block(slot, |_| async { Ok(Mutex::new(BlockCache::keeping_all())) }).await?;
             for Segment { number, .. } in self.packs.segments(row) {
                 let pick = self.packs.pick(row, number);
-                let held = pick
-                    .stay
-                    .zip(windows.as_ref())
-                    .map(|(stay, windows)| lock(windows).enter(stay));
-                entries.push(Entry { index: pick.index, position: number, held });
+                let cached = pick.block.as_ref().zip(cache.as_ref());
+                cells.push(cached.map(|(block, cache)| lock(cache).cell(block)));
+                entries.push(Entry::new(pick, number));
             }
         }
-        Ok(rows.members(entries, self.inner.clone()))
+        Ok(rows.members(entries, cells, self.inner.clone()))
     }
 }
 

@@ -1,18 +1,30 @@
 //! Which of a source's samples a dataset has, before its own shuffle.
 
-use super::blocks::{BlockLayout, Stay};
+use super::blocks::{BlockLayout, BlockRef};
+use crate::error::{Error, Result};
 use std::sync::Arc;
+
+/// The length of a dataset that has no end.
+pub(crate) const ENDLESS: u64 = u64::MAX;
+
+/// `len`, unless it has overflowed or is endless.
+pub(super) fn finite(len: Option<u64>) -> Result<u64> {
+    len.filter(|&len| len != ENDLESS).ok_or_else(|| {
+        Error::config("the dataset would be endless, or too long")
+            .help("give a mixture a length with `resize`")
+    })
+}
 
 /// A sample of the source.
 #[derive(Clone, Debug)]
 pub(crate) struct Pick {
     pub index: u64,
-    pub stay: Option<Stay>,
+    pub block: Option<BlockRef>,
 }
 
 impl From<u64> for Pick {
     fn from(index: u64) -> Self {
-        Self { index, stay: None }
+        Self { index, block: None }
     }
 }
 
@@ -26,7 +38,7 @@ pub(crate) enum Mixed {
 }
 
 /// Maps a dataset's sample numbers to the indices of its source.
-pub(crate) trait Arrange: Send + Sync {
+pub(crate) trait IndexMap: Send + Sync {
     fn len(&self) -> u64;
 
     fn pick(&self, epoch: u64, number: u64) -> Pick;
@@ -58,7 +70,7 @@ pub(crate) struct Whole {
     pub layout: Option<Arc<BlockLayout>>,
 }
 
-impl Arrange for Whole {
+impl IndexMap for Whole {
     fn len(&self) -> u64 {
         self.len
     }
