@@ -142,6 +142,12 @@ impl Error {
         self
     }
 
+    /// Puts a likely `cause` after the message.
+    pub(crate) fn because(mut self, cause: impl fmt::Display) -> Self {
+        self.0.message = format!("{}; {cause}", self.0.message);
+        self
+    }
+
     /// Sets the remedy, unless code nearer to the cause has given one.
     pub(crate) fn help(mut self, remedy: impl Into<String>) -> Self {
         self.0.help.get_or_insert_with(|| remedy.into());

@@ -55,6 +55,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `s3` (default) | `s3://` URLs |
+//! | `compression` (default) | zstd, xz and bzip2; gzip is always read |
 //! | `gcs`, `azure`, `http` | the URLs of those stores |
 //! | `arrow`, `parquet` | those formats |
 //! | `prior` | synthetic priors |
@@ -92,6 +93,8 @@ mod dataset;
 
 mod record;
 
+mod format;
+
 mod source;
 pub mod transform;
 
@@ -123,7 +126,9 @@ pub use plan::{
 pub use record::{Field, Record};
 pub use rng::SampleRng;
 pub use row::{Row, Rows};
-pub use source::{ImageFolder, ImageRecords, Records, SavedIndex};
+pub use source::{
+    ClassCount, Description, FieldType, FileGroup, ImageFolder, ImageRecords, Records, SavedIndex,
+};
 pub use stats::{Bottleneck, StageTimes, Stats, Summary};
 pub use store::{Location, SavedListing};
 pub use vision::{

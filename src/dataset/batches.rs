@@ -4,6 +4,7 @@ use super::assemble::{Assembled, assemble, finish_all};
 use super::corrupt::{Tally, advise};
 use super::delivered::{Batch, StepInfo};
 use super::lazy::{Lazy, tuning_methods};
+use super::provenance::folded;
 use super::recipe::{Recipe, recipe_methods};
 use super::stage::Reader;
 use crate::collate::Collate;
@@ -38,9 +39,25 @@ impl Sampling {
     }
 
     fn planner(&self, recipe: &Recipe, start: &Start) -> Result<Planner> {
-        let (Recipe { order, catalog, tag, .. }, sampler) = (recipe, self.sampler(recipe));
-        let identity = Identity::new(order, catalog.fingerprint(), &sampler.settings(), tag);
-        Planner::new(order.clone(), sampler, identity, start)
+        let (Recipe { order, catalog, tag, provenance, .. }, sampler) =
+            (recipe, self.sampler(recipe));
+        let fingerprint = folded(catalog.fingerprint(), provenance.salt);
+        let identity = Identity::new(order, fingerprint, &sampler.settings(), tag)
+            .with_content(provenance.content);
+        let planner = Planner::new(order.clone(), sampler, identity.clone(), start);
+        match start {
+            Start::Checkpoint(checkpoint)
+                if checkpoint.has_other_data(&identity) && !provenance.corrections.is_empty() =>
+            {
+                let causes = provenance.corrections.join("; ");
+                planner.map_err(|error| {
+                    error.because(format!(
+                        "an earlier forebay may have read this data otherwise: {causes}"
+                    ))
+                })
+            }
+            _ => planner,
+        }
     }
 }
 

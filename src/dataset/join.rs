@@ -4,6 +4,7 @@ use super::joined::Chained;
 use super::samples::Dataset;
 use crate::error::{Error, Result};
 use crate::plan::{Child, IndexMap, Rank};
+use crate::warning::warn;
 use std::sync::Arc;
 
 impl<T: Send + 'static> Dataset<T> {
@@ -51,10 +52,11 @@ impl<T: Send + 'static> Dataset<T> {
             chained.clone().reader(datasets.iter().map(|dataset| dataset.reader.clone()).collect());
         let mut recipe = datasets[0].recipe.joined(Arc::new(base), chained);
         recipe.tag = datasets.iter().map(|dataset| dataset.recipe.tag.as_str()).collect();
+        datasets[1..].iter().for_each(|dataset| recipe.provenance.join(&dataset.recipe.provenance));
         if datasets.iter().any(|dataset| dataset.recipe.classes != recipe.classes) {
-            tracing::warn!(
+            warn(format!(
                 "the datasets given to `{name}` have different classes; each keeps its own labels"
-            );
+            ));
             recipe.classes = Arc::default();
         }
         Self::from_parts(datasets.swap_remove(0).lazy, recipe, reader, last_stage)

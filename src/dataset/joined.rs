@@ -126,8 +126,7 @@ impl Pairs {
             let fetches = try_join(first(side(0)), second(side(1)));
             async move {
                 let (first, second) = fetches.await?;
-                let (first, second) = (first.into_take(), second.into_take());
-                Ok(Loaded::lazy(move |slot, laps| Ok((first(slot, laps)?, second(slot, laps)?))))
+                Ok(first.zip(second))
             }
             .boxed()
         })

@@ -3,6 +3,7 @@
 mod assemble;
 mod batch;
 mod batches;
+mod beside;
 mod blocking;
 mod buffer_shuffle;
 mod concatenate;
@@ -17,6 +18,7 @@ mod pack;
 mod pair;
 mod par_map;
 mod pipeline;
+mod provenance;
 mod recipe;
 mod repeat_each;
 mod resize;
@@ -35,6 +37,7 @@ pub use delivered::Batch;
 #[cfg(feature = "tch")]
 pub(crate) use lazy::FinalStage;
 pub use pipeline::{Pipeline, PipelineExt};
+pub(crate) use provenance::Provenance;
 pub use samples::Dataset;
 pub use source::Source;
 pub(crate) use stage::ConcurrencyLimit;

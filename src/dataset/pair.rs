@@ -16,6 +16,7 @@ impl<T: Send + 'static> Dataset<T> {
             Ok((Paired::new(children, catalogs[1].len())?, Pairs::new(catalogs)?))
         })();
         self.recipe.tag += &other.recipe.tag;
+        self.recipe.provenance.join(&other.recipe.provenance);
         let last_stage = self.last_stage.max(other.last_stage);
         match made {
             Err(error) => Dataset::failed(error),

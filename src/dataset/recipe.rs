@@ -2,6 +2,7 @@
 
 use super::assemble::StandIns;
 use super::corrupt::OnCorrupt;
+use super::provenance::Provenance;
 use super::stage::Reader;
 use crate::plan::{IndexMap, Order};
 use crate::row::Catalog;
@@ -14,6 +15,7 @@ pub(super) struct Recipe {
     pub classes: Arc<[String]>,
     pub on_corrupt: OnCorrupt,
     pub tag: String,
+    pub provenance: Provenance,
 }
 
 impl Recipe {
@@ -83,6 +85,11 @@ macro_rules! recipe_methods {
         /// The names of the source's classes, in the order of their labels; empty if it has none.
         pub fn classes(&self) -> &[String] {
             &self.recipe.classes
+        }
+
+        /// Whether these are pictures that have no labels, so that each has been given the label 0.
+        pub fn is_unlabeled(&self) -> bool {
+            self.recipe.provenance.is_unlabeled
         }
     };
 }

@@ -3,6 +3,7 @@
 use super::assemble::{Assembled, assemble};
 use super::corrupt::{OnCorrupt, Replacement, Tally, advise};
 use super::lazy::{Lazy, tuning_methods};
+use super::provenance::Provenance;
 use super::recipe::{Recipe, recipe_methods};
 use super::source::{self, Source};
 use super::stage::Reader;
@@ -80,6 +81,7 @@ impl<T: Send + 'static> Dataset<T> {
             classes: source.classes().into(),
             on_corrupt: OnCorrupt::Fail,
             tag: String::new(),
+            provenance: Provenance::default(),
         };
         Self::from_parts(lazy, recipe, source::reader(source), SOURCE)
     }
@@ -100,6 +102,11 @@ impl<T: Send + 'static> Dataset<T> {
         let (ready, replaced, tally) =
             (vec![].into_iter().enumerate(), VecDeque::new(), Tally::default());
         Self { lazy, recipe, reader, last_stage, ready, replaced, epoch: 0, tally }
+    }
+
+    pub(crate) fn with_provenance(mut self, provenance: Provenance) -> Self {
+        self.recipe.provenance = provenance;
+        self
     }
 
     /// Gives the key of each of the source's indices.

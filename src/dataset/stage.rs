@@ -41,6 +41,12 @@ impl<T: Send + 'static> Loaded<T> {
         }
     }
 
+    /// Both samples of each slot.
+    pub fn zip<U: Send + 'static>(self, other: Loaded<U>) -> Loaded<(T, U)> {
+        let (first, second) = (self.into_take(), other.into_take());
+        Loaded::lazy(move |slot, laps| Ok((first(slot, laps)?, second(slot, laps)?)))
+    }
+
     /// Makes all the samples, on the workers if any work is left.
     pub async fn resolve(self, rows: &Arc<Rows>, cost: &Arc<Cost>) -> Result<Vec<Result<T>>> {
         let take = match self {

@@ -13,12 +13,19 @@ pub struct Block {
     pub samples: u64,
     /// About how much memory it takes once read.
     pub bytes: u64,
+    /// What it really takes, where `bytes` is an encoded size that stored checkpoints depend on.
+    pub(crate) decoded: u64,
 }
 
 impl Block {
     /// A block of so many samples, which take about `bytes` once read.
     pub fn new(samples: u64, bytes: u64) -> Self {
-        Self { samples, bytes }
+        Self { samples, bytes, decoded: bytes }
+    }
+
+    #[cfg(feature = "arrow")]
+    pub(crate) fn decoding_to(self, decoded: u64) -> Self {
+        Self { decoded, ..self }
     }
 }
 

@@ -48,6 +48,9 @@ pub(crate) struct Identity {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     samples: Option<u64>,
     fingerprint: String,
+    /// A hash of some of the data's content. It is compared only if both sides have one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    content: Option<String>,
     seed: String,
     shuffle: String,
     sampler: String,
@@ -79,6 +82,7 @@ impl Identity {
         Self {
             samples: Some(order.samples()).filter(|&samples| samples != ENDLESS),
             fingerprint: format!("{:016x}", order.base.fingerprint(fingerprint)),
+            content: None,
             seed: order.seed.to_string(),
             shuffle: order.shuffle_settings(),
             sampler: bounded(sampler),
@@ -86,12 +90,22 @@ impl Identity {
         }
     }
 
+    pub fn with_content(self, content: Option<u64>) -> Self {
+        Self {
+            content: content.filter(|&hash| hash != 0).map(|hash| format!("{hash:016x}")),
+            ..self
+        }
+    }
+
     fn differences(&self, now: &Self) -> Vec<String> {
         let quoted = |text: &String| format!("{text:?}");
         let count = |samples: Option<u64>| samples.map_or("endless".into(), |n| n.to_string());
+        let (old_content, new_content) =
+            self.content.clone().zip(now.content.clone()).unwrap_or_default();
         let fields = [
             ("the number of samples", count(self.samples), count(now.samples)),
             ("the data's fingerprint", self.fingerprint.clone(), now.fingerprint.clone()),
+            ("the fingerprint of the shards' content", old_content, new_content),
             ("the seed", self.seed.clone(), now.seed.clone()),
             ("the shuffle", quoted(&self.shuffle), quoted(&now.shuffle)),
             ("the batching", quoted(&self.sampler), quoted(&now.sampler)),
@@ -122,6 +136,10 @@ impl Checkpoint {
     /// The epoch of the last step taken.
     pub fn epoch(&self) -> u64 {
         self.cursor.epoch()
+    }
+
+    pub(crate) fn has_other_data(&self, now: &Identity) -> bool {
+        self.identity.fingerprint != now.fingerprint
     }
 
     /// The cursor and step number to go on from, if the run is still the same one.

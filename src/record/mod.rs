@@ -3,12 +3,14 @@
 #[cfg(feature = "arrow")]
 pub(crate) mod arrow;
 mod field;
+mod json;
 mod tokens;
 mod value;
 
 pub use field::Field;
+pub(crate) use json::with_finite_numbers;
 pub use tokens::Tokens;
-pub(crate) use value::Value;
+pub(crate) use value::{Value, parse_json};
 
 use crate::error::{Error, Result};
 use std::borrow::Cow;
@@ -28,21 +30,23 @@ use {arrow_array::RecordBatch, std::sync::Arc};
 /// # Ok::<(), forebay::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Record(Content);
-
-#[derive(Clone)]
-enum Content {
-    Fields {
-        key: String,
-        fields: Vec<(String, Value)>,
-    },
+pub struct Record {
+    /// `None` for a stored row that goes by its number.
+    key: Option<String>,
+    /// Its fields come first.
     #[cfg(feature = "arrow")]
-    Row {
-        shard: Arc<str>,
-        number: u64,
-        batch: Arc<RecordBatch>,
-        row: usize,
-    },
+    stored: Option<StoredRow>,
+    fields: Vec<(String, Value)>,
+}
+
+/// Row `row` of `batch`, which is row `number` of its shard.
+#[cfg(feature = "arrow")]
+#[derive(Clone)]
+struct StoredRow {
+    shard: Arc<str>,
+    number: u64,
+    batch: Arc<RecordBatch>,
+    row: usize,
 }
 
 pub(crate) fn missing<S: AsRef<str>>(name: &str, fields: impl Iterator<Item = S>) -> String {
@@ -60,7 +64,12 @@ pub(crate) fn read<T: Field>(value: &Value) -> Option<T> {
 
 impl Record {
     pub(crate) fn new(key: String, fields: Vec<(String, Value)>) -> Self {
-        Self(Content::Fields { key, fields })
+        Self {
+            key: Some(key),
+            #[cfg(feature = "arrow")]
+            stored: None,
+            fields,
+        }
     }
 
     /// Row `row` of `batch`, which is row `number` of its shard.
@@ -71,30 +80,47 @@ impl Record {
         batch: Arc<RecordBatch>,
         row: usize,
     ) -> Self {
-        Self(Content::Row { shard, number, batch, row })
+        Self { key: None, stored: Some(StoredRow { shard, number, batch, row }), fields: vec![] }
+    }
+
+    pub(crate) fn set_key(&mut self, key: String) {
+        self.key = Some(key);
+    }
+
+    /// Adds a last field, which replaces any of that name.
+    pub(crate) fn push(&mut self, name: &str, value: Value) {
+        self.fields.retain(|field| field.0 != name);
+        self.fields.push((name.to_owned(), value));
+    }
+
+    fn stored_len(&self) -> usize {
+        #[cfg(feature = "arrow")]
+        if let Some(stored) = &self.stored {
+            return stored.batch.num_columns();
+        }
+        0
+    }
+
+    fn name(&self, place: usize) -> &str {
+        #[cfg(feature = "arrow")]
+        if let Some(stored) = self.stored.as_ref().filter(|_| place < self.stored_len()) {
+            return stored.batch.schema_ref().field(place).name();
+        }
+        &self.fields[place - self.stored_len()].0
     }
 
     /// A tar sample's name without its extensions, a listed file's path, or else `shard#row`.
     pub fn key(&self) -> String {
-        match &self.0 {
-            Content::Fields { key, .. } => key.clone(),
-            #[cfg(feature = "arrow")]
-            Content::Row { shard, number, .. } => format!("{shard}#{number}"),
+        #[cfg(feature = "arrow")]
+        if let (None, Some(StoredRow { shard, number, .. })) = (&self.key, &self.stored) {
+            return format!("{shard}#{number}");
         }
+        self.key.clone().unwrap_or_default()
     }
 
     /// The names of the fields, in their file's order.
     pub fn fields(&self) -> impl ExactSizeIterator<Item = &str> {
-        let count = match &self.0 {
-            Content::Fields { fields, .. } => fields.len(),
-            #[cfg(feature = "arrow")]
-            Content::Row { batch, .. } => batch.num_columns(),
-        };
-        (0..count).map(|place| match &self.0 {
-            Content::Fields { fields, .. } => fields[place].0.as_str(),
-            #[cfg(feature = "arrow")]
-            Content::Row { batch, .. } => batch.schema_ref().field(place).name(),
-        })
+        (0..self.stored_len() + self.fields.len()).map(|place| self.name(place))
     }
 
     /// The field `name`, as any [`Field`] type. Dots lead into a struct or into JSON, as in
@@ -138,19 +164,19 @@ impl Record {
     }
 
     pub(crate) fn value(&self, place: usize) -> Result<Cow<'_, Value>> {
-        match &self.0 {
-            Content::Fields { fields, .. } => Ok(Cow::Borrowed(&fields[place].1)),
-            #[cfg(feature = "arrow")]
-            Content::Row { batch, row, .. } => {
-                (arrow::value(batch.column(place), *row).map(Cow::Owned)).map_err(|error| {
-                    error.context(format!("the field `{}`", batch.schema_ref().field(place).name()))
-                })
-            }
+        #[cfg(feature = "arrow")]
+        if let Some(StoredRow { batch, row, .. }) =
+            self.stored.as_ref().filter(|_| place < self.stored_len())
+        {
+            let value = arrow::value(batch.column(place), *row).map(Cow::Owned);
+            return value
+                .map_err(|error| error.context(format!("the field `{}`", self.name(place))));
         }
+        Ok(Cow::Borrowed(&self.fields[place - self.stored_len()].1))
     }
 
     /// The value, or else a message that says what there is instead.
-    fn find(&self, path: &str) -> Result<Result<Cow<'_, Value>, String>> {
+    pub(crate) fn find(&self, path: &str) -> Result<Result<Cow<'_, Value>, String>> {
         let Some((place, mut rest)) = first_step(path, self.fields()) else {
             return Ok(Err(missing(path, self.fields())));
         };
@@ -189,6 +215,12 @@ pub(crate) fn first_step<'p, 'n>(
         head.eq_ignore_ascii_case(name).then_some(((name.len(), head == name), (place, rest)))
     };
     names.enumerate().filter_map(step).max_by_key(|found| found.0).map(|found| found.1)
+}
+
+/// Whether `wanted` asks for the field `name`, or for something inside it. `None` asks for all.
+pub(crate) fn is_wanted(wanted: Option<&[String]>, name: &str) -> bool {
+    wanted
+        .is_none_or(|paths| paths.iter().any(|path| first_step(path, [name].into_iter()).is_some()))
 }
 
 impl fmt::Debug for Record {

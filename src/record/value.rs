@@ -1,9 +1,9 @@
 //! The value of a field.
 
+use super::json::replace_non_finite;
 use bytes::Bytes;
 use serde::ser::{Serialize, Serializer};
 use std::borrow::Cow;
-use xxhash_rust::xxh3::Xxh3;
 
 /// It is `pub` only because the sealed half of [`Field`](crate::Field) names it.
 #[derive(Clone, Debug)]
@@ -21,7 +21,40 @@ pub enum Value {
     Column(arrow_array::ArrayRef, fn(&arrow_array::ArrayRef, usize) -> crate::error::Result<Value>),
 }
 
+/// Parses JSON in which `NaN`, `Infinity` and `-Infinity` may stand for numbers.
+pub(crate) fn parse_json(text: &str) -> serde_json::Result<Value> {
+    let parse = |text: &str| serde_json::from_str::<serde_json::Value>(text).map(Value::from);
+    parse(text).or_else(|error| {
+        match replace_non_finite(text, |word| format!("\"{NUMBER_MARK}{word}\"")) {
+            Cow::Borrowed(_) => Err(error),
+            Cow::Owned(marked) => parse(&marked).map(Value::with_marked_numbers),
+        }
+    })
+}
+
+/// Begins a string that stands for a number. These are noncharacters, which Unicode keeps for such uses.
+const NUMBER_MARK: &str = "\u{fdd0}\u{fdef}";
+
 impl Value {
+    fn with_marked_numbers(self) -> Self {
+        match self {
+            Self::Text(text) => match text.strip_prefix(NUMBER_MARK).map(str::parse) {
+                Some(Ok(number)) => Self::Float(number),
+                _ => Self::Text(text),
+            },
+            Self::List(items) => {
+                Self::List(items.into_iter().map(Self::with_marked_numbers).collect())
+            }
+            Self::Struct(fields) => Self::Struct(
+                fields
+                    .into_iter()
+                    .map(|(name, value)| (name, value.with_marked_numbers()))
+                    .collect(),
+            ),
+            other => other,
+        }
+    }
+
     /// The text of a string, or of bytes that are UTF-8: a tar member or a CSV cell has no type.
     pub(crate) fn text(&self) -> Option<&str> {
         match self {
@@ -31,12 +64,16 @@ impl Value {
         }
     }
 
-    fn parsed(&self) -> Option<Self> {
-        let text = self.text()?.trim_start_matches('\u{feff}');
-        serde_json::from_str::<serde_json::Value>(text).ok().map(Self::from)
+    pub(crate) fn is_scalar(&self) -> bool {
+        matches!(self, Self::Bool(_) | Self::Integer(_) | Self::Float(_) | Self::Text(_))
     }
 
-    pub(super) fn into_struct(self) -> Result<Vec<(String, Self)>, Self> {
+    fn parsed(&self) -> Option<Self> {
+        let text = self.text()?.trim_start_matches('\u{feff}');
+        parse_json(text).ok()
+    }
+
+    pub(crate) fn into_struct(self) -> Result<Vec<(String, Self)>, Self> {
         match (self.parsed(), self) {
             (Some(Self::Struct(fields)), _) | (_, Self::Struct(fields)) => Ok(fields),
             (_, other) => Err(other),
@@ -64,10 +101,11 @@ impl Value {
         }
     }
 
-    /// Stored checkpoints depend on it, so it must not on how a JSON library writes numbers.
-    pub(crate) fn hash(&self, hash: &mut Xxh3) {
+    /// Gives `write` the bytes that stand for the value in a hash. Stored checkpoints depend on
+    /// them, so they must not depend on how a JSON library writes numbers.
+    pub(crate) fn encode(&self, write: &mut impl FnMut(&[u8])) {
         let mut add = |kind: u8, number: u64, bytes: &[u8]| {
-            [&[kind], &number.to_le_bytes()[..], bytes].iter().for_each(|part| hash.update(part))
+            [&[kind], &number.to_le_bytes()[..], bytes].into_iter().for_each(&mut *write)
         };
         match self {
             Self::Null => add(0, 0, b""),
@@ -77,25 +115,30 @@ impl Value {
             Self::Text(text) => add(4, text.len() as u64, text.as_bytes()),
             Self::Bytes(bytes) => add(5, bytes.len() as u64, bytes),
             Self::Struct(fields) => {
-                add(6, fields.len() as u64, b"");
-                for (name, value) in fields {
-                    hash.update(&(name.len() as u64).to_le_bytes());
-                    hash.update(name.as_bytes());
-                    value.hash(hash);
-                }
+                Self::encode_struct_header(fields.len(), write);
+                fields.iter().for_each(|(name, value)| value.encode_field(name, write));
             }
             list => {
                 let items = list.items().unwrap_or_default();
                 add(7, items.len() as u64, b"");
-                items.iter().for_each(|item| item.hash(hash));
+                items.iter().for_each(|item| item.encode(write));
             }
         }
     }
 
+    pub(crate) fn encode_struct_header(fields: usize, write: &mut impl FnMut(&[u8])) {
+        write(&[6]);
+        write(&(fields as u64).to_le_bytes());
+    }
+
+    pub(crate) fn encode_field(&self, name: &str, write: &mut impl FnMut(&[u8])) {
+        write(&(name.len() as u64).to_le_bytes());
+        write(name.as_bytes());
+        self.encode(write);
+    }
+
     /// Sorted by name. Another crate of the program may have asked serde_json to keep their order.
-    pub(crate) fn fields_of(
-        object: serde_json::Map<String, serde_json::Value>,
-    ) -> Vec<(String, Self)> {
+    fn fields_of(object: serde_json::Map<String, serde_json::Value>) -> Vec<(String, Self)> {
         let mut fields: Vec<_> =
             object.into_iter().map(|(name, value)| (name, value.into())).collect();
         fields.sort_by(|a, b| a.0.cmp(&b.0));

@@ -1,12 +1,24 @@
 //! The built-in sources.
 
 mod closure;
-mod folder;
+mod describe;
+mod image_folder;
+mod image_records;
+mod images;
+mod labels;
+mod layout;
+mod manifest;
 mod memory;
+mod opened;
+mod pictures;
+mod read;
 mod records;
+mod settings;
 mod whole;
 
-pub use folder::ImageFolder;
-pub(crate) use folder::is_image;
-pub use records::{ImageRecords, Records, SavedIndex};
+pub use describe::{ClassCount, Description, FieldType};
+pub use image_folder::ImageFolder;
+pub use image_records::ImageRecords;
+pub use layout::FileGroup;
+pub use records::{Records, SavedIndex};
 pub(crate) use whole::WholeFiles;

@@ -82,7 +82,6 @@ impl Store {
     }
 
     /// The blocking form of `read`. It must not be called on an I/O thread.
-    #[cfg(feature = "parquet")]
     pub fn read_blocking(&self, object: Object, range: Range<u64>) -> Result<Bytes> {
         runtime::handle()?.block_on(self.read(object, range, &Meter::default()))
     }

@@ -7,6 +7,7 @@ use super::location::{ListingSource, Location};
 use super::pattern::Scope;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
+use crate::warning::warn;
 use std::path::PathBuf;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -101,7 +102,7 @@ async fn find(store: &Store) -> Result<Option<Listing>> {
             |error: &Error| matches!(error.kind(), ErrorKind::Index | ErrorKind::Io);
         found
             .map_err(|error| {
-                is_worth_a_warning(&error).then(|| tracing::warn!("ignoring a listing: {error:#}"))
+                is_worth_a_warning(&error).then(|| warn(format!("ignoring a listing: {error:#}")))
             })
             .ok()
     };

@@ -15,6 +15,24 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 /// The library's remedies name its methods; here the flags that call them are more use.
 const FLAGS: &[(&str, &str)] = &[
     ("`Records::split`", "--split"),
+    ("`Records::format`", "--format"),
+    ("`Records::include_hidden`", "--include-hidden"),
+    ("`Records::config`", "--config"),
+    ("`Records::all_splits`", "--all-splits"),
+    ("`Records::plain_table`", "--plain-table"),
+    ("`Records::path_suffix`", "--path-suffix"),
+    ("`Records::header`", "--header"),
+    ("`Records::delimiter`", "--delimiter"),
+    ("`Records::quoting`", "--quoting"),
+    ("`Records::max_inflated_bytes`", "--max-inflated-bytes"),
+    ("`Records::columns`", "--columns"),
+    ("`ImageRecords::label_field`", "--label-field"),
+    ("`ImageRecords::unlabeled`", "--unlabeled"),
+    ("`ImageRecords::classes`", "--classes"),
+    ("`ImageRecords::labels_as_numbers`", "--labels-as-numbers"),
+    ("`ImageRecords::labels_from_folders`", "--labels-from-folders"),
+    ("`unlabeled`", "--unlabeled"),
+    ("`Records` reads it", "forebay reads it"),
     ("`Records::path_column`", "--path-column"),
     ("`ImageRecords::labels_as_names`", "--labels-as-names"),
     ("`Records::root`", "--root"),
@@ -29,10 +47,13 @@ const FLAGS: &[(&str, &str)] = &[
     ("; `batch_per_rank` counts each rank's", ""),
 ];
 
+pub fn with_flags(message: &str) -> String {
+    FLAGS.iter().fold(message.to_owned(), |text, (api, flag)| text.replace(api, flag))
+}
+
 impl From<forebay::Error> for Failure {
     fn from(error: forebay::Error) -> Self {
-        let message =
-            FLAGS.iter().fold(error.to_string(), |text, (api, flag)| text.replace(api, flag));
+        let message = with_flags(&error.to_string());
         match error.kind() {
             ErrorKind::Config => Self::Usage(message),
             _ => Self::Data(message),

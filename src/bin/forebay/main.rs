@@ -1,6 +1,7 @@
 //! The `forebay` command, a thin user of the library's public API.
 
 mod bench;
+mod describe;
 mod failure;
 mod head;
 mod index;
@@ -28,6 +29,8 @@ enum Command {
     Trace(trace::Trace),
     /// Decodes everything, and prints a line for each bad sample
     Scan(scan::Scan),
+    /// Says how the source is read: its files, splits, fields and classes
+    Describe(describe::Describe),
     /// Prints the first records as lines of JSON
     Head(head::Head),
     /// Saves what opening the source needs: the list of files, and the shards' indexes
@@ -43,6 +46,7 @@ fn main() -> ExitCode {
         Command::Bench(command) => command.run(),
         Command::Trace(command) => command.run(),
         Command::Scan(command) => command.run(),
+        Command::Describe(command) => command.run(),
         Command::Head(command) => command.run(),
         Command::Index(command) => command.run(),
         Command::Preview(command) => command.run(),

@@ -1,6 +1,6 @@
 //! Results go to standard output; messages and progress to standard error.
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::{Failure, Outcome, with_flags};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -21,9 +21,24 @@ pub fn note(text: impl Display) {
     let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
 }
 
+/// Standard error, for warnings that name the library's methods. Each comes in one write.
+struct Warnings;
+
+impl Write for Warnings {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        io::stderr()
+            .write_all(with_flags(&String::from_utf8_lossy(line)).as_bytes())
+            .map(|()| line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stderr().flush()
+    }
+}
+
 pub fn show_warnings() {
     let logger =
-        tracing_subscriber::fmt().with_max_level(tracing::Level::WARN).with_writer(io::stderr);
+        tracing_subscriber::fmt().with_max_level(tracing::Level::WARN).with_writer(|| Warnings);
     logger.without_time().with_target(false).log_internal_errors(false).init();
 }
 

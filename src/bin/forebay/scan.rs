@@ -1,10 +1,11 @@
 //! `forebay scan`
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::{Failure, Outcome, with_flags};
 use crate::output;
 use crate::source::Images;
 use clap::Args;
-use forebay::ErrorKind::{Changed, Corrupt, Denied, NotFound};
+use forebay::ErrorKind::{Changed, Config, Corrupt, Denied, Limit, NotFound};
+use forebay::{Dataset, Error};
 
 #[derive(Args)]
 pub struct Scan {
@@ -13,13 +14,39 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub fn run(mut self) -> Outcome {
-        self.images.unlabeled = true;
+    /// What is wrong with each sample: as a labelled picture, or else as a picture, or else as a record.
+    fn faults(&self) -> Outcome<Dataset<Option<Error>>> {
+        let pictures = match self.images.records().blocking() {
+            Err(refusal)
+                if matches!(refusal.kind(), Config | Corrupt) && !self.images.names_a_field() =>
+            {
+                let unlabeled = self.images.records().unlabeled().blocking();
+                unlabeled.inspect(|_| {
+                    output::note(with_flags(&format!("the labels are not checked: {refusal}")))
+                })
+            }
+            labeled => labeled,
+        };
         let options = self.images.decode_options();
-        let faults = self
-            .images
-            .open()?
-            .par_map(move |sample, _| Ok(sample.image.decode_with(options).err()));
+        match pictures {
+            Ok(pictures) => {
+                Ok(pictures.par_map(move |sample, _| Ok(sample.image.decode_with(options).err())))
+            }
+            Err(refusal)
+                if matches!(refusal.kind(), Config | Corrupt) && !self.images.names_a_field() =>
+            {
+                let records = self.images.place.records().blocking()?;
+                output::note(with_flags(&format!(
+                    "the records are checked, but no pictures: {refusal:#}"
+                )));
+                Ok(records.par_map(|record, _| Ok(record.to_json().err())))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub fn run(self) -> Outcome {
+        let faults = self.images.tuned(self.faults()?);
         let (total, mut bad) = (faults.samples(), 0);
         let bar = output::progress("scanning", Some(total));
         // A file that cannot be read ends the stream, so each step is one sample, and the scan
@@ -33,7 +60,12 @@ impl Scan {
                     Ok(batch) => batch[0]
                         .as_ref()
                         .map(|fault| format!("{}: {fault:#}", faults.locate(batch.indices()[0]))),
-                    Err(error) if matches!(error.kind(), NotFound | Denied | Changed | Corrupt) => {
+                    Err(error)
+                        if matches!(
+                            error.kind(),
+                            NotFound | Denied | Changed | Corrupt | Limit
+                        ) =>
+                    {
                         Some(format!("{error:#}"))
                     }
                     Err(error) => return Err(error.into()),

@@ -13,13 +13,50 @@ fn seconds(text: &str) -> Result<Duration, String> {
     Duration::try_from_secs_f64(seconds).map_err(|error| error.to_string())
 }
 
+fn character(text: &str) -> Result<char, std::char::ParseCharError> {
+    if text == "\\t" { Ok('\t') } else { text.parse() }
+}
+
 #[derive(Args)]
 pub struct SourceArgs {
     /// A folder, a file, a glob or brace pattern, or a URL
     source: PathBuf,
-    /// The split of a Hugging Face dataset
+    /// images, tar, parquet, arrow, csv, json or list [default: found from the files]
+    #[arg(long, value_name = "NAME", help_heading = "Records")]
+    format: Option<String>,
+    /// Also read tables whose names begin with `_`, and `cache-*.arrow`
+    #[arg(long, help_heading = "Records")]
+    include_hidden: bool,
+    /// The configuration in a Hugging Face dataset's card
+    #[arg(long, value_name = "NAME", help_heading = "Records")]
+    config: Option<String>,
+    /// Read all the splits as one dataset
+    #[arg(long, conflicts_with = "split", help_heading = "Records")]
+    all_splits: bool,
+    /// The split, such as `train`
     #[arg(long, value_name = "NAME", help_heading = "Records")]
     split: Option<String>,
+    /// Whether folders such as `label=cat` are columns [default: true]
+    #[arg(long, value_name = "BOOL", help_heading = "Records")]
+    hive_partitioning: Option<bool>,
+    /// Whether a CSV file's first line is its header [default: found from the rows]
+    #[arg(long, value_name = "BOOL", help_heading = "Records")]
+    header: Option<bool>,
+    /// A CSV file's delimiter; `\t` is a tab [default: found from the rows]
+    #[arg(long, value_name = "CHARACTER", value_parser = character, help_heading = "Records")]
+    delimiter: Option<char>,
+    /// Whether quotes in a CSV file enclose cells [default: found from the rows]
+    #[arg(long, value_name = "BOOL", help_heading = "Records")]
+    quoting: Option<bool>,
+    /// The most that a Parquet page, an Arrow batch or a text file may decompress to [default: 1 GiB]
+    #[arg(long, value_name = "BYTES", help_heading = "Records")]
+    max_inflated_bytes: Option<u64>,
+    /// Take no column for paths
+    #[arg(long, conflicts_with_all = ["path_column", "path_suffix", "root"], help_heading = "Records")]
+    plain_table: bool,
+    /// What to add to each of a manifest's paths, such as `.jpg`
+    #[arg(long, value_name = "TEXT", help_heading = "Records")]
+    path_suffix: Option<String>,
     /// A manifest's column of paths
     #[arg(long, value_name = "NAME", help_heading = "Records")]
     path_column: Option<String>,
@@ -57,13 +94,18 @@ fn with<T, V>(target: T, value: Option<V>, set: impl FnOnce(T, V) -> T) -> T {
     }
 }
 
+/// Applies `set` if the switch was given.
+fn with_switch<T>(target: T, is_on: bool, set: impl FnOnce(T) -> T) -> T {
+    if is_on { set(target) } else { target }
+}
+
 impl SourceArgs {
     fn reach(&self, place: &Path) -> Location {
         let location = with(Location::from(place), self.endpoint.as_ref(), Location::endpoint);
         let location = with(location, self.retry_for, Location::retry_for);
         let location = with(location, self.idle_timeout, Location::idle_timeout);
         let location = with(location, self.cache, Location::cache);
-        if self.anonymous { location.anonymous() } else { location }
+        with_switch(location, self.anonymous, Location::anonymous)
     }
 
     pub fn location(&self) -> Location {
@@ -82,7 +124,18 @@ impl SourceArgs {
         let records = with(records, self.split.as_ref(), Records::split);
         let records = with(records, self.path_column.as_ref(), Records::path_column);
         let records = with(records, self.root.as_ref().map(|root| self.reach(root)), Records::root);
-        if self.allow_outside_root { records.allow_outside_root() } else { records }
+        let records = with(records, self.format.as_ref(), Records::format);
+        let records = with(records, self.config.as_ref(), Records::config);
+        let records = with(records, self.path_suffix.as_ref(), Records::path_suffix);
+        let records = with(records, self.hive_partitioning, Records::hive_partitioning);
+        let records = with(records, self.header, Records::header);
+        let records = with(records, self.delimiter, Records::delimiter);
+        let records = with(records, self.quoting, Records::quoting);
+        let records = with(records, self.max_inflated_bytes, Records::max_inflated_bytes);
+        let records = with_switch(records, self.include_hidden, Records::include_hidden);
+        let records = with_switch(records, self.all_splits, Records::all_splits);
+        let records = with_switch(records, self.plain_table, Records::plain_table);
+        with_switch(records, self.allow_outside_root, Records::allow_outside_root)
     }
 }
 
@@ -102,7 +155,7 @@ pub struct Images {
     stall_warning: Option<Duration>,
     /// Read no labels; of a folder, take all the images of the tree
     #[arg(long)]
-    pub unlabeled: bool,
+    unlabeled: bool,
     #[command(flatten)]
     pub place: SourceArgs,
     /// The field that holds the image [default: found by its name and type]
@@ -114,18 +167,43 @@ pub struct Images {
     /// Take labels as the names of classes, even those that look like numbers
     #[arg(long, help_heading = "Records")]
     labels_as_names: bool,
+    /// Take labels as the integers that are stored, whatever the shards call them
+    #[arg(long, conflicts_with = "labels_as_names", help_heading = "Records")]
+    labels_as_numbers: bool,
+    /// Take each sample's class from its folder
+    #[arg(long, conflicts_with = "label_field", help_heading = "Records")]
+    labels_from_folders: bool,
+    /// The classes, in the order of their labels [default: those that occur, sorted]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Records")]
+    classes: Option<Vec<String>>,
 }
 
 impl Images {
-    pub fn open(&self) -> Outcome<Dataset<LabeledImage>> {
+    pub fn records(&self) -> ImageRecords {
         let images = self.place.records().images();
         let images = with(images, self.image_field.as_ref(), ImageRecords::image_field);
         let images = with(images, self.label_field.as_ref(), ImageRecords::label_field);
-        let images = if self.labels_as_names { images.labels_as_names() } else { images };
-        let dataset = if self.unlabeled { images.unlabeled() } else { images }.blocking()?;
+        let images = with(images, self.classes.as_ref(), ImageRecords::classes);
+        let images = with_switch(images, self.labels_as_names, ImageRecords::labels_as_names);
+        let images = with_switch(images, self.labels_as_numbers, ImageRecords::labels_as_numbers);
+        let images =
+            with_switch(images, self.labels_from_folders, ImageRecords::labels_from_folders);
+        with_switch(images, self.unlabeled, ImageRecords::unlabeled)
+    }
+
+    /// Whether a flag names the picture's or the label's field.
+    pub fn names_a_field(&self) -> bool {
+        self.image_field.is_some() || self.label_field.is_some()
+    }
+
+    pub fn open(&self) -> Outcome<Dataset<LabeledImage>> {
+        Ok(self.tuned(self.records().blocking()?))
+    }
+
+    pub fn tuned<T: Send + 'static>(&self, dataset: Dataset<T>) -> Dataset<T> {
         let dataset = with(dataset, self.threads.map(usize::from), Dataset::threads);
         let dataset = with(dataset, self.memory_budget, Dataset::memory_budget);
-        Ok(with(dataset, self.stall_warning, Dataset::stall_warning))
+        with(dataset, self.stall_warning, Dataset::stall_warning)
     }
 
     pub fn decode_options(&self) -> DecodeOptions {

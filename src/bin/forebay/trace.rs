@@ -61,6 +61,7 @@ struct Line {
     step: u64,
     keys: Vec<String>,
     hashes: Vec<String>,
+    labels: Option<Vec<i64>>,
 }
 
 impl Trace {
@@ -90,6 +91,7 @@ impl Trace {
             batches = batches.start_at_step(step);
         }
 
+        let has_labels = !batches.is_unlabeled();
         for batch in batches.blocking().take(self.steps.unwrap_or(usize::MAX)) {
             let batch = batch.map_err(|error| match (&self.checkpoint, error.kind()) {
                 (Some(path), forebay::ErrorKind::Checkpoint) => {
@@ -112,6 +114,8 @@ impl Trace {
                 step: batch.step(),
                 keys,
                 hashes: rows.iter().map(hash).collect(),
+                labels: has_labels
+                    .then(|| rows.iter().map(|&row| batch.labels.row(row)[0]).collect()),
             };
             output::line(serde_json::to_string(&line).expect("a line is plain data"))?;
             if let Some(path) = &self.checkpoint {

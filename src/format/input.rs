@@ -1,0 +1,94 @@
+//! One file that is being opened, and the user's settings for reading it.
+
+use super::compression::{Compression, Decompressor};
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::{Object, Reader, Store};
+use std::io::{Read, Seek};
+use std::sync::Arc;
+
+/// `None` leaves a choice to the file's content.
+#[derive(Clone)]
+pub(crate) struct Options {
+    pub header: Option<bool>,
+    pub delimiter: Option<char>,
+    pub quoting: Option<bool>,
+    /// A header is known by this name too.
+    pub path_column: Option<String>,
+    /// Whether the user has named the format, so that the content may not overrule it.
+    pub is_format_given: bool,
+    pub max_inflated_bytes: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            header: None,
+            delimiter: None,
+            quoting: None,
+            path_column: None,
+            is_format_given: false,
+            max_inflated_bytes: 1 << 30,
+        }
+    }
+}
+
+/// Fails if `what` would take more than `limit` bytes once decompressed.
+pub(super) fn check_inflated(what: &str, bytes: u64, limit: u64) -> Result<()> {
+    if bytes <= limit {
+        return Ok(());
+    }
+    let problem = format!("{what} inflates to more than the limit of {limit} bytes");
+    Err(Error::new(ErrorKind::Limit, problem)
+        .help("`Records::max_inflated_bytes` raises the limit"))
+}
+
+/// Its methods block the calling thread.
+#[derive(Clone, Copy)]
+pub(crate) struct Input<'a> {
+    pub store: &'a Store,
+    pub object: Object<'a>,
+    pub options: &'a Options,
+}
+
+impl Input<'_> {
+    pub(super) fn place(&self) -> String {
+        self.store.locate(&self.object.key())
+    }
+
+    /// The file's content, decompressed if its first bytes say so. Each request to a server asks
+    /// for `read_ahead` bytes.
+    pub(super) fn content(
+        &self,
+        read_ahead: u64,
+    ) -> Result<(Option<Compression>, Box<dyn Reader>)> {
+        let (mut file, mut magic) =
+            (self.store.reader(self.object, read_ahead, Arc::default())?, vec![]);
+        file.by_ref().take(Compression::MAGIC_LEN).read_to_end(&mut magic)?;
+        file.rewind()?;
+        Ok(match Compression::of(&magic) {
+            None => (None, file),
+            Some(compression) => {
+                (Some(compression), Box::new(Decompressor::new(compression, file)?))
+            }
+        })
+    }
+
+    /// Enough of the content to tell its format.
+    pub(super) fn head(&self) -> Result<Vec<u8>> {
+        let mut head = Vec::new();
+        self.content(64 << 10)?.1.take(1024).read_to_end(&mut head)?;
+        Ok(head)
+    }
+
+    /// The error for a file that has to be read by ranges, but has been compressed as a whole.
+    #[cfg(feature = "arrow")]
+    pub(super) fn explain_compression(&self, error: Error) -> Error {
+        match self.content(Compression::MAGIC_LEN) {
+            Ok((Some(compression), _)) if error.kind() == ErrorKind::Corrupt => {
+                Error::corrupt(format!("it is compressed as a whole, with {compression}, which is not supported for this format"))
+                    .help("decompress it")
+            }
+            _ => error,
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! The file formats that hold records. Each implements [`Format`], and has a line in `registry`.
+
+#[cfg(feature = "arrow")]
+mod arrow;
+#[cfg(feature = "arrow")]
+mod columnar;
+mod compression;
+mod csv;
+mod index;
+mod indexer;
+mod input;
+mod interface;
+mod json;
+mod list;
+mod names;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod registry;
+mod shards;
+mod sheet;
+mod sheets;
+mod tar;
+mod text;
+
+pub(crate) use compression::without_compression_suffix;
+pub(crate) use index::Column;
+pub(crate) use indexer::{Mode, index_all};
+pub(crate) use input::{Input, Options};
+pub(crate) use interface::{Format, Precedence, Table};
+pub(crate) use names::{is_path_name, plain_name};
+pub(crate) use registry::{FORMATS, format_by_content, format_by_name};
+pub(crate) use sheet::RowHasher;

@@ -1,0 +1,101 @@
+//! Text files of any format, as one table.
+
+use super::index::Column;
+use super::interface::Table;
+use super::shards::Shards;
+use super::sheet::RowHasher;
+use crate::dataset::{Dataset, Source};
+use crate::error::Result;
+use crate::record::{Record, Value, is_wanted};
+use crate::row::{Row, Rows};
+use std::collections::HashSet;
+use std::sync::{Arc, OnceLock};
+use xxhash_rust::xxh3::Xxh3;
+
+pub(super) struct Sheets {
+    shards: Shards,
+    /// The columns of all the files.
+    names: Vec<String>,
+    fingerprint: OnceLock<u64>,
+}
+
+impl Sheets {
+    pub fn table(shards: Shards) -> Arc<dyn Table> {
+        let mut seen = HashSet::new();
+        let names = shards.sheets().flat_map(|sheet| &sheet.names);
+        let names = names.filter(|&name| seen.insert(name)).cloned().collect();
+        Arc::new(Self { shards, names, fingerprint: OnceLock::new() })
+    }
+}
+
+impl Table for Sheets {
+    fn shards(&self) -> &Shards {
+        &self.shards
+    }
+
+    fn columns(&self) -> Vec<Column> {
+        self.names.iter().map(|name| Column::new(name, "text")).collect()
+    }
+
+    fn records(self: Arc<Self>, wanted: Option<&[String]>) -> Result<Dataset<Record>> {
+        let mut names: Vec<_> =
+            self.names.iter().filter(|name| is_wanted(wanted, name)).cloned().collect();
+        names.sort_unstable();
+        Ok(Dataset::new(Projected { table: self, wanted: wanted.map(<[_]>::to_vec), names }))
+    }
+}
+
+struct Projected {
+    table: Arc<Sheets>,
+    wanted: Option<Vec<String>>,
+    /// The wanted columns, sorted.
+    names: Vec<String>,
+}
+
+impl Source for Projected {
+    type Sample = Record;
+    type Fetched = ();
+
+    fn len(&self) -> u64 {
+        self.table.shards.samples()
+    }
+
+    async fn fetch(&self, _: &Rows) -> Result<()> {
+        Ok(())
+    }
+
+    fn load(&self, _: &(), row: &mut Row) -> Result<Record> {
+        let (shard, number) = self.table.shards.find(row.index());
+        let sheet = self.table.shards.indexes[shard].sheet.as_ref().expect("the file is text");
+        let mut fields = sheet.fields(number as usize);
+        fields.retain(|field| is_wanted(self.wanted.as_deref(), &field.0));
+        if sheet.is_json {
+            // As in any table, a row has every column.
+            let lacks =
+                |name: &&String| fields.binary_search_by(|field| field.0.cmp(name)).is_err();
+            let nulls: Vec<_> =
+                self.names.iter().filter(lacks).map(|name| (name.clone(), Value::Null)).collect();
+            fields.extend(nulls);
+            fields.sort_by(|a, b| a.0.cmp(&b.0));
+        }
+        Ok(Record::new(self.key(row.index()), fields))
+    }
+
+    fn fingerprint(&self) -> u64 {
+        *self.table.fingerprint.get_or_init(|| {
+            self.table.shards.sheets().fold(0, |before, sheet| {
+                let (hasher, mut hash) = (RowHasher::new(sheet, None), Xxh3::with_seed(before));
+                (0..sheet.lines.len()).for_each(|row| hasher.hash(&sheet.fields(row), &mut hash));
+                hash.digest()
+            })
+        })
+    }
+
+    fn key(&self, index: u64) -> String {
+        self.table.shards.row_key(index)
+    }
+
+    fn locate(&self, index: u64) -> String {
+        self.table.shards.locate_row(index)
+    }
+}

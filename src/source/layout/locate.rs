@@ -1,0 +1,179 @@
+//! From a location to the files that are read.
+
+use super::files::{self, Choice, TableFile};
+use super::findings::{FileGroup, Findings};
+use super::{hub, splits};
+use crate::error::{Error, Result};
+use crate::exec::runtime;
+use crate::format::{Format, format_by_name};
+use crate::image::{is_image, is_other_image};
+use crate::source::settings::{Purpose, Settings};
+use crate::store::{Listing, Object, Selection, Store};
+
+/// Files of records, each with the format that it seems to have.
+pub(in crate::source) struct Tables {
+    pub listing: Listing,
+    pub formats: Vec<&'static dyn Format>,
+}
+
+/// With both tables and pictures, the tables are the pictures' metadata.
+pub(in crate::source) struct Layout {
+    pub store: Store,
+    pub is_folder: bool,
+    pub tables: Option<Tables>,
+    /// All the files, since empty folders count as classes too.
+    pub pictures: Option<Listing>,
+    pub findings: Findings,
+}
+
+/// Keeps the files of the wanted configuration and split.
+fn narrow(
+    tables: &mut Vec<TableFile>,
+    selection: &Selection,
+    settings: &Settings,
+    findings: &mut Findings,
+) -> Result<()> {
+    let mut stated = Vec::new();
+    if let Some(mut config) = hub::config(
+        selection,
+        &Vec::from_iter(tables.iter().map(|table| table.file)),
+        settings,
+        findings,
+    )? {
+        config.prefer(settings.split.as_deref().unwrap_or("train"));
+        for table in tables.extract_if(.., |table| config.split_of(table.file).is_none()) {
+            findings.pass_over(table.file, "not in the chosen configuration");
+            findings.correct("only the files that the card in README.md names are read, unless a pattern names others");
+        }
+        stated = tables.iter().filter_map(|table| config.split_of(table.file)).collect();
+    }
+    let selected = if stated.iter().any(Option::is_some) {
+        splits::select(&stated, settings, findings)?
+    } else if selection.is_named && settings.split.is_none() {
+        return Ok(());
+    } else {
+        splits::select_by_name(
+            &Vec::from_iter(tables.iter().map(|table| table.file)),
+            settings,
+            findings,
+        )?
+    };
+    let mut selected = selected.into_iter();
+    for table in tables.extract_if(.., |_| selected.next() == Some(false)) {
+        findings.pass_over(table.file, "not in the chosen split");
+    }
+    Ok(())
+}
+
+impl Tables {
+    /// A saved listing misses a local file that was rewritten in place, and shards are few.
+    fn new<'a>(
+        store: &Store,
+        files: impl Iterator<Item = (Object<'a>, &'static dyn Format)>,
+    ) -> Self {
+        let mut tables = Self { listing: Listing::default(), formats: vec![] };
+        for (file, format) in files {
+            match store {
+                Store::Local(local) => tables.listing.push(local.stat(&file.key()).unwrap_or(file)),
+                Store::Remote(_) => tables.listing.push(file),
+            }
+            tables.formats.push(format);
+        }
+        tables
+    }
+}
+
+/// Whether the pictures are read through their metadata files.
+fn uses_metadata(selection: &Selection, settings: &Settings) -> bool {
+    let mut folders =
+        selection.listing.iter().filter(|file| is_image(file.name)).map(|file| file.top_folder());
+    let Settings { purpose, labels, .. } = settings;
+    match purpose {
+        Purpose::Records => true,
+        Purpose::Images => !labels.is_off && !labels.from_folders || settings.names_other_fields(),
+        // As in torchvision, class folders have the last word.
+        Purpose::ImageFolder => {
+            !labels.is_off
+                && folders.next().is_some_and(|first| folders.all(|other| other == first))
+        }
+    }
+}
+
+impl Layout {
+    /// Needs the I/O runtime.
+    pub async fn of(settings: &Settings) -> Result<Self> {
+        let location = &settings.location;
+        let is_picture = |name: &str| is_image(name.as_bytes()) || is_other_image(name.as_bytes());
+        let is_known =
+            |name: &str| is_image(name.as_bytes()) || format_by_name(name.as_bytes()).is_some();
+        let mut selection = match settings.purpose {
+            Purpose::ImageFolder => location.select(is_picture).await,
+            _ => location.select(is_known).await,
+        }?;
+        // In a bucket, a name with no known extension was taken for a prefix.
+        if selection.listing.len() == 0
+            && settings.purpose != Purpose::ImageFolder
+            && let Ok(file) = location.select(|_| true).await
+        {
+            selection = file;
+        }
+        let settings = settings.clone();
+        runtime::blocking(move || Self::decide(selection, &settings)).await
+    }
+
+    fn decide(selection: Selection, settings: &Settings) -> Result<Self> {
+        let in_place = |error: Error| error.context(format!("cannot open {}", settings.location));
+        let (mut findings, store) = (Findings::default(), selection.store.clone());
+        let is_plain = settings.purpose == Purpose::ImageFolder
+            || settings.format.as_ref().is_some_and(|name| name != "arrow");
+        let saved = if is_plain {
+            None
+        } else {
+            hub::saved_to_disk(&selection, settings, &mut findings).map_err(in_place)?
+        };
+        let (tables, has_pictures) = if let Some(shards) = saved {
+            let arrow = format_by_name(b".arrow").expect("Arrow is a format").0;
+            (Some(Tables::new(&store, shards.into_iter().map(|file| (file, arrow)))), false)
+        } else {
+            let (mut tables, has_pictures) =
+                match files::choose(&selection, settings, &mut findings)? {
+                    Choice::Tables(tables) => (tables, false),
+                    Choice::Pictures(metadata)
+                        if !metadata.is_empty() && uses_metadata(&selection, settings) =>
+                    {
+                        (metadata, true)
+                    }
+                    Choice::Pictures(metadata) => {
+                        for table in metadata {
+                            match settings.labels.is_off || settings.labels.from_folders {
+                                true => findings.pass_over(table.file, "not a picture"),
+                                false => findings.leave_out(
+                                    table.file,
+                                    "the folders are the classes",
+                                    "`Records::images` reads it",
+                                ),
+                            }
+                        }
+                        (vec![], true)
+                    }
+                };
+            if !tables.is_empty() {
+                narrow(&mut tables, &selection, settings, &mut findings).map_err(in_place)?;
+            }
+            let files = tables.iter().map(|table| (table.file, table.format));
+            ((!tables.is_empty()).then(|| Tables::new(&store, files)), has_pictures)
+        };
+        if let Some(wanted) = settings.config.as_ref().filter(|_| findings.config.is_none()) {
+            return Err(in_place(Error::config(format!(
+                "it has no configuration `{wanted}`, nor any other"
+            ))));
+        } else if let Some(tables) = &tables {
+            findings.taken = FileGroup::of(
+                if has_pictures { "the pictures' metadata" } else { "records" },
+                tables.listing.iter(),
+            );
+        }
+        let Selection { listing, is_folder, .. } = selection;
+        Ok(Self { store, is_folder, tables, pictures: has_pictures.then_some(listing), findings })
+    }
+}

@@ -1,0 +1,28 @@
+//! Decides what a location means: its files, their format, its splits, and which fields are paths,
+//! pictures and labels. No reader guesses at any of these.
+//!
+//! - Where the field's own tools have one plain reading, that is taken.
+//! - Where two readings are plausible, the error names both, and the setting that picks one.
+//! - Every other guess is recorded in [`Findings`], and has a setting that overrides it.
+
+mod fields;
+mod files;
+mod findings;
+mod folders;
+mod hub;
+mod locate;
+mod partitions;
+mod paths;
+mod sniff;
+mod splits;
+mod words;
+
+pub(super) use fields::{
+    Candidate, Evidence, image_column, image_member, label_candidates, usual_labels,
+};
+pub use findings::FileGroup;
+pub(super) use findings::Findings;
+pub(super) use folders::{ClassFolders, folders_in_keys};
+pub(super) use locate::{Layout, Tables};
+pub(super) use partitions::Partitions;
+pub(super) use paths::{CONTENT, Link};

@@ -1,0 +1,276 @@
+//! Datasets as people already have them: tar shards, Parquet, Arrow and manifests.
+
+use super::describe::Description;
+use super::image_records::ImageRecords;
+use super::layout::Layout;
+use super::opened::Opened;
+use super::settings::{Purpose, Settings};
+use crate::dataset::Dataset;
+use crate::error::Result;
+use crate::exec::runtime;
+use crate::format::{Mode, index_all};
+use crate::record::Record;
+use crate::store::{Location, SavedListing};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use std::fmt;
+use std::sync::Arc;
+
+/// Opens shards, tables or manifests in place, as a [`Dataset`] of [`Record`]s: await it, or call
+/// [`blocking`](Self::blocking).
+///
+/// | Format | Files | Feature |
+/// |---|---|---|
+/// | `tar` | WebDataset shards: `.tar`, `.tgz` | none |
+/// | `parquet` | `.parquet` | `parquet` |
+/// | `arrow` | `.arrow`, `.feather`, or a Hugging Face `save_to_disk` folder | `arrow` |
+/// | `csv` | manifests or plain tables: `.csv`, `.tsv` | none |
+/// | `json` | the same as lines or as one array: `.jsonl`, `.json` | none |
+/// | `list` | lines of `path label`: `.txt` | none |
+/// | `images` | an [image folder](crate::ImageFolder), with the fields `image` and `label` | none |
+///
+/// A file's bytes decide its format, whatever its name. Tars and text may be compressed with gzip,
+/// zstd, xz or bzip2. [`describe`](Self::describe) shows what was found, and each guess has a
+/// setting that overrides it.
+///
+/// ```no_run
+/// use forebay::{ImageBatch, Records};
+///
+/// # async fn train() -> forebay::Result<()> {
+/// let photos = Records::open("s3://my-bucket/data/*.parquet")
+///     .split("train")
+///     .filter(["width"], |record| Ok(record.get::<u32>("width")? >= 256))
+///     .images()
+///     .await?;
+/// let (train, validation) = photos.holdout(0.01, 0)?;
+/// let batches = train.shuffle_blocks(42).batch(256).collate(ImageBatch::train(224));
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+#[must_use = "the files are opened when this is awaited"]
+pub struct Records(Settings);
+
+/// What [`Records::cache_index`] or [`Records::publish_index`] has saved.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SavedIndex {
+    /// The listing, if the location is a folder.
+    pub listing: Option<SavedListing>,
+    /// The number of shards that were indexed. Images and manifests have none.
+    pub shards: u64,
+    /// The number of samples in them.
+    pub samples: u64,
+}
+
+fn names(names: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
+    names.into_iter().map(Into::into).collect()
+}
+
+impl Records {
+    /// The files at `location`: a folder, one file, or a pattern such as `train-{0000..1023}.tar`.
+    ///
+    /// Opening reads each shard's index, or builds and caches it. It fails if a shard is missing
+    /// or truncated, if the shards differ in their columns, or if a setting matches nothing.
+    pub fn open(location: impl Into<Location>) -> Self {
+        Self(Settings::new(location.into(), Purpose::Records))
+    }
+
+    /// Reads the files as one of the formats above. If some have its extension, only those are read.
+    pub fn format(mut self, name: impl Into<String>) -> Self {
+        self.0.format = Some(name.into());
+        self.0.options.is_format_given = true;
+        self
+    }
+
+    /// Also reads the tables whose file or folder begins with `_`, and `cache-*.arrow`.
+    pub fn include_hidden(mut self) -> Self {
+        self.0.includes_hidden = true;
+        self
+    }
+
+    /// Chooses one of the configurations in a Hugging Face dataset's card. Where there are several
+    /// and none is the default, opening fails without it.
+    pub fn config(mut self, name: impl Into<String>) -> Self {
+        self.0.config = Some(name.into());
+        self
+    }
+
+    /// Chooses a split, such as `train`. Where tables have several, opening fails without it.
+    pub fn split(mut self, name: impl Into<String>) -> Self {
+        self.0.split = Some(name.into());
+        self
+    }
+
+    /// Reads all the splits as one dataset.
+    pub fn all_splits(mut self) -> Self {
+        self.0.takes_all_splits = true;
+        self
+    }
+
+    /// Sets whether folders such as `label=cat/` become columns. By default they do.
+    pub fn hive_partitioning(mut self, is_on: bool) -> Self {
+        self.0.hive_partitioning = is_on;
+        self
+    }
+
+    /// Keeps only these fields. Parquet's other columns, and a manifest's files unless `content` is
+    /// among them, are not read.
+    pub fn columns(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.0.columns = Some(names(columns));
+        self
+    }
+
+    /// Keeps the records for which `keep` is true. It sees the key and these `fields`, which are
+    /// read once while opening, so the length is exact before any shuffle.
+    pub fn filter(
+        mut self,
+        fields: impl IntoIterator<Item = impl Into<String>>,
+        keep: impl Fn(&Record) -> Result<bool> + Send + Sync + 'static,
+    ) -> Self {
+        self.0.filters.push((names(fields), Arc::new(keep)));
+        self
+    }
+
+    /// Says whether the first line of a CSV file is its header. No other line is then skipped.
+    /// Without a header the columns are `column_1`, `column_2` and so on, or `path` and `label`.
+    pub fn header(mut self, has_header: bool) -> Self {
+        self.0.options.header = Some(has_header);
+        self
+    }
+
+    /// Sets a CSV file's delimiter, which must be ASCII.
+    pub fn delimiter(mut self, delimiter: char) -> Self {
+        self.0.options.delimiter = Some(delimiter);
+        self
+    }
+
+    /// Says whether quotes in a CSV file enclose cells, or are ordinary text.
+    pub fn quoting(mut self, is_on: bool) -> Self {
+        self.0.options.quoting = Some(is_on);
+        self
+    }
+
+    /// Names the manifest's column of paths. By default it is found by its name or its values.
+    pub fn path_column(mut self, name: impl Into<String>) -> Self {
+        self.0.options.path_column = Some(name.into());
+        self
+    }
+
+    /// Adds `suffix`, such as `.jpg`, to each of a manifest's paths.
+    pub fn path_suffix(mut self, suffix: impl Into<String>) -> Self {
+        self.0.paths.suffix = Some(suffix.into());
+        self
+    }
+
+    /// Says that the table is no manifest: no column is taken for paths, and no other file is read.
+    pub fn plain_table(mut self) -> Self {
+        self.0.paths.is_plain_table = true;
+        self
+    }
+
+    /// Sets the folder that a manifest's paths are relative to. The default is the manifest's own.
+    pub fn root(mut self, root: impl Into<Location>) -> Self {
+        self.0.paths.root = Some(root.into());
+        self
+    }
+
+    /// Lets a manifest's paths lead out of the root, by `..` or by being absolute.
+    pub fn allow_outside_root(mut self) -> Self {
+        self.0.paths.allows_outside = true;
+        self
+    }
+
+    /// Limits what a Parquet page, an Arrow batch or a text file may decompress to. A larger one is
+    /// an error of kind [`Limit`](crate::ErrorKind::Limit). The default is 1 GiB.
+    pub fn max_inflated_bytes(mut self, bytes: u64) -> Self {
+        self.0.options.max_inflated_bytes = bytes;
+        self
+    }
+
+    /// Calls `report` with the shards done and the shards in all, while they are being indexed.
+    pub fn progress(mut self, report: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
+        self.0.progress = Arc::new(report);
+        self
+    }
+
+    /// Gives each record's image and label, which it finds by itself, for
+    /// [`ImageBatch`](crate::ImageBatch).
+    pub fn images(self) -> ImageRecords {
+        ImageRecords(Settings { purpose: Purpose::Images, columns: None, ..self.0 })
+    }
+
+    /// Opens the files without an async runtime.
+    pub fn blocking(self) -> Result<Dataset<Record>> {
+        runtime::block_on(self.into_future())
+    }
+
+    /// Says how the location is read: its files, splits, fields and classes. It reads every label.
+    /// Where a split or a configuration would have to be chosen, it describes `train` or the first.
+    pub async fn describe(&self) -> Result<Description> {
+        self.clone().images().describe().await
+    }
+
+    /// Saves what opening needs in the cache folder: a folder's
+    /// [listing](Location::cache_listing), and each shard's index, built afresh.
+    pub async fn cache_index(&self) -> Result<SavedIndex> {
+        runtime::spawn(self.clone().save_index(Mode::Rebuild))?.await
+    }
+
+    /// As [`cache_index`](Self::cache_index), but also writes `.forebay/` beside the data, where
+    /// every host finds it.
+    pub async fn publish_index(&self) -> Result<SavedIndex> {
+        runtime::spawn(self.clone().save_index(Mode::Publish))?.await
+    }
+
+    async fn save_index(self, mode: Mode) -> Result<SavedIndex> {
+        // An index mixes nothing, so it needs no choice of a split.
+        let settings = Settings {
+            location: self.0.location.fresh_listing(),
+            takes_all_splits: true,
+            ..self.0
+        };
+        let Layout { store, is_folder, tables, .. } = Layout::of(&settings).await?;
+        let (mut shards, mut samples) = (0, 0);
+        if let Some(tables) = tables.filter(|tables| !tables.formats[0].is_text()) {
+            let (_, table) = index_all(
+                (store, tables.listing),
+                tables.formats,
+                settings.options,
+                mode,
+                &*settings.progress,
+            )
+            .await?;
+            (shards, samples) = (table.shards().indexes.len() as u64, table.shards().samples());
+        }
+        let listing = match mode {
+            _ if !is_folder => None,
+            Mode::Publish => Some(settings.location.publish_listing().await?),
+            _ => Some(settings.location.cache_listing().await?),
+        };
+        Ok(SavedIndex { listing, shards, samples })
+    }
+}
+
+impl IntoFuture for Records {
+    type Output = Result<Dataset<Record>>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let open = async move {
+            let opened = Opened::open(&self.0).await?;
+            let records = opened.records(self.0.columns.as_deref())?;
+            opened.finish(records, &self.0).await
+        };
+        async { runtime::spawn(open)?.await }.boxed()
+    }
+}
+
+impl fmt::Debug for Records {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Settings { location, columns, .. } = &self.0;
+        f.debug_struct("Records")
+            .field("location", location)
+            .field("columns", columns)
+            .finish_non_exhaustive()
+    }
+}
