@@ -95,6 +95,65 @@ fn files_as_other_tools_write_them_give_the_same_samples() {
     );
 }
 
+fn samples(coco: Coco) -> Vec<Detection> {
+    all(coco.blocking().unwrap().blocking())
+}
+
+fn boxes_only(folder: &TempDir) -> Coco {
+    Coco::open(folder.path().join("images"), folder.path().join("coco.json"))
+}
+
+#[test]
+fn lvis_urls_quoted_numbers_and_nested_keypoints_give_the_same_samples() {
+    let (_folder, plain) = folder(annotations());
+    let plain = samples(plain);
+    for (pointer, value) in [
+        ("/images/0", json!({"id": 7, "coco_url": "http://images.example/val2017/a.png"})),
+        ("/images/2", json!({"id": 9, "coco_url": "http://images.example/sub/b.png"})),
+        ("/annotations/0/bbox", json!(["1", "0.0", " 2", 2])),
+        ("/annotations/0/segmentation/0/2", json!("3")),
+        ("/annotations/1/segmentation", json!({"size": ["3", 4.0], "counts": ["2", 3.0, 7]})),
+        ("/annotations/0/keypoints", json!([[1, "1", 2], [0, 0, 0]])),
+        ("/annotations/0/iscrowd", json!("False")),
+        ("/annotations/0/iscrowd", json!("NaN")),
+        ("/annotations/0/id", json!([1, "NaN"])),
+    ] {
+        let (_folder, coco) = changed(pointer, value);
+        assert_eq!(samples(coco), plain, "{pointer}");
+    }
+}
+
+#[test]
+fn an_object_with_no_box_gets_that_of_its_mask_or_its_keypoints() {
+    let mut json = annotations();
+    json["annotations"][0].as_object_mut().unwrap().remove("bbox");
+    json["annotations"][1]["bbox"] = json!([]);
+    json["annotations"][2]["bbox"] = json!(null);
+    json["annotations"][2]["segmentation"] = json!([]);
+    let (folder, coco) = folder(json);
+    for samples in [samples(coco), samples(boxes_only(&folder))] {
+        assert_eq!(samples[0].boxes.boxes(), [[1., 0., 3., 2.], [2., 2., 3., 2.]]);
+        assert_eq!(samples[2].boxes.boxes(), [[0., 0., 2., 3.]]);
+    }
+    let (_folder, coco) =
+        changed("/annotations/0", json!({"id": 1, "image_id": 7, "category_id": 2}));
+    assert_error(&coco.blocking().unwrap_err(), ErrorKind::Corrupt, &["annotation 1 has no box"]);
+}
+
+#[test]
+fn a_field_that_was_not_asked_for_may_hold_anything() {
+    let plain = samples(boxes_only(&folder(annotations()).0));
+    for pointer in ["/annotations/0/keypoints", "/annotations/0/segmentation"] {
+        for value in [json!("NaN"), json!({"a": [[1], "NaN"]}), json!([[1, 2], [3, 4], [5, 6]])] {
+            let (folder, coco) = changed(pointer, value.clone());
+            assert_eq!(samples(boxes_only(&folder)), plain, "{pointer}: {value}");
+            assert!(
+                coco.blocking().is_err() || pointer.ends_with("segmentation") && value.is_array()
+            );
+        }
+    }
+}
+
 #[test]
 fn a_batch_pads_the_images_and_masks_and_joins_the_objects() {
     let (_folder, coco) = folder(annotations());

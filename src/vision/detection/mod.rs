@@ -5,6 +5,8 @@
 
 mod coco;
 mod padded;
+mod sample;
 
-pub use coco::{Coco, Detection};
+pub use coco::Coco;
 pub use padded::{Detections, PadImages, PaddedImages};
+pub use sample::Detection;

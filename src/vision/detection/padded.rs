@@ -1,6 +1,6 @@
 //! Batches of pictures that differ in size.
 
-use super::coco::Detection;
+use super::sample::Detection;
 use crate::array::{Array, Element};
 use crate::collate::{Collate, IntoRows, RaggedRows, Stack, join_rows};
 use crate::error::{Error, Result};

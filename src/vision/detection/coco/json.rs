@@ -1,95 +1,127 @@
-//! The annotation file, as the tools that write it vary.
+//! The annotation file, as the tools that write it vary. A field that was not asked for is passed
+//! over, whatever it holds.
 
 use super::masks::{Runs, Segmentation, fine};
+use super::scalars::{Count, Id, Number};
 use crate::error::{Error, Result};
+use crate::record::with_finite_numbers;
+use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
-use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, de::IgnoredAny};
+use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
 use std::fmt;
 
-/// `S` reads a segmentation, or passes over it.
-#[derive(Deserialize)]
-pub(super) struct File<S> {
+pub(super) struct File {
     pub images: Vec<Picture>,
-    /// A test set has none.
-    #[serde(default = "Vec::new")]
-    pub annotations: Vec<Object<S>>,
-    #[serde(default)]
+    pub annotations: Vec<Object>,
     pub categories: Vec<Category>,
 }
 
 #[derive(Deserialize)]
 pub(super) struct Picture {
     pub id: Id,
-    pub file_name: String,
+    file_name: Option<String>,
+    coco_url: Option<serde_json::Value>,
     pub width: Option<Id>,
     pub height: Option<Id>,
+}
+
+impl Picture {
+    /// Where the file may be, in order of preference. LVIS gives only a URL, which ends in COCO's
+    /// folder and the file's name, and mixes the images of two such folders.
+    pub fn file_names(&self) -> Vec<&str> {
+        if let Some(name) = &self.file_name {
+            return vec![name];
+        }
+        let url = self.coco_url.as_ref().and_then(|url| url.as_str()).unwrap_or_default();
+        let mut ends: Vec<_> =
+            url.rmatch_indices('/').take(2).map(|(slash, _)| &url[slash + 1..]).collect();
+        ends.reverse();
+        ends
+    }
 }
 
 #[derive(Deserialize)]
 pub(super) struct Category {
     pub id: Id,
     #[serde(default)]
-    pub name: String,
+    name: serde_json::Value,
 }
 
-#[derive(Deserialize)]
-pub(super) struct Object<S = Segmentation> {
-    pub id: Option<Id>,
-    pub image_id: Id,
-    pub category_id: Id,
-    pub bbox: [f64; 4],
-    pub iscrowd: Option<Id>,
-    pub segmentation: Option<S>,
-    pub keypoints: Option<Box<[f32]>>,
-}
-
-/// A whole number however it is written, or else text.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Id {
-    Number(i64),
-    Text(Box<str>),
-}
-
-impl Id {
-    pub fn number(&self) -> Option<i64> {
-        if let Self::Number(number) = *self { Some(number) } else { None }
-    }
-}
-
-impl fmt::Display for Id {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Number(number) => write!(f, "{number}"),
-            Self::Text(text) => write!(f, "{text:?}"),
+impl Category {
+    pub fn name(&self) -> String {
+        match &self.name {
+            serde_json::Value::Null => String::new(),
+            serde_json::Value::String(name) => name.clone(),
+            other => other.to_string(),
         }
     }
 }
 
-impl<'de> Deserialize<'de> for Id {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        use serde_json::Value;
-        let text = match Value::deserialize(deserializer)? {
-            Value::Bool(flag) => return Ok(Self::Number(flag.into())),
-            Value::Number(number) => match number.as_i64() {
-                Some(number) => return Ok(Self::Number(number)),
-                None => number.to_string().trim_end_matches(".0").to_owned(),
-            },
-            Value::String(text) => text,
-            _ => return Err(de::Error::custom("expected a number or a string")),
-        };
-        Ok(text.parse().map_or_else(|_| Self::Text(text.into()), Self::Number))
+pub(super) struct Object {
+    id: Option<Id>,
+    pub image_id: Id,
+    pub category_id: Id,
+    pub bbox: Option<[f64; 4]>,
+    pub is_crowd: bool,
+    /// Kept if masks were asked for, or if there is no box.
+    pub segmentation: Option<Segmentation>,
+    /// Kept if they were asked for, or if there is neither a box nor a mask.
+    pub keypoints: Option<Box<[f32]>>,
+}
+
+impl Object {
+    pub fn name(&self) -> String {
+        self.id.as_ref().map_or("an annotation".into(), |id| format!("annotation {id}"))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(bound = "'de: 'a, S: Deserialize<'de>")]
+struct StoredFile<'a, S> {
+    images: Vec<Picture>,
+    /// A test set has none.
+    annotations: Option<Vec<StoredObject<'a, S>>>,
+    categories: Option<Vec<Category>>,
+}
+
+/// `S` reads a segmentation, or keeps its text.
+#[derive(Deserialize)]
+#[serde(bound = "'de: 'a, S: Deserialize<'de>")]
+struct StoredObject<'a, S> {
+    id: Option<&'a RawValue>,
+    image_id: Id,
+    category_id: Id,
+    bbox: Option<StoredBox>,
+    iscrowd: Option<Id>,
+    segmentation: Option<S>,
+    keypoints: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "Vec<Number>")]
+struct StoredBox(Option<[f64; 4]>);
+
+impl TryFrom<Vec<Number>> for StoredBox {
+    type Error = String;
+
+    fn try_from(numbers: Vec<Number>) -> Result<Self, String> {
+        match numbers[..] {
+            [] => Ok(Self(None)),
+            [x, y, width, height] => Ok(Self(Some([x.0, y.0, width.0, height.0]))),
+            _ => Err(format!("a box has {} numbers, not 4", numbers.len())),
+        }
     }
 }
 
 /// One of a polygon's numbers, kept in a quarter of the memory that a JSON value would take.
 #[derive(Deserialize)]
-#[serde(from = "f64")]
+#[serde(from = "Number")]
 struct Fine(i32);
 
-impl From<f64> for Fine {
-    fn from(coordinate: f64) -> Self {
-        Self(fine(coordinate))
+impl From<Number> for Fine {
+    fn from(coordinate: Number) -> Self {
+        Self(fine(coordinate.0))
     }
 }
 
@@ -97,8 +129,15 @@ impl<'de> Deserialize<'de> for Segmentation {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
         struct Encoded {
-            size: [usize; 2],
-            counts: Runs,
+            size: [Count; 2],
+            counts: Counts,
+        }
+
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "expected the counts as a string, or as a list of lengths")]
+        enum Counts {
+            Plain(Vec<Count>),
+            Compressed(Box<str>),
         }
 
         struct Either;
@@ -120,7 +159,13 @@ impl<'de> Deserialize<'de> for Segmentation {
             fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Segmentation, A::Error> {
                 let Encoded { size, counts } =
                     Encoded::deserialize(MapAccessDeserializer::new(map))?;
-                Ok(Segmentation::Runs(Box::new((size, counts))))
+                let runs = match counts {
+                    Counts::Plain(counts) => {
+                        Runs::Plain(counts.iter().map(|count| count.0).collect())
+                    }
+                    Counts::Compressed(text) => Runs::Compressed(text),
+                };
+                Ok(Segmentation::Runs(Box::new((size.map(|side| side.0 as usize), runs))))
             }
         }
 
@@ -128,32 +173,88 @@ impl<'de> Deserialize<'de> for Segmentation {
     }
 }
 
-pub(super) fn parse(json: &[u8], with_masks: bool) -> Result<File<Segmentation>> {
-    let json = json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json);
-    let explain = |error: serde_json::Error| {
-        let line =
-            json.split(|&byte| byte == b'\n').nth(error.line().saturating_sub(1)).unwrap_or(&[]);
-        let at = line.get(error.column().saturating_sub(1)..).unwrap_or(&[]);
-        let is_not_finite = at.starts_with(b"NaN") || at.starts_with(b"Infinity");
-        Error::corrupt(error).context(if is_not_finite {
-            "it has a NaN or an infinite number"
-        } else {
-            "it is not a COCO file"
-        })
-    };
-    if with_masks {
-        return serde_json::from_slice(json).map_err(explain);
+/// Reads one flat list, or a list of triples.
+fn keypoints(text: &str) -> serde_json::Result<Box<[f32]>> {
+    let numbers: Vec<Number> =
+        match text.get(1..).is_some_and(|rest| rest.trim_start().starts_with('[')) {
+            true => serde_json::from_str::<Vec<[Number; 3]>>(text)?.into_flattened(),
+            false => serde_json::from_str(text)?,
+        };
+    Ok(numbers.iter().map(|number| number.0 as f32).collect())
+}
+
+impl<S> StoredObject<'_, S> {
+    /// `mask` is given the stored segmentation, and whether the box must come from it.
+    fn read(
+        self,
+        with_keypoints: bool,
+        mask: impl Fn(S, bool) -> serde_json::Result<Option<Segmentation>>,
+    ) -> Result<Object> {
+        let is_crowd = match &self.iscrowd {
+            Some(Id::Text(text)) => !text.is_empty() && !text.eq_ignore_ascii_case("false"),
+            flag => flag.as_ref().is_some_and(|flag| *flag != Id::Number(0)),
+        };
+        let mut object = Object {
+            id: self.id.and_then(|id| serde_json::from_str(id.get()).ok()),
+            image_id: self.image_id,
+            category_id: self.category_id,
+            bbox: self.bbox.and_then(|bbox| bbox.0),
+            is_crowd,
+            segmentation: None,
+            keypoints: None,
+        };
+        let unreadable = |object: &Object, what, error| {
+            Error::corrupt(error).context(format!("{}: cannot read its {what}", object.name()))
+        };
+        if let Some(stored) = self.segmentation {
+            object.segmentation = mask(stored, object.bbox.is_none())
+                .map_err(|error| unreadable(&object, "segmentation", error))?;
+        }
+        let has_extent = object.bbox.is_some()
+            || object.segmentation.as_ref().is_some_and(|mask| !mask.is_empty());
+        if let Some(stored) = self.keypoints.filter(|_| with_keypoints || !has_extent) {
+            object.keypoints = Some(
+                keypoints(stored.get()).map_err(|error| unreadable(&object, "keypoints", error))?,
+            );
+        }
+        match has_extent || object.keypoints.as_ref().is_some_and(|points| !points.is_empty()) {
+            true => Ok(object),
+            false => Err(Error::corrupt(format!(
+                "{} has no box, no mask and no keypoints",
+                object.name()
+            ))),
+        }
     }
-    let File::<IgnoredAny> { images, annotations, categories } =
-        serde_json::from_slice(json).map_err(explain)?;
-    let without = |Object { id, image_id, category_id, bbox, iscrowd, keypoints, .. }| Object {
-        id,
-        image_id,
-        category_id,
-        bbox,
-        iscrowd,
-        keypoints,
-        segmentation: None,
+}
+
+/// The outer error is for the file's syntax, and the inner one for an annotation's meaning.
+fn read<'a, S: Deserialize<'a>>(
+    json: &'a [u8],
+    with_keypoints: bool,
+    mask: impl Fn(S, bool) -> serde_json::Result<Option<Segmentation>>,
+) -> serde_json::Result<Result<File>> {
+    let StoredFile::<S> { images, annotations, categories } = serde_json::from_slice(json)?;
+    let objects = annotations.unwrap_or_default().into_iter();
+    let objects: Result<_> = objects.map(|object| object.read(with_keypoints, &mask)).collect();
+    Ok(objects.map(|annotations| File {
+        images,
+        annotations,
+        categories: categories.unwrap_or_default(),
+    }))
+}
+
+pub(super) fn parse(json: &[u8], with_masks: bool, with_keypoints: bool) -> Result<File> {
+    let json = json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json);
+    let attempt = |json: &[u8]| match with_masks {
+        true => read(json, with_keypoints, |mask: Segmentation, _| Ok(Some(mask))),
+        false => read(json, with_keypoints, |text: &RawValue, is_needed| {
+            is_needed.then(|| serde_json::from_str(text.get())).transpose()
+        }),
     };
-    Ok(File { images, annotations: annotations.into_iter().map(without).collect(), categories })
+    // Few files have Python's `NaN`, so it is looked for only in one that is not standard JSON.
+    let file = attempt(json).or_else(|error| match error.is_syntax() {
+        true => attempt(with_finite_numbers(&String::from_utf8_lossy(json)).as_bytes()),
+        false => Err(error),
+    });
+    file.map_err(|error| Error::corrupt(error).context("it is not a COCO file"))?
 }

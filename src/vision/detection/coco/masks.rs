@@ -5,7 +5,7 @@
 
 use crate::error::{Error, Result};
 use crate::image::Size;
-use serde::Deserialize;
+use std::ops::Range;
 
 /// Outlines are traced on a grid this much finer than the pixels.
 const FINE: i32 = 5;
@@ -19,8 +19,6 @@ pub(super) enum Segmentation {
     Runs(Box<([usize; 2], Runs)>),
 }
 
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected the counts as a string, or as a list of lengths")]
 pub(super) enum Runs {
     Plain(Box<[u32]>),
     Compressed(Box<str>),
@@ -107,9 +105,13 @@ fn expand(text: &str) -> Option<Vec<u32>> {
     (bits == 0).then_some(lengths)
 }
 
+/// The stretches in which the mask is on.
+fn runs(turns: &[usize], size: Size) -> impl Iterator<Item = Range<usize>> {
+    turns.chunks(2).map(move |run| run[0]..run.get(1).copied().unwrap_or(size.pixels()))
+}
+
 fn fill(turns: &[usize], size: Size, plane: &mut [u8]) {
-    for run in turns.chunks(2) {
-        let (mut start, end) = (run[0], run.get(1).copied().unwrap_or(size.pixels()));
+    for Range { mut start, end } in runs(turns, size) {
         while start < end {
             let (x, y) = (start / size.height, start % size.height);
             let len = (end - start).min(size.height - y);
@@ -130,11 +132,32 @@ impl Segmentation {
 
     /// Sets the object's pixels in `plane` to 1.
     pub fn draw(&self, size: Size, plane: &mut [u8]) -> Result<()> {
+        self.for_each_part(size, |turns| fill(turns, size, plane))
+    }
+
+    /// The corners of the least box that holds the mask, or zeros if it has no pixel.
+    pub fn extent(&self, size: Size) -> Result<[usize; 4]> {
+        let [mut left, mut top, mut right, mut bottom] = [usize::MAX, usize::MAX, 0, 0];
+        self.for_each_part(size, |turns| {
+            for run in runs(turns, size).filter(|run| !run.is_empty()) {
+                let [(x0, y0), (x1, y1)] = [run.start, run.end - 1]
+                    .map(|place| (place / size.height, place % size.height));
+                // A run that goes on into the next column touches both the bottom and the top.
+                let (y0, y1) = if x0 == x1 { (y0, y1) } else { (0, size.height - 1) };
+                [left, top, right, bottom] =
+                    [left.min(x0), top.min(y0), right.max(x1 + 1), bottom.max(y1 + 1)];
+            }
+        })?;
+        Ok(if right == 0 { [0; 4] } else { [left, top, right, bottom] })
+    }
+
+    /// Calls `visit` with the turns of each polygon, or with those of the run lengths.
+    fn for_each_part(&self, size: Size, mut visit: impl FnMut(&[usize])) -> Result<()> {
         let ([height, width], runs) = match self {
             Self::Runs(encoded) => &**encoded,
             Self::Polygons(polygons) => {
                 check(polygons, size)?;
-                polygons.iter().for_each(|polygon| fill(&crossings(polygon, size), size, plane));
+                polygons.iter().for_each(|polygon| visit(&crossings(polygon, size)));
                 return Ok(());
             }
         };
@@ -162,7 +185,7 @@ impl Segmentation {
                 "its runs cover {end} pixels, not {width}×{height}"
             )));
         }
-        fill(&turns, size, plane);
+        visit(&turns);
         Ok(())
     }
 }

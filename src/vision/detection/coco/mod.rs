@@ -2,17 +2,18 @@
 
 mod json;
 mod masks;
+mod scalars;
 mod source;
 
+use super::sample::Detection;
 use crate::dataset::Dataset;
 use crate::error::Result;
 use crate::exec::runtime;
-use crate::image::{DecodeOptions, Resolution};
+use crate::image::DecodeOptions;
 use crate::store::Location;
-use crate::transform::{BoundingBoxes, Image, KeyPoints, Labels, Mask, Sample, Visit};
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use std::sync::Arc;
+use source::{Annotated, Settings};
 
 /// Opens images with COCO annotations as a [`Dataset`]: await it, or call
 /// [`blocking`](Self::blocking). Samples are in the order of the file's `images`.
@@ -43,98 +44,40 @@ use std::sync::Arc;
 pub struct Coco {
     images: Location,
     annotations: Location,
-    masks: bool,
-    keypoints: bool,
-    skips_empty: bool,
-    decode: DecodeOptions,
-}
-
-/// An image and its `N` objects.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Detection {
-    /// The image's `id`; or its place in the list, if that is not a number.
-    pub id: i64,
-    /// The image's size before any transform.
-    pub original_size: Resolution,
-    /// In RGB.
-    pub image: Image,
-    /// As [`Xyxy`](crate::transform::BoxFormat::Xyxy).
-    pub boxes: BoundingBoxes,
-    /// Indices into [`Dataset::classes`], from 0, in the order of the categories' ids.
-    pub labels: Labels,
-    /// The category id of each class.
-    pub categories: Arc<[i64]>,
-    /// 1 for a crowd.
-    pub crowd: Labels<u8>,
-    /// `[N, H, W]` of 0 and 1, after [`Coco::masks`].
-    pub masks: Option<Mask>,
-    /// `K` for each object, after [`Coco::keypoints`].
-    pub keypoints: Option<KeyPoints>,
-    /// `[N, K]`, beside the keypoints: 0 for not labelled, 1 for hidden and 2 for visible.
-    pub visibility: Option<Labels<u8>>,
-}
-
-impl Detection {
-    /// A sample from another source, with no crowds, masks or keypoints so far.
-    pub fn new(id: i64, image: Image, boxes: BoundingBoxes, labels: Vec<i64>) -> Self {
-        let (original_size, crowd, labels) =
-            (image.size(), vec![0; labels.len()].into(), labels.into());
-        let (categories, masks, keypoints, visibility) = Default::default();
-        Self {
-            id,
-            original_size,
-            image,
-            boxes,
-            labels,
-            categories,
-            crowd,
-            masks,
-            keypoints,
-            visibility,
-        }
-    }
-}
-
-impl Sample for Detection {
-    fn visit(&mut self, visit: &mut Visit) -> Result<()> {
-        visit(&mut self.image)?;
-        visit(&mut self.boxes)?;
-        visit(&mut self.labels)?;
-        visit(&mut self.crowd)?;
-        self.masks.visit(visit)?;
-        self.keypoints.visit(visit)?;
-        self.visibility.visit(visit)
-    }
+    settings: Settings,
 }
 
 impl Coco {
     /// `annotations` is the JSON file, and `images` the folder that its file names are relative to.
     pub fn open(images: impl Into<Location>, annotations: impl Into<Location>) -> Self {
-        let (images, annotations, decode) =
-            (images.into(), annotations.into(), DecodeOptions::new());
-        Self { images, annotations, masks: false, keypoints: false, skips_empty: false, decode }
+        let settings = Settings {
+            masks: false,
+            keypoints: false,
+            skips_empty: false,
+            decode: DecodeOptions::new(),
+        };
+        Self { images: images.into(), annotations: annotations.into(), settings }
     }
 
     /// Draws each object's mask, from polygons or run lengths, as `pycocotools` does. An object
     /// with no segmentation gets an empty one.
     pub fn masks(self) -> Self {
-        Self { masks: true, ..self }
+        Self { settings: Settings { masks: true, ..self.settings }, ..self }
     }
 
     /// Reads the keypoints. Objects with fewer than the most get more that are not labelled.
     pub fn keypoints(self) -> Self {
-        Self { keypoints: true, ..self }
+        Self { settings: Settings { keypoints: true, ..self.settings }, ..self }
     }
 
     /// Leaves out the images that have no objects.
     pub fn skip_empty(self) -> Self {
-        Self { skips_empty: true, ..self }
+        Self { settings: Settings { skips_empty: true, ..self.settings }, ..self }
     }
 
     /// Sets the pixel limit, and what is done with EXIF orientation and transparency.
     pub fn decode_options(self, decode: DecodeOptions) -> Self {
-        Self { decode, ..self }
+        Self { settings: Settings { decode, ..self.settings }, ..self }
     }
 
     /// Opens the dataset without an async runtime.
@@ -148,6 +91,7 @@ impl IntoFuture for Coco {
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        async { runtime::spawn(source::Annotated::open(self))?.await.map(Dataset::new) }.boxed()
+        let opening = Annotated::open(self.images, self.annotations, self.settings);
+        async { runtime::spawn(opening)?.await.map(Dataset::new) }.boxed()
     }
 }

@@ -1,17 +1,17 @@
 //! Ties annotations to their images, and loads both.
 
-use super::json::{self, Category, File, Id, Object, Picture};
-use super::{Coco, Detection};
+use super::json::{self, Category, File, Object, Picture};
+use super::scalars::Id;
 use crate::array::Array;
 use crate::dataset::Source;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
-use crate::image::is_image;
-use crate::image::{EncodedImage, Resolution};
+use crate::image::{DecodeOptions, EncodedImage, Resolution, is_image};
 use crate::row::{Row, Rows};
 use crate::source::WholeFiles;
-use crate::store::{Listing, Selection, resolve_path};
+use crate::store::{Listing, Location, Selection, resolve_path};
 use crate::transform::{BoundingBoxes, BoxFormat, Image, KeyPoints, Labels, Mask};
+use crate::vision::detection::sample::Detection;
 use bytes::Bytes;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -20,6 +20,14 @@ use xxhash_rust::xxh3::xxh3_64;
 /// For one image. A small file could otherwise ask for any amount of memory.
 const MAX_KEYPOINTS: usize = 1 << 24;
 const MAX_MASK_BYTES: u64 = 16 << 30;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Settings {
+    pub masks: bool,
+    pub keypoints: bool,
+    pub skips_empty: bool,
+    pub decode: DecodeOptions,
+}
 
 struct ImageEntry {
     id: i64,
@@ -36,11 +44,7 @@ pub(super) struct Annotated {
     /// The keypoints of each object.
     points: usize,
     fingerprint: u64,
-    settings: Coco,
-}
-
-fn name(object: &Object) -> String {
-    object.id.as_ref().map_or("an annotation".into(), |id| format!("annotation {id}"))
+    settings: Settings,
 }
 
 /// The place of each of `ids`, none of which may come twice.
@@ -71,7 +75,7 @@ fn entries(
     let mut entries: Vec<_> = images.iter().enumerate().map(entry).collect();
     for object in objects {
         let unlisted = |what, id| {
-            Error::corrupt(format!("{} is for the {what} {id}, which is not listed", name(&object)))
+            Error::corrupt(format!("{} is for the {what} {id}, which is not listed", object.name()))
         };
         let &owner =
             owners.get(&object.image_id).ok_or_else(|| unlisted("image", &object.image_id))?;
@@ -84,9 +88,9 @@ fn entries(
 }
 
 impl Annotated {
-    pub async fn open(settings: Coco) -> Result<Self> {
-        let (file, json) = settings.annotations.read_file(16 << 30).await?;
-        let images = settings.images.select(|name| is_image(name.as_bytes())).await?;
+    pub async fn open(images: Location, annotations: Location, settings: Settings) -> Result<Self> {
+        let (file, json) = annotations.read_file(16 << 30).await?;
+        let images = images.select(|name| is_image(name.as_bytes())).await?;
         runtime::blocking(move || {
             Self::new(&json, images, settings)
                 .map_err(|error| error.context(format!("cannot open {file}")))
@@ -97,9 +101,10 @@ impl Annotated {
     fn new(
         json: &[u8],
         Selection { store, listing: all, .. }: Selection,
-        settings: Coco,
+        settings: Settings,
     ) -> Result<Self> {
-        let File { images, annotations, mut categories } = json::parse(json, settings.masks)?;
+        let File { images, annotations, mut categories } =
+            json::parse(json, settings.masks, settings.keypoints)?;
         categories.sort_by(|a, b| a.id.cmp(&b.id));
         let points = annotations
             .iter()
@@ -124,15 +129,23 @@ impl Annotated {
         let is_kept = |entry: &ImageEntry| !(settings.skips_empty && entry.objects.is_empty());
         let (roots, files): (_, HashMap<_, _>) =
             (store.full_names(), all.iter().map(|file| (file.name, file)).collect());
-        for (Picture { id, file_name, .. }, _) in
-            images.iter().zip(&entries).filter(|pair| is_kept(pair.1))
-        {
-            let path = resolve_path(file_name, "", &roots, true)
-                .map_err(|error| error.context(format!("image {id}")))?;
-            listing.push(*files.get(path.as_bytes()).ok_or_else(|| {
+        for (image, _) in images.iter().zip(&entries).filter(|pair| is_kept(pair.1)) {
+            let (id, names) = (&image.id, image.file_names());
+            let Some(name) = names.last() else {
+                return Err(Error::corrupt(format!(
+                    "image {id} has neither a `file_name` nor a `coco_url`"
+                )));
+            };
+            let mut found = None;
+            for name in &names {
+                let path = resolve_path(name, "", &roots, true)
+                    .map_err(|error| error.context(format!("image {id}")))?;
+                found = found.or(files.get(path.as_bytes()));
+            }
+            listing.push(*found.ok_or_else(|| {
                 Error::new(
                     ErrorKind::NotFound,
-                    format!("image {id} is {file_name}, which is not in {}", store.locate("")),
+                    format!("image {id} is {name}, which is not in {}", store.locate("")),
                 )
             })?);
         }
@@ -152,7 +165,7 @@ impl Annotated {
                 .zip(&categories)
                 .map(|(place, category)| category.id.number().unwrap_or(place))
                 .collect(),
-            classes: categories.into_iter().map(|category| category.name).collect(),
+            classes: categories.iter().map(Category::name).collect(),
             points: points.max(1),
             fingerprint: xxh3_64(json),
             settings,
@@ -195,7 +208,7 @@ impl Annotated {
             let (triples, []) = object.keypoints.as_deref().unwrap_or(&[]).as_chunks() else {
                 return Err(Error::corrupt(format!(
                     "{}: its keypoints are not triples",
-                    name(object)
+                    object.name()
                 )));
             };
             for &[x, y, flag] in
@@ -210,6 +223,28 @@ impl Annotated {
     }
 }
 
+/// The object's box. Where the file gives none, it is the least that holds the mask, or else the
+/// labelled keypoints.
+fn corners(object: &Object, canvas: Resolution) -> Result<[f32; 4]> {
+    let Some(bbox @ [x, y, width, height]) = object.bbox else {
+        if let Some(segmentation) = object.segmentation.as_ref().filter(|mask| !mask.is_empty()) {
+            return Ok(segmentation.extent(canvas.size())?.map(|side| side as f32));
+        }
+        let triples = object.keypoints.as_deref().unwrap_or(&[]).as_chunks().0;
+        let labelled =
+            triples.iter().filter(|[_, _, flag]| *flag > 0.0).map(|&[x, y, _]| [x, y, x, y]);
+        let union = |a: [f32; 4], b: [f32; 4]| {
+            [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])]
+        };
+        return Ok(labelled.reduce(union).unwrap_or_default());
+    };
+    let corners = [x, y, x + width, y + height].map(|x| x as f32);
+    match width.min(height) >= 0.0 && corners.iter().all(|x| x.is_finite()) {
+        true => Ok(corners),
+        false => Err(Error::corrupt(format!("its box {bbox:?} is inverted or not finite"))),
+    }
+}
+
 fn masks(objects: &[(i64, Object)], canvas: Resolution) -> Result<Mask> {
     let (size, count) = (canvas.size(), objects.len());
     if (count as u64).saturating_mul(size.pixels() as u64) > MAX_MASK_BYTES {
@@ -219,7 +254,7 @@ fn masks(objects: &[(i64, Object)], canvas: Resolution) -> Result<Mask> {
         .map_err(|()| Error::out_of_memory(format!("its {count} masks")))?;
     for ((_, object), plane) in objects.iter().zip(planes.chunks_exact_mut(size.pixels())) {
         if let Some(segmentation) = &object.segmentation {
-            segmentation.draw(size, plane).map_err(|error| error.context(name(object)))?;
+            segmentation.draw(size, plane).map_err(|error| error.context(object.name()))?;
         }
     }
     Mask::new(Array::from_vec(&[count, size.height, size.width], planes)?)
@@ -240,33 +275,20 @@ impl Source for Annotated {
     fn load(&self, fetched: &Vec<Bytes>, row: &mut Row) -> Result<Detection> {
         let ImageEntry { id, size, ref objects } = self.entries[row.index() as usize];
         let image = self.image(self.files.load(fetched, row)?, size)?;
-        let corners = |(_, object): &(i64, Object)| {
-            let [x, y, width, height] = object.bbox;
-            match [x, y, x + width, y + height].map(|x| x as f32) {
-                corners if width.min(height) >= 0.0 && corners.iter().all(|x| x.is_finite()) => {
-                    Ok(corners)
-                }
-                _ => Err(Error::corrupt(format!(
-                    "{}: its box {:?} is inverted or not finite",
-                    name(object),
-                    object.bbox
-                ))),
-            }
-        };
         let canvas = image.size();
-        let boxes = BoundingBoxes::new(
-            objects.iter().map(corners).collect::<Result<_>>()?,
-            BoxFormat::Xyxy,
-            canvas,
-        )?;
-        let is_crowd = |(_, object): &(i64, Object)| {
-            u8::from(object.iscrowd.as_ref().is_some_and(|flag| *flag != Id::Number(0)))
-        };
+        let boxes = objects.iter().map(|(_, object)| {
+            corners(object, canvas).map_err(|error| error.context(object.name()))
+        });
+        let boxes = BoundingBoxes::new(boxes.collect::<Result<_>>()?, BoxFormat::Xyxy, canvas)?;
         let (keypoints, visibility) =
             self.settings.keypoints.then(|| self.keypoints(objects, canvas)).transpose()?.unzip();
         Ok(Detection {
             categories: self.categories.clone(),
-            crowd: objects.iter().map(is_crowd).collect::<Vec<_>>().into(),
+            crowd: objects
+                .iter()
+                .map(|(_, object)| u8::from(object.is_crowd))
+                .collect::<Vec<_>>()
+                .into(),
             masks: self.settings.masks.then(|| masks(objects, canvas)).transpose()?,
             keypoints,
             visibility,
