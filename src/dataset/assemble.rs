@@ -1,13 +1,14 @@
 //! Fills one batch on the workers, and refills the rows of corrupt samples with stand-ins.
 
-use super::corrupt::Replacement;
+use super::corrupt::{Policies, Replacement};
 use super::stage::{Fetch, Reader, Take};
 use crate::collate::Collate;
 use crate::error::{Error, ErrorKind, Result, guarded};
 use crate::exec::{Cost, Laps, scatter};
-use crate::plan::IndexMap;
+use crate::plan::{Entry, IndexMap};
 use crate::row::{COLLATOR, Phase, Rows};
 use crate::stats::Part;
+use std::collections::BTreeSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::{Arc, OnceLock};
 
@@ -26,6 +27,18 @@ pub(super) struct Assembled<O> {
 pub(super) struct StandIns<T> {
     pub reader: Reader<T>,
     pub base: Arc<dyn IndexMap>,
+    pub policies: Policies,
+}
+
+impl<T> StandIns<T> {
+    /// The next one for the row in `slot`, unless its policy is to fail or there are no more.
+    fn find(&self, batch: &Rows, slot: usize, attempt: u64) -> Option<Entry> {
+        // A padding row repeats a sample that has its own row elsewhere, where its policy is met.
+        let is_allowed = slot >= batch.slice.real
+            || self.policies.limit(batch.slice.entries[slot].index).is_some();
+        let may_try = is_allowed && attempt < self.base.len().min(MAX_ATTEMPTS);
+        may_try.then(|| batch.slice.stand_in(slot, attempt, &*self.base))?
+    }
 }
 
 /// The last thing done with a batch's rows, each of which may have failed.
@@ -80,6 +93,8 @@ struct Progress<P> {
     results: Vec<Result<P>>,
     indices: Vec<u64>,
     replaced: Vec<Replacement>,
+    /// The slots for which a stand-in was corrupt too.
+    tried: BTreeSet<usize>,
 }
 
 fn is_corrupt<P>(result: &Result<P>) -> bool {
@@ -91,6 +106,7 @@ impl<P> Progress<P> {
     fn merge(&mut self, batch: &Rows, stand_ins: &Rows, slots: &[usize], results: Vec<Result<P>>) {
         for ((&row, stand_in), result) in slots.iter().zip(stand_ins.indices()).zip(results) {
             if is_corrupt(&result) {
+                self.tried.insert(row);
                 continue;
             }
             let index = std::mem::replace(&mut self.indices[row], stand_in);
@@ -104,9 +120,9 @@ impl<P> Progress<P> {
     }
 }
 
-/// The batch, or else its buffer, its progress and the slots that need stand-ins.
+/// The batch, or else its buffer, its progress and the next stand-in for each slot that needs one.
 type Outcome<O, B, P> =
-    ControlFlow<Result<Assembled<O>>, (OnceLock<Result<B>>, Progress<P>, Vec<usize>)>;
+    ControlFlow<Result<Assembled<O>>, (OnceLock<Result<B>>, Progress<P>, Vec<(usize, Entry)>)>;
 
 pub(super) async fn assemble<T: Send + 'static, C: Collate<T>, O: Send + 'static>(
     batch: Arc<Rows>,
@@ -115,9 +131,13 @@ pub(super) async fn assemble<T: Send + 'static, C: Collate<T>, O: Send + 'static
     stand_ins: Option<StandIns<T>>,
     finish: Finish<T, C, O>,
 ) -> Result<Assembled<O>> {
-    let attempts = stand_ins.as_ref().map_or(0, |from| from.base.len().min(MAX_ATTEMPTS));
-    let mut progress =
-        Progress { results: vec![], indices: batch.indices().collect(), replaced: vec![] };
+    let stand_ins = stand_ins.map(Arc::new);
+    let mut progress = Progress {
+        results: vec![],
+        indices: batch.indices().collect(),
+        replaced: vec![],
+        tried: BTreeSet::new(),
+    };
     let (mut rows, mut slots, mut buffer) = (batch.clone(), None, OnceLock::new());
     let (mut cost, mut attempt) = (batch.run().cost.clone(), 0);
     loop {
@@ -126,8 +146,16 @@ pub(super) async fn assemble<T: Send + 'static, C: Collate<T>, O: Send + 'static
         let count = rows.len();
         let pass =
             Pass { batch: batch.clone(), collator: collator.clone(), buffer, rows, slots, take };
-        let may_retry = attempt < attempts;
-        let then = move |pass, results| conclude(pass, results, progress, may_retry, finish);
+        let (from, step) = (stand_ins.clone(), batch.clone());
+        let then = move |pass, results| {
+            conclude(
+                pass,
+                results,
+                progress,
+                |slot| from.as_ref()?.find(&step, slot, attempt),
+                finish,
+            )
+        };
         let failed;
         (buffer, progress, failed) =
             match scatter(batch.run(), &cost, count, pass, Pass::write, then).await? {
@@ -136,8 +164,8 @@ pub(super) async fn assemble<T: Send + 'static, C: Collate<T>, O: Send + 'static
             };
 
         let from = stand_ins.as_ref().expect("without stand-ins there is no second attempt");
-        let entries = failed.iter().map(|&slot| batch.slice.stand_in(slot, attempt, &*from.base));
-        rows = batch.with_entries(entries.collect());
+        let (failed, entries) = failed.into_iter().unzip();
+        rows = batch.with_entries(entries);
         fetch = (from.reader)(rows.clone());
         // A pass over a few rows says nothing about the cost of a step.
         (slots, cost, attempt) = (Some(failed), Arc::<Cost>::default(), attempt + 1);
@@ -149,7 +177,7 @@ fn conclude<T, C: Collate<T>, O>(
     pass: Pass<T, C>,
     results: Vec<Result<C::Part>>,
     mut progress: Progress<C::Part>,
-    may_retry: bool,
+    stand_in: impl Fn(usize) -> Option<Entry>,
     finish: Finish<T, C, O>,
 ) -> Outcome<O, C::Buffer, C::Part> {
     let Pass { batch, collator, buffer, rows, slots, .. } = pass;
@@ -158,15 +186,23 @@ fn conclude<T, C: Collate<T>, O>(
         Some(slots) => progress.merge(&batch, &rows, slots, results),
     }
     let corrupt = (0..batch.len()).filter(|&slot| is_corrupt(&progress.results[slot]));
-    let corrupt: Vec<_> = if may_retry || slots.is_some() { corrupt.collect() } else { vec![] };
-    if may_retry && !corrupt.is_empty() {
-        return Continue((buffer, progress, corrupt));
+    let next: Vec<_> = corrupt.filter_map(|slot| Some((slot, stand_in(slot)?))).collect();
+    if !next.is_empty() {
+        return Continue((buffer, progress, next));
     }
-    let Progress { mut results, indices, replaced } = progress;
-    if !corrupt.is_empty() {
-        let hopeless = "every sample tried as a stand-in is corrupt too; `forebay scan` lists them";
-        results = results.into_iter().map(|result| result.map_err(|e| e.help(hopeless))).collect();
-    }
+    let Progress { results, indices, replaced, tried } = progress;
+    let hopeless = "every sample tried as a stand-in is corrupt too; `forebay scan` lists them";
+    let advised = |(slot, result): (usize, Result<C::Part>)| match is_corrupt(&result)
+        && tried.contains(&slot)
+    {
+        true => result.map_err(|error| error.help(hopeless)),
+        false => result,
+    };
+    let results = if tried.is_empty() {
+        results
+    } else {
+        results.into_iter().enumerate().map(advised).collect()
+    };
     let buffer =
         buffer.into_inner().unwrap_or_else(|| guarded("collate", || collator.start(&batch)));
     let value = buffer.and_then(|buffer| finish(&collator, buffer, results, &batch));

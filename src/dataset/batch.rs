@@ -1,7 +1,8 @@
 //! `Dataset::batch`, `batch_per_rank` and `sample`
 
-use super::batches::{Batches, Sampling};
+use super::batches::Batches;
 use super::samples::Dataset;
+use super::sampling::Sampling;
 use crate::plan::{BatchSize, Sampler};
 use std::sync::Arc;
 

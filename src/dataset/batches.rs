@@ -4,15 +4,13 @@ use super::assemble::{Assembled, assemble, finish_all};
 use super::corrupt::{Tally, advise};
 use super::delivered::{Batch, StepInfo};
 use super::lazy::{Lazy, tuning_methods};
-use super::provenance::folded;
 use super::recipe::{Recipe, recipe_methods};
+use super::sampling::Sampling;
 use super::stage::Reader;
 use crate::collate::Collate;
 use crate::error::{Error, Result, guarded};
 use crate::exec::{BlockCache, Job, Jobs, Run};
-use crate::plan::{
-    BatchSize, Checkpoint, Cursor, FixedSize, Identity, Planner, Sampler, Start, Tail,
-};
+use crate::plan::{Checkpoint, Cursor, ENDLESS, Start, Tail};
 use crate::row::Rows;
 use async_stream::try_stream;
 use futures::future::BoxFuture;
@@ -22,44 +20,6 @@ use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-
-#[derive(Clone)]
-pub(super) enum Sampling {
-    Fixed(BatchSize, Option<Tail>),
-    Custom(Arc<dyn Sampler>),
-}
-
-impl Sampling {
-    fn sampler(&self, recipe: &Recipe) -> Arc<dyn Sampler> {
-        let usual = Tail::usual(&recipe.order.epoch(0));
-        match self {
-            &Self::Fixed(size, tail) => Arc::new(FixedSize { size, tail: tail.unwrap_or(usual) }),
-            Self::Custom(sampler) => sampler.clone(),
-        }
-    }
-
-    fn planner(&self, recipe: &Recipe, start: &Start) -> Result<Planner> {
-        let (Recipe { order, catalog, tag, provenance, .. }, sampler) =
-            (recipe, self.sampler(recipe));
-        let fingerprint = folded(catalog.fingerprint(), provenance.salt);
-        let identity = Identity::new(order, fingerprint, &sampler.settings(), tag)
-            .with_content(provenance.content);
-        let planner = Planner::new(order.clone(), sampler, identity.clone(), start);
-        match start {
-            Start::Checkpoint(checkpoint)
-                if checkpoint.has_other_data(&identity) && !provenance.corrections.is_empty() =>
-            {
-                let causes = provenance.corrections.join("; ");
-                planner.map_err(|error| {
-                    error.because(format!(
-                        "an earlier forebay may have read this data otherwise: {causes}"
-                    ))
-                })
-            }
-            _ => planner,
-        }
-    }
-}
 
 /// Does all the work of one step.
 type Build<B> =
@@ -202,11 +162,17 @@ impl<B: Send + 'static> Batches<B> {
     }
 
     /// The number of steps in the first epoch, which is the same on all ranks. With a fixed batch
-    /// size, every epoch has as many. Fails if the stream could not start.
+    /// size, every epoch has as many. Fails if the stream could not start, or is an endless mixture.
     pub fn steps_per_epoch(&self) -> Result<u64> {
         self.lazy.check().and(self.recipe.order.check())?;
-        let epoch = self.recipe.order.epoch(0);
-        guarded("plan", || self.sampling.sampler(&self.recipe).steps(&epoch, Cursor::default()))
+        if self.recipe.order.samples() == ENDLESS {
+            return Err(Error::config("an endless mixture has no number of steps in an epoch")
+                .help("give it a length with `resize`"));
+        }
+        guarded("plan", || {
+            let order = self.sampling.order(&self.recipe, &self.start);
+            self.sampling.sampler(&order).steps(&order.epoch(0), Cursor::default())
+        })
     }
 
     /// The number of steps still to come, or `None` if the stream repeats for ever. Fails if the
@@ -222,7 +188,7 @@ impl<B: Send + 'static> Batches<B> {
     fn deliver(&mut self, batch: Batch<B>) -> Result<Batch<B>> {
         let meter = &self.lazy.settings.meter;
         for replacement in batch.replaced() {
-            self.tally.admit(self.recipe.on_corrupt, batch.epoch(), &replacement.error, meter)?;
+            self.tally.admit(&self.recipe.on_corrupt, batch.epoch(), replacement, meter)?;
         }
         meter.delivered(batch.padding().iter().filter(|&&padding| !padding).count() as u64);
         self.start = Start::Checkpoint(batch.checkpoint().clone());
@@ -240,6 +206,7 @@ fn jobs<B: Send + 'static>(
     Box::pin(try_stream! {
         let mut planner = sampling.planner(&recipe, &start)?;
         planner.warn_of_shared_lanes();
+        let (has_large_windows, mut begins_epoch) = (recipe.order.has_large_windows(), false);
         let mut blocks = BlockCache::default();
         while let Some(planned) = planner.next()? {
             let info = StepInfo {
@@ -250,11 +217,12 @@ fn jobs<B: Send + 'static>(
                 params: planned.slice.params.clone(),
                 catalog: recipe.catalog.clone(),
             };
+            let starts_alone = std::mem::replace(&mut begins_epoch, planned.ends_epoch) && has_large_windows;
             let permit = run.permit();
             let rows = Rows::new(permit.clone(), planned.slice, Some(recipe.catalog.clone()), &mut blocks);
             let (count, bytes) = (rows.len(), rows.bytes());
             let work = build(&recipe, rows).map(|made| Ok(Batch::new(made?, info))).boxed();
-            yield Job { permit, rows: count, bytes, work };
+            yield Job { permit, rows: count, bytes, starts_alone, work };
         }
     })
 }
@@ -279,7 +247,7 @@ impl<B> Unpin for Batches<B> {}
 
 impl<B> fmt::Debug for Batches<B> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sampler = self.sampling.sampler(&self.recipe).settings();
+        let sampler = self.sampling.sampler(&self.recipe.order).settings();
         let mut out = f.debug_struct("Batches");
         out.field("order", &self.recipe.order).field("sampler", &sampler).finish_non_exhaustive()
     }

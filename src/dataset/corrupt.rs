@@ -2,6 +2,8 @@
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::stats::{Counter, Meter};
+use std::collections::HashMap;
+use std::ops::Range;
 
 /// What to do about a sample whose content is bad. Failed reads are never replaced.
 ///
@@ -27,7 +29,8 @@ pub enum OnCorrupt {
     /// Put another sample in its row, label and all, this many times in each epoch of each
     /// process; then fail.
     ///
-    /// The stand-in depends only on the seed, the epoch and the row's position. It is reported in
+    /// The stand-in depends only on the seed, the epoch and the row's position, and it fits the
+    /// step's token budget or aspect bucket. It is reported in
     /// [`Batch::replaced`](crate::Batch::replaced) and as a warning. Unless the
     /// [tail](crate::Tail) is dropped, it is also flagged as padding, so that an evaluation does
     /// not count it twice.
@@ -46,37 +49,100 @@ pub struct Replacement {
     pub error: Error,
 }
 
+/// The policy for each part of a joined dataset.
+#[derive(Clone, Default)]
+pub(super) struct Policies {
+    /// For the samples outside `parts`, if one has been set.
+    own: Option<OnCorrupt>,
+    /// The source's indices that have policies of their own.
+    parts: Vec<(Range<u64>, OnCorrupt)>,
+}
+
+impl From<OnCorrupt> for Policies {
+    fn from(policy: OnCorrupt) -> Self {
+        Self { own: Some(policy), parts: vec![] }
+    }
+}
+
+impl Policies {
+    /// Those of datasets with these ranges of indices. One with no policy takes the first one's.
+    pub fn chained<'a>(datasets: impl Iterator<Item = (&'a Self, Range<u64>)>) -> Self {
+        let mut joined = Self::default();
+        for (place, (Self { own, parts }, indices)) in datasets.enumerate() {
+            if place == 0 {
+                joined.own = *own;
+            }
+            let moved = |(range, policy): &(Range<u64>, _)| {
+                (range.start + indices.start..range.end + indices.start, *policy)
+            };
+            joined.parts.extend(parts.iter().map(moved));
+            joined.parts.extend(own.filter(|_| place > 0).map(|policy| (indices, policy)));
+        }
+        joined
+    }
+
+    /// One policy for samples that are each made of several: the most lenient of those given.
+    pub fn merged<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
+        let all = all.into_iter().flat_map(Self::iter);
+        Self { own: all.max_by_key(|policy| policy.limit()), parts: vec![] }
+    }
+
+    fn iter(&self) -> impl Iterator<Item = OnCorrupt> {
+        self.own.into_iter().chain(self.parts.iter().map(|part| part.1))
+    }
+
+    pub fn replace_any(&self) -> bool {
+        self.iter().any(|policy| policy.limit().is_some())
+    }
+
+    /// How many samples may be replaced among those that share a policy with the one at `index`,
+    /// and a number for that group.
+    pub fn limit(&self, index: u64) -> Option<(u64, usize)> {
+        // An inner part comes before the dataset that holds it.
+        match self.parts.iter().position(|part| part.0.contains(&index)) {
+            Some(place) => Some((self.parts[place].1.limit()?, place + 1)),
+            None => Some((self.own?.limit()?, 0)),
+        }
+    }
+}
+
+impl OnCorrupt {
+    fn limit(self) -> Option<u64> {
+        if let Self::ReplaceUpTo(limit) = self { Some(limit) } else { None }
+    }
+}
+
 /// Counts replacements as they are delivered, so that the limit is met at the same sample
 /// whatever the prefetch depth.
 #[derive(Default)]
 pub(super) struct Tally {
     epoch: u64,
-    count: u64,
+    counts: HashMap<usize, u64>,
 }
 
 impl Tally {
     pub fn admit(
         &mut self,
-        policy: OnCorrupt,
+        policies: &Policies,
         epoch: u64,
-        error: &Error,
+        Replacement { index, error, .. }: &Replacement,
         meter: &Meter,
     ) -> Result<()> {
-        let count = if epoch == self.epoch { self.count + 1 } else { 1 };
-        *self = Self { epoch, count };
-        match policy {
-            OnCorrupt::ReplaceUpTo(limit) if count > limit => {
-                let problem =
-                    format!("epoch {epoch} has more corrupt samples than the limit of {limit}");
-                Err(Error::new(ErrorKind::Corrupt, format!("{problem}; the last: {error:#}"))
-                    .help("`forebay scan` lists every bad file; mend them, or raise the limit"))
-            }
-            _ => {
-                meter.count(Counter::Replaced, 1);
-                crate::warning::warn(format!("replaced a corrupt sample: {error:#}"));
-                Ok(())
-            }
+        if epoch != self.epoch {
+            *self = Self { epoch, ..Self::default() };
         }
+        let (limit, group) = policies.limit(*index).unwrap_or_default();
+        let count = self.counts.entry(group).or_default();
+        *count += 1;
+        if *count > limit {
+            let problem =
+                format!("epoch {epoch} has more corrupt samples than the limit of {limit}");
+            return Err(Error::new(ErrorKind::Corrupt, format!("{problem}; the last: {error:#}"))
+                .help("`forebay scan` lists every bad file; mend them, or raise the limit"));
+        }
+        meter.count(Counter::Replaced, 1);
+        crate::warning::warn(format!("replaced a corrupt sample: {error:#}"));
+        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the combinators that join datasets share.
 
+use super::corrupt::Policies;
 use super::joined::Chained;
 use super::samples::Dataset;
 use crate::error::{Error, Result};
@@ -50,7 +51,12 @@ impl<T: Send + 'static> Dataset<T> {
         let last_stage = datasets.iter().map(|dataset| dataset.last_stage).max().unwrap_or(0);
         let reader =
             chained.clone().reader(datasets.iter().map(|dataset| dataset.reader.clone()).collect());
-        let mut recipe = datasets[0].recipe.joined(Arc::new(base), chained);
+        let mut recipe = datasets[0].recipe.joined(Arc::new(base), chained.clone());
+        let policies = datasets.iter().map(|dataset| &dataset.recipe.on_corrupt);
+        recipe.on_corrupt =
+            Policies::chained(policies.zip(chained.starts.windows(2).map(|ends| ends[0]..ends[1])));
+        recipe.order.is_held_out =
+            datasets.iter().all(|dataset| dataset.recipe.order.is_held_out) && name != "mix";
         recipe.tag = datasets.iter().map(|dataset| dataset.recipe.tag.as_str()).collect();
         datasets[1..].iter().for_each(|dataset| recipe.provenance.join(&dataset.recipe.provenance));
         if datasets.iter().any(|dataset| dataset.recipe.classes != recipe.classes) {

@@ -23,6 +23,7 @@ mod recipe;
 mod repeat_each;
 mod resize;
 mod samples;
+mod sampling;
 mod scan;
 mod shuffle;
 mod source;

@@ -1,5 +1,6 @@
 //! A dataset whose every sample is made of several of another's.
 
+use super::corrupt::Policies;
 use super::recipe::Recipe;
 use super::samples::Dataset;
 use super::stage::{Loaded, Reader};
@@ -26,7 +27,7 @@ impl Packed {
     async fn members(&self, rows: &Rows) -> Result<Arc<Rows>> {
         let (mut entries, mut cells) = (Vec::new(), Vec::new());
         for (slot, row) in rows.indices().enumerate() {
-            // The inner blocks block in memory for as long as the block of rows that uses them.
+            // The inner blocks stay in memory for as long as the block of rows that uses them.
             let cache =
                 rows.block(slot, |_| async { Ok(Mutex::new(BlockCache::keeping_all())) }).await?;
             for Segment { number, .. } in self.packs.segments(row) {
@@ -84,8 +85,12 @@ impl<T: Send + 'static> Dataset<T> {
             len: packed.packs.rows(),
             layout: BlockLayout::new(packed.packs.blocks()),
         });
-        let recipe =
-            Recipe { order: Order { base, ..order }, catalog: packed.clone(), ..self.recipe };
+        let recipe = Recipe {
+            order: Order { base, ..order },
+            catalog: packed.clone(),
+            on_corrupt: Policies::merged([&self.recipe.on_corrupt]),
+            ..self.recipe
+        };
         let inner_reader = self.reader;
         let reader: Reader<U> = Arc::new(move |rows| {
             let (packed, inner_reader) = (packed.clone(), inner_reader.clone());

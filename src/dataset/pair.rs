@@ -1,5 +1,6 @@
 //! `Dataset::pair`
 
+use super::corrupt::Policies;
 use super::joined::Pairs;
 use super::samples::Dataset;
 use crate::plan::Paired;
@@ -15,6 +16,8 @@ impl<T: Send + 'static> Dataset<T> {
             let children = [self.as_child("pair", 0)?, other.as_child("pair", 0)?];
             Ok((Paired::new(children, catalogs[1].len())?, Pairs::new(catalogs)?))
         })();
+        self.recipe.on_corrupt =
+            Policies::merged([&self.recipe.on_corrupt, &other.recipe.on_corrupt]);
         self.recipe.tag += &other.recipe.tag;
         self.recipe.provenance.join(&other.recipe.provenance);
         let last_stage = self.last_stage.max(other.last_stage);

@@ -103,7 +103,7 @@ impl<T: Send + 'static> Feed<T> {
         let job = |(rows, fetch): (Arc<Rows>, Fetch<T>)| {
             let (permit, count) = (rows.permit.clone(), rows.len());
             let work = async move { Ok((count, resolve(&rows, fetch).await?)) }.boxed();
-            Job { permit, rows: count, bytes: 0, work }
+            Job { permit, rows: count, bytes: 0, starts_alone: false, work }
         };
         groups.map_ok(job).boxed()
     }

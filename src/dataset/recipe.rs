@@ -1,7 +1,7 @@
 //! The settings that decide a dataset's output, shared by its unbatched and batched forms.
 
 use super::assemble::StandIns;
-use super::corrupt::OnCorrupt;
+use super::corrupt::Policies;
 use super::provenance::Provenance;
 use super::stage::Reader;
 use crate::plan::{IndexMap, Order};
@@ -13,7 +13,7 @@ pub(super) struct Recipe {
     pub order: Order,
     pub catalog: Arc<dyn Catalog>,
     pub classes: Arc<[String]>,
-    pub on_corrupt: OnCorrupt,
+    pub on_corrupt: Policies,
     pub tag: String,
     pub provenance: Provenance,
 }
@@ -25,8 +25,11 @@ impl Recipe {
     }
 
     pub fn stand_ins<T>(&self, reader: &Reader<T>) -> Option<StandIns<T>> {
-        let replaces = self.on_corrupt != OnCorrupt::Fail;
-        replaces.then(|| StandIns { reader: reader.clone(), base: self.order.base.clone() })
+        self.on_corrupt.replace_any().then(|| StandIns {
+            reader: reader.clone(),
+            base: self.order.base.clone(),
+            policies: self.on_corrupt.clone(),
+        })
     }
 }
 
@@ -38,6 +41,7 @@ macro_rules! recipe_methods {
         pub fn epochs(mut self, epochs: u64) -> Self {
             self.lazy.edit("epochs");
             self.recipe.order.epochs = Some(epochs);
+            self.recipe.order.inherited_epochs = None;
             self
         }
 
@@ -45,6 +49,7 @@ macro_rules! recipe_methods {
         pub fn repeat(mut self) -> Self {
             self.lazy.edit("repeat");
             self.recipe.order.epochs = None;
+            self.recipe.order.inherited_epochs = None;
             self
         }
 
@@ -57,9 +62,12 @@ macro_rules! recipe_methods {
         }
 
         /// Sets what happens when a sample's content is bad. The default is to fail.
+        ///
+        /// On a part of a concatenation or a mixture it holds for that part, and parts with no
+        /// policy take the first one's. On the result it holds for all of them.
         pub fn on_corrupt(mut self, policy: super::corrupt::OnCorrupt) -> Self {
             self.lazy.edit("on_corrupt");
-            self.recipe.on_corrupt = policy;
+            self.recipe.on_corrupt = policy.into();
             self
         }
 

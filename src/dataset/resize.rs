@@ -2,6 +2,7 @@
 
 use super::samples::Dataset;
 use crate::plan::{Resized, Shuffle};
+use std::sync::Arc;
 
 impl<T: Send + 'static> Dataset<T> {
     /// Gives each epoch `samples` samples: a new shuffle of the dataset, repeated or cut to that
@@ -19,7 +20,8 @@ impl<T: Send + 'static> Dataset<T> {
         self.rearranged("resize", |order| {
             let inner = order.clone();
             order.shuffle = Shuffle::None;
-            Resized::new(inner, samples)
+            order.is_held_out = false;
+            Ok(Arc::new(Resized::new(inner, samples)?))
         })
     }
 }

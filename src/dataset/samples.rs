@@ -1,7 +1,7 @@
 //! `Dataset`, the stream of single samples.
 
 use super::assemble::{Assembled, assemble};
-use super::corrupt::{OnCorrupt, Replacement, Tally, advise};
+use super::corrupt::{Policies, Replacement, Tally, advise};
 use super::lazy::{Lazy, tuning_methods};
 use super::provenance::Provenance;
 use super::recipe::{Recipe, recipe_methods};
@@ -9,7 +9,7 @@ use super::source::{self, Source};
 use super::stage::Reader;
 use crate::error::{Error, Result};
 use crate::exec::{BlockCache, Job, Jobs, Run};
-use crate::plan::{BlockLayout, IndexMap, Order, Strider, Whole};
+use crate::plan::{BlockLayout, Order, SharedMap, Strider, Whole};
 use crate::row::{Rows, SOURCE};
 use async_stream::try_stream;
 use futures::{FutureExt, Stream};
@@ -79,7 +79,7 @@ impl<T: Send + 'static> Dataset<T> {
             order: Order::new(Arc::new(Whole { len, layout })),
             catalog: source.clone(),
             classes: source.classes().into(),
-            on_corrupt: OnCorrupt::Fail,
+            on_corrupt: Policies::default(),
             tag: String::new(),
             provenance: Provenance::default(),
         };
@@ -116,14 +116,14 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     /// Replaces the index map, or makes the stream fail.
-    pub(super) fn rearranged<A: IndexMap + 'static>(
+    pub(super) fn rearranged(
         mut self,
         name: &str,
-        arrange: impl FnOnce(&mut Order) -> Result<A>,
+        arrange: impl FnOnce(&mut Order) -> Result<SharedMap>,
     ) -> Self {
         self.lazy.edit(name);
         match arrange(&mut self.recipe.order) {
-            Ok(base) => self.recipe.order.base = Arc::new(base),
+            Ok(base) => self.recipe.order.base = base,
             Err(error) => self.lazy.fail(error.context(format!("`{name}`"))),
         }
         self
@@ -143,9 +143,11 @@ impl<T: Send + 'static> Dataset<T> {
     fn next_ready(&mut self) -> Option<Result<T>> {
         let (row, sample) = self.ready.next().filter(|_| !self.lazy.is_failed())?;
         if self.replaced.front().is_some_and(|replacement| replacement.row == row) {
-            let (error, meter) = (self.replaced.pop_front()?.error, &self.lazy.settings.meter);
+            let (replacement, meter) = (self.replaced.pop_front()?, &self.lazy.settings.meter);
             return Some(
-                self.tally.admit(self.recipe.on_corrupt, self.epoch, &error, meter).and(sample),
+                self.tally
+                    .admit(&self.recipe.on_corrupt, self.epoch, &replacement, meter)
+                    .and(sample),
             );
         }
         Some(sample)
@@ -155,17 +157,19 @@ impl<T: Send + 'static> Dataset<T> {
 fn jobs<T: Send + 'static>(run: Arc<Run>, recipe: Recipe, reader: Reader<T>) -> Jobs<Group<T>> {
     let collator = Arc::new(|samples: Vec<T>| Ok(samples));
     Box::pin(try_stream! {
-        let mut strider = Strider::new(recipe.order.clone())?;
-        let mut blocks = BlockCache::default();
-        while let Some(slice) = strider.next(run.group_size()) {
-            let (epoch, permit) = (slice.epoch, run.permit());
-            let rows = Rows::new(permit.clone(), slice, Some(recipe.catalog.clone()), &mut blocks);
-            let (count, bytes, fetch) = (rows.len(), rows.bytes(), reader(rows.clone()));
-            let stand_ins = recipe.stand_ins(&reader);
-            let group = assemble(rows, fetch, collator.clone(), stand_ins, |_, (), each, _| Ok(each));
-            yield Job { permit, rows: count, bytes, work: group.map(move |g| Ok((epoch, g?))).boxed() };
-        }
-    })
+            let mut strider = Strider::new(recipe.order.clone())?;
+            let (has_large_windows, mut last_epoch) = (recipe.order.has_large_windows(), None);
+            let mut blocks = BlockCache::default();
+            while let Some(slice) = strider.next(run.group_size()) {
+                let (epoch, permit) = (slice.pass.epoch, run.permit());
+    let starts_alone = has_large_windows && last_epoch.replace(epoch) != Some(epoch);
+                let rows = Rows::new(permit.clone(), slice, Some(recipe.catalog.clone()), &mut blocks);
+                let (count, bytes, fetch) = (rows.len(), rows.bytes(), reader(rows.clone()));
+                let stand_ins = recipe.stand_ins(&reader);
+                let group = assemble(rows, fetch, collator.clone(), stand_ins, |_, (), each, _| Ok(each));
+                yield Job { permit, rows: count, bytes, starts_alone, work: group.map(move |g| Ok((epoch, g?))).boxed() };
+            }
+        })
 }
 
 impl<T: Send + 'static> Stream for Dataset<T> {

@@ -2,10 +2,10 @@
 
 use super::samples::Dataset;
 use crate::error::{Error, Result};
-use crate::plan::Order;
+use crate::plan::{Order, unmoved};
 
 impl<T: Send + 'static> Dataset<T> {
-    /// Gives `take` what `look` makes of each sample, once and before any shuffle, whatever the
+    /// Gives `take` what `look` makes of each sample, once and in the order of the identities, whatever the
     /// rank. It blocks.
     pub(crate) fn scan<U: Send + 'static>(
         &self,
@@ -13,11 +13,7 @@ impl<T: Send + 'static> Dataset<T> {
         mut take: impl FnMut(U),
     ) -> Result<()> {
         let mut all = self.clone().on_corrupt(Default::default());
-        if !all.recipe.order.base.is_fixed() {
-            return Err(Error::config("the dataset's samples change from epoch to epoch")
-                .help("read each dataset before `mix`, `resize` or `weighted`"));
-        }
-        all.recipe.order = Order::new(all.recipe.order.base);
+        all.recipe.order = Order::new(unmoved(&all.recipe.order.base)?);
         let remedy = |error: Error| {
             error.help_instead("every sample is read here, so mend it or filter it out")
         };

@@ -9,10 +9,11 @@ impl<T: Send + 'static> Dataset<T> {
     pub fn shuffle(mut self, seed: u64) -> Self {
         self.lazy.edit("shuffle");
         self.recipe.order.shuffle = Shuffle::Full;
+        self.recipe.order.is_held_out = false;
         self.seed(seed)
     }
 
-    /// As [`shuffle`](Self::shuffle), but trades a little mixing for far fewer reads, by in_block
+    /// As [`shuffle`](Self::shuffle), but trades a little mixing for far fewer reads, by shuffling
     /// within a window of the source's blocks at a time. Give it a seed or a [`BlockShuffle`].
     ///
     /// On a source with no blocks, such as an image folder, it is the full shuffle.
@@ -20,6 +21,7 @@ impl<T: Send + 'static> Dataset<T> {
         let settings = settings.into();
         self.lazy.edit("shuffle_blocks");
         self.recipe.order.shuffle = Shuffle::Blocks(settings);
+        self.recipe.order.is_held_out = false;
         self.seed(settings.seed)
     }
 }

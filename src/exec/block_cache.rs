@@ -1,6 +1,6 @@
 //! Keeps the blocks that the order is passing through, so that each is read once.
 
-use crate::plan::{BlockRef, Slice};
+use crate::plan::{BlockRef, Entry, Slice};
 use std::any::Any;
 use std::collections::HashMap;
 use std::ops::Range;
@@ -21,11 +21,19 @@ struct Window {
     pieces: HashMap<Range<u64>, Arc<BlockCell>>,
 }
 
+/// The lanes of one part of a joined dataset.
+struct Part {
+    track: Range<u64>,
+    /// Whether another part has begun on its track.
+    is_finished: bool,
+    lanes: HashMap<u64, Vec<Window>>,
+}
+
 /// The current windows of each lane that this rank has touched. Steps are entered in plan order. A
 /// piece is freed when its lane has moved on and the steps that use it are done.
 #[derive(Default)]
 pub(crate) struct BlockCache {
-    lanes: HashMap<u64, Vec<Window>>,
+    parts: HashMap<u64, Part>,
     /// The current step's [stretch](Slice::stretch).
     stretch: Option<Range<u64>>,
 }
@@ -41,11 +49,41 @@ impl BlockCache {
             return vec![];
         }
         self.stretch = slice.stretch.clone();
-        slice.entries.iter().map(|entry| Some(self.cell(entry.block.as_ref()?))).collect()
+        let cell = |entry: &Entry| {
+            let block = entry.block.as_ref()?;
+            let is_late =
+                slice.stretch.as_ref().is_some_and(|stretch| entry.position < stretch.start);
+            (!(is_late && self.has_left(block))).then(|| self.cell(block))
+        };
+        let cells = slice.entries.iter().map(cell).collect();
+        let may_return_to = |window: &Window| {
+            slice
+                .stretch
+                .as_ref()
+                .is_some_and(|stretch| (stretch.start..=stretch.end).contains(&window.used_until))
+        };
+        self.parts.retain(|_, part| {
+            !part.is_finished || part.lanes.values().flatten().any(may_return_to)
+        });
+        cells
+    }
+
+    /// Whether the block's lane has moved on, so that one row would bring a whole piece back.
+    fn has_left(&self, block: &BlockRef) -> bool {
+        let windows = self.parts.get(&block.part).and_then(|part| part.lanes.get(&block.lane));
+        windows.is_some_and(|windows| windows.iter().all(|window| window.id > block.window))
     }
 
     pub fn cell(&mut self, block: &BlockRef) -> Arc<BlockCell> {
-        let windows = self.lanes.entry(block.lane).or_default();
+        if !self.parts.contains_key(&block.part) {
+            for Part { track, is_finished, .. } in self.parts.values_mut() {
+                *is_finished |= track.start < block.track.end && block.track.start < track.end;
+            }
+        }
+        let begun =
+            || Part { track: block.track.clone(), is_finished: false, lanes: HashMap::new() };
+        let part = self.parts.entry(block.part).or_insert_with(begun);
+        let windows = part.lanes.entry(block.lane).or_default();
         // In the epoch's own order, a lane never returns to a window that it has left. Within a
         // stretch it may, so it keeps the windows that this stretch or the one before has used.
         let may_return_to = |window: &Window| match &self.stretch {

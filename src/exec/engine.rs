@@ -27,6 +27,8 @@ pub(crate) struct Job<O> {
     pub rows: usize,
     /// The size of its samples, or 0 if that is unknown.
     pub bytes: u64,
+    /// Whether it waits for all earlier steps to be delivered, and so to free their blocks.
+    pub starts_alone: bool,
     pub work: BoxFuture<'static, Result<O>>,
 }
 
@@ -143,14 +145,17 @@ async fn drive<O: Send + 'static>(
             run.changed.notified().await;
         }
 
-        let Some(Job { permit, rows, bytes, work }) = jobs.try_next().await? else { return Ok(()) };
+        let Some(Job { permit, rows, bytes, starts_alone, work }) = jobs.try_next().await? else {
+            return Ok(());
+        };
         let input = bytes.saturating_add(settings.sample_bytes.saturating_mul(rows as u64));
         let fits = || {
             let needed = input.saturating_add(run.output_bytes.load(Relaxed));
             let total = run.held.load(Relaxed).saturating_add(needed);
             // Without a budget of the user's, the depth is always allowed.
             let guaranteed_steps = if settings.memory_budget.is_some() { 1 } else { run.depth() };
-            total <= settings.budget() || in_flight() < guaranteed_steps
+            let has_room = total <= settings.budget() || in_flight() < guaranteed_steps;
+            has_room && !(starts_alone && in_flight() > 0)
         };
         while !fits() {
             let _short = (in_flight() < run.depth()).then(|| run.meter().enter(Activity::Memory));

@@ -29,21 +29,43 @@ impl Block {
     }
 }
 
+/// A block that is read in order is held in pieces of about this many decoded bytes.
+const PIECE_BYTES: u64 = 64 << 20;
+
 /// A dataset's blocks, none of them empty.
 pub(crate) struct BlockLayout {
     /// Each block's end, as a sample number, and its bytes.
     blocks: Vec<(u64, u64)>,
+    decoded: Vec<u64>,
+    pub totals: Totals,
+}
+
+/// Over all of a layout's blocks.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Totals {
+    pub bytes: u128,
+    pub decoded: u128,
+    /// The most that decoding adds to one block.
+    pub max_growth: u64,
+    pub decoded_hash: u64,
 }
 
 impl BlockLayout {
     /// `None` if there are no samples in blocks.
     pub fn new(blocks: impl IntoIterator<Item = Block>) -> Option<Arc<Self>> {
-        let ends = blocks.into_iter().filter(|block| block.samples > 0).scan(0u64, |end, block| {
-            *end = end.saturating_add(block.samples);
-            Some((*end, block.bytes))
-        });
-        let blocks: Vec<_> = ends.collect();
-        (!blocks.is_empty()).then(|| Arc::new(Self { blocks }))
+        let mut layout = Self { blocks: vec![], decoded: vec![], totals: Totals::default() };
+        let (mut end, mut hash) = (0u64, Xxh3::new());
+        for Block { samples, bytes, decoded } in blocks.into_iter().filter(|b| b.samples > 0) {
+            end = end.saturating_add(samples);
+            layout.blocks.push((end, bytes));
+            layout.decoded.push(decoded);
+            layout.totals.bytes += u128::from(bytes);
+            layout.totals.decoded += u128::from(decoded);
+            layout.totals.max_growth = layout.totals.max_growth.max(decoded.saturating_sub(bytes));
+            hash.update(&decoded.to_le_bytes());
+        }
+        layout.totals.decoded_hash = hash.digest();
+        (end > 0).then(|| Arc::new(layout))
     }
 
     pub fn len(&self) -> usize {
@@ -64,16 +86,42 @@ impl BlockLayout {
         (0..self.len()).map(|block| self.get(block))
     }
 
-    /// The sample numbers of the block that holds `number`.
+    /// Each block, with its sample numbers.
+    pub fn blocks(&self) -> impl Iterator<Item = (Range<u64>, Block)> {
+        self.iter().zip(&self.decoded).map(|((numbers, bytes), &decoded)| {
+            let samples = numbers.end - numbers.start;
+            (numbers, Block { samples, bytes, decoded })
+        })
+    }
+
+    /// The sample numbers that are held with `number` when the samples are read in order: its
+    /// block's, or some of them if the block grows very large when it is decoded.
     pub fn around(&self, number: u64) -> Range<u64> {
-        self.get(self.blocks.partition_point(|block| block.0 <= number)).0
+        let block = self.blocks.partition_point(|block| block.0 <= number);
+        let (numbers, bytes) = self.get(block);
+        // Each piece may cost a read of the whole block, so it is not smaller than the block as stored.
+        let pieces = (self.decoded[block] / bytes.max(PIECE_BYTES)).max(1);
+        let len = (numbers.end - numbers.start).div_ceil(pieces);
+        let start = numbers.start + (number - numbers.start) / len * len;
+        start..numbers.end.min(start.saturating_add(len))
     }
 
     /// The same blocks, after each sample number `n` has become `renumber(n)`.
     pub fn renumbered(&self, renumber: impl Fn(u64) -> u64) -> Option<Arc<Self>> {
-        Self::new(self.iter().map(|(numbers, bytes)| {
-            Block::new(renumber(numbers.end) - renumber(numbers.start), bytes)
+        Self::new(self.blocks().map(|(numbers, block)| Block {
+            samples: renumber(numbers.end) - renumber(numbers.start),
+            ..block
         }))
+    }
+
+    /// The blocks measured by their decoded sizes, and cut into pieces of at most `max_bytes`.
+    pub fn in_decoded_pieces(&self, max_bytes: u64) -> Arc<Self> {
+        let pieces = self.blocks().flat_map(|(_, Block { samples, decoded, .. })| {
+            let count = decoded.div_ceil(max_bytes).clamp(1, samples);
+            let len = move |piece| samples / count + u64::from(piece < samples % count);
+            (0..count).map(move |piece| Block::new(len(piece), decoded / count))
+        });
+        Self::new(pieces).expect("a layout has samples")
     }
 
     pub fn hash(&self) -> u64 {
@@ -95,4 +143,9 @@ pub(crate) struct BlockRef {
     pub window: (u64, u64),
     /// The source's indices that are read together.
     pub piece: Range<u64>,
+    /// The first index of the part of a joined dataset that it belongs to.
+    pub part: u64,
+    /// Parts that are read side by side have tracks that do not overlap. So a part is finished
+    /// when another begins on its track.
+    pub track: Range<u64>,
 }

@@ -2,7 +2,7 @@
 
 use super::index_map::ENDLESS;
 use super::order::Order;
-use super::sampler::Cursor;
+use super::sampler::{Cursor, Private, Sampler};
 use crate::error::{Error, ErrorKind, Result};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
@@ -55,6 +55,9 @@ pub(crate) struct Identity {
     shuffle: String,
     sampler: String,
     tag: String,
+    /// How the plan differs from the first release's. It is empty if it does not.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    revision: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -78,14 +81,17 @@ fn bounded(text: &str) -> String {
 }
 
 impl Identity {
-    pub fn new(order: &Order, fingerprint: u64, sampler: &str, tag: &str) -> Self {
+    pub fn new(order: &Order, fingerprint: u64, sampler: &dyn Sampler, tag: &str) -> Self {
+        let mut revisions = order.revisions();
+        revisions.extend(sampler.revision(&order.epoch(0), Private));
         Self {
             samples: Some(order.samples()).filter(|&samples| samples != ENDLESS),
             fingerprint: format!("{:016x}", order.base.fingerprint(fingerprint)),
             content: None,
             seed: order.seed.to_string(),
             shuffle: order.shuffle_settings(),
-            sampler: bounded(sampler),
+            sampler: bounded(&sampler.settings()),
+            revision: revisions.join(", "),
             tag: bounded(tag),
         }
     }
@@ -109,6 +115,7 @@ impl Identity {
             ("the seed", self.seed.clone(), now.seed.clone()),
             ("the shuffle", quoted(&self.shuffle), quoted(&now.shuffle)),
             ("the batching", quoted(&self.sampler), quoted(&now.sampler)),
+            ("the plan's revision", quoted(&self.revision), quoted(&now.revision)),
             ("the tag", quoted(&self.tag), quoted(&now.tag)),
         ];
         let changed = fields.into_iter().filter(|(_, was, is)| was != is);
@@ -136,6 +143,11 @@ impl Checkpoint {
     /// The epoch of the last step taken.
     pub fn epoch(&self) -> u64 {
         self.cursor.epoch()
+    }
+
+    /// The revisions of `now` that this run has done without, if it began before they were made.
+    pub(crate) fn predates<'a>(&self, now: &'a Identity) -> Option<&'a str> {
+        (self.identity.revision.is_empty() && !now.revision.is_empty()).then_some(&now.revision)
     }
 
     pub(crate) fn has_other_data(&self, now: &Identity) -> bool {

@@ -1,8 +1,9 @@
 //! A dataset as a part of another.
 
 use super::blocks::{BlockLayout, BlockRef};
-use super::index_map::{IndexMap, Mixed, Pick};
+use super::index_map::{Pass, Pick, Traits, unmoved};
 use super::order::{Epoch, Order, Shuffle};
+use super::subset::restricted;
 use crate::error::Result;
 use crate::rng::Key;
 use crate::sync::lock;
@@ -12,6 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 /// A dataset inside another, in the order of its own shuffle.
 pub(crate) struct Child {
     pub(super) order: Order,
+    pub(super) traits: Traits,
     /// Added to its source's indices, which follow those of the children before it.
     offset: u64,
     /// A step can lie across the end of an epoch, and a stand-in can come from a third.
@@ -21,43 +23,38 @@ pub(crate) struct Child {
 impl Child {
     pub fn new(order: Order, offset: u64) -> Result<Self> {
         order.check()?;
-        Ok(Self { order, offset, recent: Mutex::default() })
+        Ok(Self { traits: order.traits(), order, offset, recent: Mutex::default() })
     }
 
-    fn pick_own(&self, epoch: u64, number: u64) -> Pick {
+    pub(super) fn len(&self) -> u64 {
+        self.order.samples()
+    }
+
+    fn pick_own(&self, pass: Pass, number: u64) -> Pick {
         let mut recent = lock(&self.recent);
-        match recent.iter().position(|known| known.number() == epoch) {
+        match recent.iter().position(|known| known.pass == pass) {
             Some(place) => recent[..=place].rotate_right(1),
             None => {
                 recent.truncate(2);
-                recent.insert(0, self.order.epoch(epoch));
+                recent.insert(0, self.order.epoch_of(pass));
             }
         }
         recent[0].pick(number)
     }
-}
 
-impl IndexMap for Child {
-    fn len(&self) -> u64 {
-        self.order.samples()
-    }
-
-    fn pick(&self, epoch: u64, number: u64) -> Pick {
-        let (Pick { index, block }, offset) = (self.pick_own(epoch, number), self.offset);
+    pub(super) fn pick(&self, pass: Pass, number: u64) -> Pick {
+        let (Pick { index, identity, block }, offset) = (self.pick_own(pass, number), self.offset);
         let moved = |block: BlockRef| BlockRef {
             lane: Key::from_bits(block.lane).with(offset).bits(),
             piece: block.piece.start + offset..block.piece.end + offset,
+            part: block.part + offset,
             ..block
         };
-        Pick { index: index + offset, block: block.map(moved) }
+        Pick { index: index + offset, identity, block: block.map(moved) }
     }
 
-    fn layout(&self) -> Option<&Arc<BlockLayout>> {
+    pub(super) fn layout(&self) -> Option<&Arc<BlockLayout>> {
         self.order.base.layout().filter(|_| self.order.shuffle == Shuffle::None)
-    }
-
-    fn mixing(&self) -> Mixed {
-        self.order.mixing()
     }
 
     fn fingerprint(&self, source: u64) -> u64 {
@@ -69,10 +66,15 @@ impl IndexMap for Child {
             .with(shuffle)
             .bits()
     }
-}
 
-pub(super) fn joint_mixing<'a>(children: impl IntoIterator<Item = &'a Child>) -> Mixed {
-    children.into_iter().map(Child::mixing).max().unwrap_or(Mixed::No)
+    pub(super) fn unmoved(&self) -> Result<Self> {
+        Self::new(Order::new(unmoved(&self.order.base)?), self.offset)
+    }
+
+    pub(super) fn restricted(&self, identities: &[u64]) -> Result<Self> {
+        let base = restricted(&self.order.base, identities)?;
+        Self::new(Order { base, ..self.order.clone() }, self.offset)
+    }
 }
 
 pub(super) fn joint_fingerprint<'a>(

@@ -1,13 +1,15 @@
 //! One dataset after another.
 
-use super::blocks::{Block, BlockLayout};
-use super::child::{Child, joint_fingerprint, joint_mixing};
-use super::index_map::{IndexMap, Mixed, Pick, finite};
+use super::blocks::BlockLayout;
+use super::child::{Child, joint_fingerprint};
+use super::index_map::{IndexMap, Pass, Pick, SharedMap, Traits, finite};
+use super::relabel::Relabelled;
+use super::siblings::{Kept, Siblings};
 use crate::error::Result;
 use std::sync::Arc;
 
 pub(crate) struct Concatenated {
-    children: Vec<Child>,
+    parts: Siblings,
     /// Where each child ends.
     ends: Vec<u64>,
     layout: Option<Arc<BlockLayout>>,
@@ -20,10 +22,10 @@ impl Concatenated {
             ends.push(finite(child.len().checked_add(*ends.last().unwrap_or(&0)))?);
         }
         let layouts: Option<Vec<_>> = children.iter().map(Child::layout).collect();
-        let blocks = layouts.into_iter().flatten().flat_map(|layout| layout.iter());
-        let layout =
-            BlockLayout::new(blocks.map(|(run, bytes)| Block::new(run.end - run.start, bytes)));
-        Ok(Self { children, ends, layout })
+        let blocks = layouts.into_iter().flatten().flat_map(|layout| layout.blocks());
+        let layout = BlockLayout::new(blocks.map(|(_, block)| block));
+        // A step can lie across the end of one part and the start of the next.
+        Ok(Self { parts: Siblings::new(children, 2), ends, layout })
     }
 }
 
@@ -32,21 +34,35 @@ impl IndexMap for Concatenated {
         self.ends[self.ends.len() - 1]
     }
 
-    fn pick(&self, epoch: u64, number: u64) -> Pick {
+    fn pick(&self, pass: Pass, number: u64) -> Pick {
         let place = self.ends.partition_point(|&end| end <= number);
-        let child = &self.children[place];
-        child.pick(epoch, number - (self.ends[place] - child.len()))
+        let start = place.checked_sub(1).map_or(0, |before| self.ends[before]);
+        self.parts.pick(place, pass, number - start)
+    }
+
+    fn traits(&self) -> Traits {
+        self.parts.traits
     }
 
     fn layout(&self) -> Option<&Arc<BlockLayout>> {
         self.layout.as_ref()
     }
 
-    fn mixing(&self) -> Mixed {
-        joint_mixing(&self.children)
+    fn fingerprint(&self, source: u64) -> u64 {
+        joint_fingerprint(&self.parts.children, source, 1)
     }
 
-    fn fingerprint(&self, source: u64) -> u64 {
-        joint_fingerprint(&self.children, source, 1)
+    fn share(&self, identity: u64) -> f64 {
+        let (place, share) = self.parts.share(identity);
+        share * self.parts.children[place].len() as f64 / self.len() as f64
+    }
+
+    fn undo_moves(&self) -> Result<SharedMap> {
+        Ok(Arc::new(Self::new(self.parts.unmoved()?)?))
+    }
+
+    fn restrict(&self, identities: &[u64]) -> Result<SharedMap> {
+        let Kept { children, listed, .. } = self.parts.restricted(identities)?;
+        Ok(Relabelled::wrap(Arc::new(Self::new(children)?), listed))
     }
 }

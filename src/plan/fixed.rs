@@ -14,7 +14,8 @@ pub enum Tail {
     /// in each epoch.
     Drop,
     /// Deliver a short batch, with [padding](crate::Batch::padding) only where a rank would get
-    /// no row. This is the default for a dataset in order.
+    /// no row. This is the default for a dataset in order, and for the validation side of a
+    /// [`holdout`](crate::Dataset::holdout).
     Short,
     /// Fill the batch with [padding](crate::Batch::padding), so that all have one shape.
     Pad,
@@ -28,7 +29,7 @@ pub(crate) enum BatchSize {
 
 impl Tail {
     pub(crate) fn usual(epoch: &Epoch) -> Self {
-        if epoch.is_shuffled() { Self::Drop } else { Self::Short }
+        if epoch.drops_tail() { Self::Drop } else { Self::Short }
     }
 
     /// Stored checkpoints hold this text.

@@ -1,7 +1,8 @@
 //! The block shuffle. Stored checkpoints depend on every choice made here.
 
-use super::blocks::BlockLayout;
+use super::blocks::{BlockLayout, Totals};
 use super::permutation::Permutation;
+use super::windows::Windows;
 use crate::error::{Error, Result};
 use crate::rng::{GOLDEN, Key};
 use std::ops::Range;
@@ -46,6 +47,10 @@ impl BlockShuffle {
 
     /// Sets the memory of all windows together, summed over the ranks. More of it mixes better.
     /// The default is 1 GiB. A window always holds at least one block.
+    ///
+    /// It counts the blocks as they are stored, unless that would hold over a quarter more than
+    /// this, and over 1.25 GiB, once they are decoded. Then it counts them decoded, and all the
+    /// block shuffles of the stream share the largest of their settings.
     pub fn window_bytes(self, window_bytes: u64) -> Self {
         Self { window_bytes, ..self }
     }
@@ -59,11 +64,18 @@ impl BlockShuffle {
 
     pub(super) fn lane_count(&self, layout: &BlockLayout) -> u64 {
         let automatic = || {
-            let (blocks, bytes) = (layout.len() as u64, layout.iter().map(|b| u128::from(b.1)));
-            let mean = (bytes.sum::<u128>() / u128::from(blocks)) as u64;
+            let blocks = layout.len() as u64;
+            let mean = (layout.totals.bytes / u128::from(blocks)) as u64;
             1 << (blocks.min(self.window_bytes / mean.max(1)) / 2).clamp(1, 64).ilog2()
         };
         self.lanes.map_or_else(automatic, |lanes| lanes as u64).clamp(1, layout.samples())
+    }
+
+    pub(super) fn windows(&self, layout: &BlockLayout) -> Windows {
+        let Totals { bytes, decoded, max_growth, decoded_hash } = layout.totals;
+        let filled = (self.window_bytes as f64 / bytes.max(1) as f64).min(1.0);
+        let held = ((decoded as f64 * filled) as u64).max(max_growth);
+        Windows { held, allowed: self.window_bytes.max(1), hash: decoded_hash }
     }
 
     pub(super) fn settings(&self, layout: &BlockLayout) -> String {
@@ -93,7 +105,24 @@ pub(super) struct Found {
 }
 
 impl Lanes {
-    pub fn new(layout: &BlockLayout, settings: &BlockShuffle, key: Key) -> Self {
+    /// Windows that would hold more than `limit` are filled by decoded sizes instead.
+    pub fn new(
+        layout: &BlockLayout,
+        settings: &BlockShuffle,
+        limit: Option<u64>,
+        key: Key,
+    ) -> Self {
+        let Some(limit) = limit.filter(|&limit| settings.windows(layout).held > limit) else {
+            return Self::deal(layout, settings, key);
+        };
+        let window_bytes = limit.min(settings.window_bytes);
+        // A lane holds its old window and its new one for a moment. Eight pieces make four lanes,
+        // which refill at different times.
+        let pieces = layout.in_decoded_pieces((window_bytes / 8).max(1 << 20));
+        Self::deal(&pieces, &BlockShuffle { window_bytes, ..*settings }, key)
+    }
+
+    fn deal(layout: &BlockLayout, settings: &BlockShuffle, key: Key) -> Self {
         let (count, samples) = (settings.lane_count(layout), layout.samples());
         let mut lanes = Self { count, samples, key, pieces: vec![], windows: vec![] };
         let (order, window_bytes) =
@@ -101,8 +130,7 @@ impl Lanes {
         let share = |bytes: u64, part: u64, whole: u64| {
             (u128::from(bytes) * u128::from(part) / u128::from(whole)) as u64
         };
-        let fits =
-            layout.iter().map(|b| u128::from(b.1)).sum::<u128>() <= settings.window_bytes.into();
+        let fits = layout.totals.bytes <= settings.window_bytes.into();
 
         let (mut place, mut next_lane, mut free_bytes) = (0, 0, 0u64);
         for block in 0..layout.len() as u64 {

@@ -5,17 +5,22 @@
 //! its share of the fork's weight. In a Huffman tree those shares fall at least as fast as 1, 1,
 //! 1/2, 1/3, 1/5, …, so no source is ever off by more than 1.7 samples.
 
-use super::child::{Child, joint_fingerprint, joint_mixing};
-use super::index_map::ENDLESS;
-use super::index_map::{IndexMap, Mixed, Pick};
+use super::child::{Child, joint_fingerprint};
+use super::concatenate::Concatenated;
+use super::index_map::{ENDLESS, IndexMap, Pass, Pick, SharedMap, Traits};
+use super::order::Order;
 use super::pool::total_weight;
+use super::relabel::Relabelled;
+use super::resize::Resized;
+use super::siblings::{Kept, Siblings};
 use crate::error::Result;
 use crate::rng::Key;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
 pub(crate) struct Mixture {
-    children: Vec<Child>,
+    parts: Siblings,
     /// The children's, and then the forks'.
     weights: Vec<u64>,
     /// The two sides of each fork, and the left one's share as a fraction of 2⁶⁴. The last is the
@@ -36,7 +41,7 @@ impl Mixture {
             let share = (u128::from(left.0) << 64) / u128::from(left.0 + right.0).max(1);
             forks.push(([left.1, right.1], share as u64));
         }
-        Ok(Self { children, weights, forks })
+        Ok(Self { parts: Siblings::new(children, usize::MAX), weights, forks })
     }
 }
 
@@ -45,30 +50,53 @@ impl IndexMap for Mixture {
         ENDLESS
     }
 
-    fn pick(&self, _: u64, mut number: u64) -> Pick {
+    fn pick(&self, pass: Pass, mut number: u64) -> Pick {
         let mut node = self.weights.len() - 1;
         while let Some(&([left, right], share)) =
-            node.checked_sub(self.children.len()).map(|fork| &self.forks[fork])
+            node.checked_sub(self.parts.children.len()).map(|fork| &self.forks[fork])
         {
             let scaled = u128::from(number) * u128::from(share) + (1 << 63);
             let (lefts, goes_left) =
                 ((scaled >> 64) as u64, (scaled as u64).overflowing_add(share).1);
             (node, number) = if goes_left { (left, lefts) } else { (right, number - lefts) };
         }
-        let child = &self.children[node];
-        child.pick(number / child.len(), number % child.len())
+        let (len, count) = (self.parts.children[node].len(), self.parts.children.len() as u64);
+        // All the parts may begin new epochs in one step, and then each holds two sets of windows.
+        let pass = Pass { epoch: number / len, ..pass.shared_by(count.min(2)) };
+        let mut pick = self.parts.pick(node, pass, number % len);
+        if let Some(block) = &mut pick.block {
+            let own = |place: u64| u64::MAX / count * node as u64 + place / count;
+            block.track = own(block.track.start)..own(block.track.end);
+        }
+        pick
     }
 
     fn is_unbounded(&self) -> bool {
         true
     }
 
-    fn mixing(&self) -> Mixed {
-        joint_mixing(&self.children)
+    fn traits(&self) -> Traits {
+        self.parts.traits.redrawn()
+    }
+
+    fn share(&self, identity: u64) -> f64 {
+        let (place, share) = self.parts.share(identity);
+        share * self.weights[place] as f64 / self.weights[self.weights.len() - 1] as f64
+    }
+
+    fn undo_moves(&self) -> Result<SharedMap> {
+        Ok(Arc::new(Concatenated::new(self.parts.unmoved()?)?))
+    }
+
+    fn restrict(&self, identities: &[u64]) -> Result<SharedMap> {
+        let Kept { children, places, listed } = self.parts.restricted(identities)?;
+        let weights: Vec<_> = places.iter().map(|&place| self.weights[place] as f64).collect();
+        let mixture = Order::new(Arc::new(Self::new(children, &weights)?));
+        Ok(Relabelled::wrap(Arc::new(Resized::new(mixture, listed.len() as u64)?), listed))
     }
 
     fn fingerprint(&self, source: u64) -> u64 {
-        let children = Key::from_bits(joint_fingerprint(&self.children, source, 5));
+        let children = Key::from_bits(joint_fingerprint(&self.parts.children, source, 5));
         self.weights.iter().fold(children, |key, &weight| key.with(weight)).bits()
     }
 }

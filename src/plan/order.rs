@@ -1,11 +1,11 @@
 //! The order of a dataset's samples in each epoch.
 
 use super::blocks::BlockRef;
-use super::index_map::ENDLESS;
-use super::index_map::{IndexMap, Mixed, Pick};
+use super::index_map::{ENDLESS, IndexMap, Mixed, Pass, Pick, Traits, identities};
 use super::lanes::{BlockShuffle, Found, Lanes};
 use super::permutation::Permutation;
 use super::rank::Rank;
+use super::windows::Windows;
 use crate::error::{Error, ErrorKind, Result};
 use crate::rng::{Key, Purpose, SampleRng};
 use std::fmt;
@@ -29,11 +29,26 @@ pub(crate) struct Order {
     /// `None` repeats for ever.
     pub epochs: Option<u64>,
     pub rank: Rank,
+    /// Whether this is a shuffled validation set, which keeps its tail.
+    pub is_held_out: bool,
+    /// The epochs that the first release gave to a validation set, until it is given its own.
+    pub inherited_epochs: Option<Option<u64>>,
+    /// Whether to plan as the first release did, for a run that began with it.
+    pub is_legacy: bool,
 }
 
 impl Order {
     pub fn new(base: Arc<dyn IndexMap>) -> Self {
-        Self { base, seed: 0, shuffle: Shuffle::None, epochs: Some(1), rank: Rank::default() }
+        Self {
+            base,
+            seed: 0,
+            shuffle: Shuffle::None,
+            epochs: Some(1),
+            rank: Rank::default(),
+            is_held_out: false,
+            inherited_epochs: None,
+            is_legacy: false,
+        }
     }
 
     pub fn samples(&self) -> u64 {
@@ -54,12 +69,33 @@ impl Order {
         }
     }
 
-    pub fn mixing(&self) -> Mixed {
-        match self.shuffle {
-            Shuffle::None => self.base.mixing(),
-            Shuffle::Blocks(_) if self.base.layout().is_some() => Mixed::InLanes,
-            _ => Mixed::Fully,
-        }
+    /// Those of the base, under this order's own shuffle.
+    pub fn traits(&self) -> Traits {
+        let base = self.base.traits();
+        let (mixing, windows) = match (self.shuffle, self.base.layout()) {
+            (Shuffle::None, _) => return base,
+            (Shuffle::Blocks(settings), Some(layout)) => (Mixed::InLanes, settings.windows(layout)),
+            _ => (Mixed::Fully, Windows::default()),
+        };
+        Traits { mixing, windows, is_in_place: false, ..base }
+    }
+
+    /// How this order differs from the one that the first release made of the same settings.
+    /// Stored checkpoints hold these texts.
+    pub(super) fn revisions(&self) -> Vec<String> {
+        let Traits { windows, is_corrected, .. } = self.traits();
+        let limit = windows
+            .limit()
+            .map(|bytes| format!("windows within {bytes} decoded bytes {:016x}", windows.hash));
+        let flags = [(is_corrected, "samples chosen by identity"), (self.is_held_out, "held out")];
+        let flags = flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.to_owned());
+        flags.chain(limit).filter(|_| !self.is_legacy).collect()
+    }
+
+    /// Whether an epoch's first step fills windows so large that those of the epoch before must be
+    /// freed first.
+    pub fn has_large_windows(&self) -> bool {
+        self.traits().windows.held > 512 << 20
     }
 
     /// As checkpoints store it.
@@ -71,8 +107,14 @@ impl Order {
         }
     }
 
+    /// An epoch of a whole stream.
     pub fn epoch(&self, number: u64) -> Epoch {
-        let key = Key::new(self.seed, number, Purpose::Order);
+        let window_limit = self.traits().windows.limit().filter(|_| !self.is_legacy);
+        self.epoch_of(Pass { epoch: number, window_limit, is_legacy: self.is_legacy })
+    }
+
+    pub(super) fn epoch_of(&self, pass: Pass) -> Epoch {
+        let key = Key::new(self.seed, pass.epoch, Purpose::Order);
         let mixing = match self.shuffle {
             Shuffle::None => Mixing::None,
             Shuffle::Blocks(settings) if self.base.layout().is_some() => {
@@ -80,7 +122,8 @@ impl Order {
             }
             _ => Mixing::Full(Permutation::new(self.samples(), key)),
         };
-        Epoch { number, samples: self.samples(), order: self.clone(), mixed: self.mixing(), mixing }
+        let (samples, base) = (self.samples(), self.base.traits());
+        Epoch { pass, samples, order: self.clone(), base, mixed: self.traits().mixing, mixing }
     }
 
     pub(super) fn includes(&self, epoch: u64) -> bool {
@@ -108,17 +151,19 @@ enum Mixing {
 /// One pass over a dataset, as a sampler sees it.
 #[derive(Clone)]
 pub struct Epoch {
-    number: u64,
+    pub(super) pass: Pass,
     samples: u64,
     order: Order,
-    pub(super) mixed: Mixed,
+    /// The traits of the order's base.
+    base: Traits,
+    mixed: Mixed,
     mixing: Mixing,
 }
 
 impl Epoch {
     /// The epoch's number, from 0.
     pub fn number(&self) -> u64 {
-        self.number
+        self.pass.epoch
     }
 
     /// The length of the dataset.
@@ -142,6 +187,21 @@ impl Epoch {
         }
     }
 
+    /// How many values a table needs to have one for each sample, as a sampler's lengths do.
+    ///
+    /// It is [`samples`](Self::samples), unless the dataset has been resized or mixed: then it
+    /// counts the samples that went in. Fails for pairs that are new in each epoch.
+    pub fn identities(&self) -> Result<u64> {
+        if self.pass.is_legacy { Ok(self.samples) } else { identities(&self.base) }
+    }
+
+    /// The row of such a table for the sample at `position`. Unlike [`index`](Self::index), it
+    /// follows the sample through `weighted`, `resize`, `mix` and the shuffles of joined datasets.
+    #[inline]
+    pub fn identity(&self, position: u64) -> u64 {
+        self.identity_of(self.index(position))
+    }
+
     /// A generator keyed by the seed, this epoch and `key`, such as the step's number.
     pub fn rng(&self, key: u64) -> SampleRng {
         self.key(key).rng()
@@ -152,9 +212,33 @@ impl Epoch {
         self.mixed != Mixed::No
     }
 
+    /// Whether each sample's identity is its number, before the dataset's own shuffle.
+    pub(crate) fn is_in_place(&self) -> bool {
+        self.base.is_in_place || self.pass.is_legacy
+    }
+
+    /// Whether the order passes through the windows of a block shuffle.
+    pub(crate) fn is_in_lanes(&self) -> bool {
+        self.mixed == Mixed::InLanes
+    }
+
+    pub(crate) fn is_legacy(&self) -> bool {
+        self.pass.is_legacy
+    }
+
+    /// Whether the samples that do not fill a last batch are left out, unless the user chooses.
+    pub(crate) fn drops_tail(&self) -> bool {
+        self.is_shuffled() && (!self.order.is_held_out || self.pass.is_legacy)
+    }
+
+    #[inline]
+    pub(super) fn identity_of(&self, number: u64) -> u64 {
+        if self.is_in_place() { number } else { self.pick_number(number).identity }
+    }
+
     /// The next epoch, unless this is the run's last.
     pub fn following(&self) -> Option<Self> {
-        self.order.includes(self.number + 1).then(|| self.order.epoch(self.number + 1))
+        self.order.includes(self.pass.epoch + 1).then(|| self.order.epoch(self.pass.epoch + 1))
     }
 
     /// Another epoch of the same run.
@@ -164,11 +248,11 @@ impl Epoch {
     }
 
     pub(crate) fn key(&self, key: u64) -> Key {
-        Key::new(self.order.seed, self.number, Purpose::Sampler).with(key)
+        Key::new(self.order.seed, self.pass.epoch, Purpose::Sampler).with(key)
     }
 
     /// Sorting a step's positions by this puts those of one lane together.
-    pub(super) fn turn(&self, position: u64) -> u32 {
+    pub(crate) fn turn(&self, position: u64) -> u32 {
         match self.lanes() {
             Some(lanes) => fraction(position % lanes.count, lanes.count),
             None => {
@@ -185,7 +269,7 @@ impl Epoch {
     fn lanes(&self) -> Option<&Lanes> {
         let Mixing::Blocks(settings, key, lanes) = &self.mixing else { return None };
         let layout = self.order.base.layout()?;
-        Some(lanes.get_or_init(|| Lanes::new(layout, settings, *key)))
+        Some(lanes.get_or_init(|| Lanes::new(layout, settings, self.pass.window_limit, *key)))
     }
 
     /// The number of lanes, if this is a block shuffle.
@@ -193,10 +277,15 @@ impl Epoch {
         self.lanes().map(|lanes| lanes.count)
     }
 
-    /// The source's index of sample number `number`.
+    /// Sample number `number`, to be read by itself.
     #[inline]
+    pub(super) fn pick_number(&self, number: u64) -> Pick {
+        self.order.base.pick(self.pass, number).alone()
+    }
+
+    /// The source's index of sample number `number`.
     pub(super) fn source_index(&self, number: u64) -> u64 {
-        self.order.base.pick(self.number, number).index
+        self.pick_number(number).index
     }
 
     /// The sample at `position`, with its block if the order stays in blocks.
@@ -204,7 +293,7 @@ impl Epoch {
     pub(super) fn pick(&self, position: u64) -> Pick {
         let position = self.wrapped(position);
         match &self.mixing {
-            Mixing::Full(order) => self.source_index(order.get(position)).into(),
+            Mixing::Full(order) => self.pick_number(order.get(position)),
             _ => self.pick_in_blocks(position),
         }
     }
@@ -215,10 +304,12 @@ impl Epoch {
             let block = BlockRef {
                 lane,
                 turn: fraction(lane, lanes),
-                window: (self.number, window),
+                window: (self.pass.epoch, window),
                 piece,
+                part: 0,
+                track: 0..u64::MAX,
             };
-            Pick { index: self.source_index(number), block: Some(block) }
+            Pick { block: Some(block), ..self.pick_number(number) }
         };
         if let Some(lanes) = self.lanes() {
             let Found { number, window, piece } = lanes.find(position);
@@ -227,7 +318,7 @@ impl Epoch {
             let numbers = layout.around(position);
             in_block(position, (0, 1), numbers.start, numbers)
         } else {
-            self.order.base.pick(self.number, position)
+            self.order.base.pick(self.pass, position)
         }
     }
 }
@@ -239,6 +330,8 @@ fn fraction(part: u64, whole: u64) -> u32 {
 impl fmt::Debug for Epoch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut out = f.debug_struct("Epoch");
-        out.field("number", &self.number).field("samples", &self.samples).finish_non_exhaustive()
+        out.field("number", &self.pass.epoch)
+            .field("samples", &self.samples)
+            .finish_non_exhaustive()
     }
 }

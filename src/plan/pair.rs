@@ -1,7 +1,7 @@
 //! Two datasets side by side.
 
-use super::child::{Child, joint_fingerprint, joint_mixing};
-use super::index_map::{IndexMap, Mixed, Pick};
+use super::child::{Child, joint_fingerprint};
+use super::index_map::{IndexMap, Mixed, Pass, Pick, Traits};
 use crate::error::{Error, Result};
 
 /// An index is `first × width + second`.
@@ -27,13 +27,22 @@ impl IndexMap for Paired {
         self.children[0].len()
     }
 
-    fn pick(&self, epoch: u64, number: u64) -> Pick {
-        let [first, second] = self.children.each_ref().map(|child| child.pick(epoch, number).index);
-        (first * self.width + second).into()
+    fn pick(&self, pass: Pass, number: u64) -> Pick {
+        let [first, second] = self.children.each_ref().map(|child| child.pick(pass, number).index);
+        Pick { index: first * self.width + second, identity: number, block: None }
     }
 
-    fn mixing(&self) -> Mixed {
-        joint_mixing(&self.children).min(Mixed::Fully)
+    /// A pair is known by its first side, if that stays in place.
+    fn traits(&self) -> Traits {
+        let [first, second] = self.children.each_ref().map(|child| child.traits);
+        let (mixing, fixed) =
+            (first.mixing.max(second.mixing).min(Mixed::Fully), Traits::fixed(self.len()));
+        let traits =
+            Traits { mixing, is_corrected: first.is_corrected || second.is_corrected, ..fixed };
+        match first.is_in_place {
+            true => Traits { is_permutation: second.is_in_place, ..traits },
+            false => Traits { identities: None, ..traits.redrawn() },
+        }
     }
 
     fn fingerprint(&self, source: u64) -> u64 {

@@ -2,11 +2,11 @@
 
 use super::checkpoint::{Checkpoint, Identity};
 use super::index_map::ENDLESS;
-use super::index_map::Mixed;
 use super::order::{Epoch, Order};
 use super::sampler::{Cursor, Sampler, Step};
 use super::slice::{Entry, Slice};
 use crate::error::{Error, Result};
+use crate::warning::warn;
 use std::sync::Arc;
 
 /// Where a run begins.
@@ -67,10 +67,10 @@ impl Planner {
         let (world, first) = (self.order.rank.world(), self.order.rank.index() == 0);
         if let Some(lanes) = self.epoch.lane_count().filter(|&lanes| first && lanes < world as u64)
         {
-            tracing::warn!(
+            warn(format!(
                 "{world} ranks share {lanes} lanes, so each block is read by several of them; \
                  `BlockShuffle::lanes` sets more"
-            );
+            ));
         }
     }
 
@@ -137,7 +137,7 @@ impl Planner {
         if let Some((positions, _)) = step.positions() {
             return positions.to_vec();
         }
-        if self.epoch.mixed != Mixed::InLanes || step.listed(0).is_some() {
+        if !self.epoch.is_in_lanes() || step.listed(0).is_some() {
             return vec![];
         }
         let mut positions: Vec<_> = (offset..offset.saturating_add(step.real_rows())).collect();
@@ -152,20 +152,21 @@ impl Planner {
         let entry = |row: u64| {
             let position = positions.get(row as usize).copied().unwrap_or(offset.wrapping_add(row));
             let pick = match step.listed(row) {
-                Some(number) => self.epoch.source_index(number).into(),
+                Some(number) => self.epoch.pick_number(number),
                 // Padding has wrapped around, and must not take its lane back to the first window.
-                None if row >= step.real_rows() => self.epoch.pick(position).index.into(),
+                None if row >= step.real_rows() => self.epoch.pick(position).alone(),
                 None => self.epoch.pick(position),
             };
             Entry::new(pick, position)
         };
         let slice = Slice {
             seed: self.order.seed,
-            epoch: self.cursor.epoch(),
+            pass: self.epoch.pass,
             real: (step.real_rows().clamp(rows.start, rows.end) - rows.start) as usize,
             entries: rows.map(entry).collect(),
             evaluates: step.evaluates(),
             stretch: step.positions().map(|(_, stretch)| stretch.clone()),
+            fits: step.fits,
             params: step.params,
         };
         let checkpoint = Checkpoint::new(self.identity.clone(), self.cursor, self.step);

@@ -1,9 +1,10 @@
 //! A dataset that is repeated or cut to a number of samples an epoch.
 
 use super::child::{Child, joint_fingerprint};
-use super::index_map::{ENDLESS, IndexMap, Mixed, Pick, finite};
+use super::index_map::{ENDLESS, IndexMap, Mixed, Pass, Pick, SharedMap, Traits, finite, unmoved};
 use super::order::{Order, Shuffle};
 use crate::error::Result;
+use std::sync::Arc;
 
 pub(crate) struct Resized {
     child: Child,
@@ -27,17 +28,34 @@ impl IndexMap for Resized {
         self.len
     }
 
-    fn pick(&self, epoch: u64, number: u64) -> Pick {
+    fn pick(&self, pass: Pass, number: u64) -> Pick {
         let base = &self.child.order.base;
         match base.is_unbounded() {
             // Each epoch goes on where the one before it stopped.
-            true => base.pick(0, epoch.wrapping_mul(self.len).wrapping_add(number) % ENDLESS),
-            false => self.child.pick(epoch, number % self.child.len()),
+            true => base.pick(
+                Pass { epoch: 0, ..pass },
+                pass.epoch.wrapping_mul(self.len).wrapping_add(number) % ENDLESS,
+            ),
+            false => self.child.pick(pass, number % self.child.len()),
         }
     }
 
-    fn mixing(&self) -> Mixed {
-        self.child.mixing().max(Mixed::Fully)
+    fn traits(&self) -> Traits {
+        let inner = self.child.traits;
+        let is_permutation = inner.is_permutation && self.len == self.child.len();
+        Traits { mixing: inner.mixing.max(Mixed::Fully), is_permutation, ..inner.redrawn() }
+    }
+
+    fn share(&self, identity: u64) -> f64 {
+        self.child.order.base.share(identity)
+    }
+
+    fn undo_moves(&self) -> Result<SharedMap> {
+        unmoved(&self.child.order.base)
+    }
+
+    fn restrict(&self, identities: &[u64]) -> Result<SharedMap> {
+        Ok(Arc::new(Self::new(self.child.restricted(identities)?.order, identities.len() as u64)?))
     }
 
     fn fingerprint(&self, source: u64) -> u64 {

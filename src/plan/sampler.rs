@@ -10,6 +10,9 @@ use std::sync::Arc;
 
 pub(crate) type Params = Option<Arc<[Arc<dyn Any + Send + Sync>]>>;
 
+/// Whether the sample with this identity may stand in for a row of a step.
+pub(crate) type Fits = Arc<dyn Fn(u64) -> bool + Send + Sync>;
+
 /// The last of `params` that is a `P`.
 pub(crate) fn find_params<P: Any>(params: &Params) -> Result<&P> {
     let found =
@@ -72,7 +75,18 @@ pub trait Sampler: Send + Sync + 'static {
         let _ = (first, step);
         Ok(None)
     }
+
+    /// For forebay's own samplers: what decides the steps of `epoch` beyond the settings, and did
+    /// not in the first release. Stored checkpoints hold it.
+    #[doc(hidden)]
+    fn revision(&self, _: &Epoch, _: Private) -> Option<String> {
+        None
+    }
 }
+
+/// Other crates cannot name this, so they cannot call or implement a method that takes it.
+#[derive(Debug)]
+pub struct Private;
 
 /// A place between two steps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -121,19 +135,27 @@ enum Samples {
 #[derive(Clone)]
 pub struct Step {
     samples: Samples,
-    padding: Option<u64>,
+    padding: u64,
+    evaluates: bool,
+    pub(super) fits: Option<Fits>,
     pub(crate) params: Params,
 }
 
 impl Step {
     /// The next `rows` samples of the epoch's order, from the cursor's offset.
     pub fn next(rows: u64) -> Self {
-        Self { samples: Samples::Next(rows), padding: None, params: None }
+        Self {
+            samples: Samples::Next(rows),
+            padding: 0,
+            evaluates: false,
+            fits: None,
+            params: None,
+        }
     }
 
     /// The samples with these numbers, which are below [`Epoch::samples`].
     pub fn of(indices: Vec<u64>) -> Self {
-        Self { samples: Samples::Listed(indices), padding: None, params: None }
+        Self { samples: Samples::Listed(indices), ..Self::next(0) }
     }
 
     /// Appends `rows` rows that are flagged as padding.
@@ -142,7 +164,17 @@ impl Step {
     /// samples are then flagged too.
     #[must_use]
     pub fn padded(self, rows: u64) -> Self {
-        Self { padding: Some(rows), ..self }
+        Self { padding: rows, evaluates: true, ..self }
+    }
+
+    /// Sets whether stand-ins are flagged as padding.
+    pub(super) fn evaluating(self, evaluates: bool) -> Self {
+        Self { evaluates, ..self }
+    }
+
+    /// Lets only the samples whose identities pass `fits` stand in for corrupt ones.
+    pub(crate) fn fitting(self, fits: impl Fn(u64) -> bool + Send + Sync + 'static) -> Self {
+        Self { fits: Some(Arc::new(fits)), ..self }
     }
 
     /// Attaches a value, such as a resolution, that the source, the closures and the collator
@@ -156,7 +188,7 @@ impl Step {
 
     /// The same step, but of the samples at `positions`, which lie in `stretch`. Unlike those of
     /// [`of`](Self::of), they are read block by block.
-    pub(super) fn at(self, positions: Vec<u64>, stretch: Range<u64>) -> Self {
+    pub(crate) fn at(self, positions: Vec<u64>, stretch: Range<u64>) -> Self {
         Self { samples: Samples::At(positions, stretch), ..self }
     }
 
@@ -180,11 +212,11 @@ impl Step {
     }
 
     pub(crate) fn rows(&self) -> u64 {
-        self.real_rows().saturating_add(self.padding.unwrap_or(0))
+        self.real_rows().saturating_add(self.padding)
     }
 
     pub(crate) fn evaluates(&self) -> bool {
-        self.padding.is_some()
+        self.evaluates
     }
 
     /// The index that the sampler gave for `row`, if it gave one.

@@ -1,11 +1,14 @@
 //! One rank's rows of a step.
 
 use super::blocks::BlockRef;
-use super::index_map::{IndexMap, Pick};
+use super::index_map::{IndexMap, Pass, Pick};
 use super::permutation::Permutation;
-use super::sampler::Params;
+use super::sampler::{Fits, Params};
 use crate::rng::{Key, Purpose};
 use std::ops::Range;
+
+/// The search for a stand-in that fits its step gives up after this many samples.
+const MAX_CANDIDATES: u64 = 1 << 26;
 
 /// One row: which sample of the source, and where in the epoch.
 #[derive(Clone)]
@@ -18,7 +21,7 @@ pub(crate) struct Entry {
 
 impl Entry {
     #[inline]
-    pub fn new(Pick { index, block }: Pick, position: u64) -> Self {
+    pub fn new(Pick { index, block, .. }: Pick, position: u64) -> Self {
         Self { index, position, block }
     }
 }
@@ -26,7 +29,7 @@ impl Entry {
 #[derive(Clone, Default)]
 pub(crate) struct Slice {
     pub seed: u64,
-    pub epoch: u64,
+    pub pass: Pass,
     pub entries: Vec<Entry>,
     /// The entries from here on are padding.
     pub real: usize,
@@ -34,15 +37,28 @@ pub(crate) struct Slice {
     pub params: Params,
     /// The part of the epoch's order that a sampler is giving out in an order of its own, if it is.
     pub stretch: Option<Range<u64>>,
+    pub fits: Option<Fits>,
 }
 
 impl Slice {
-    /// The candidate number `attempt`, out of `base`, to stand in for the row in `slot`. It depends
-    /// on the row's place in the epoch alone, and no candidate comes twice.
-    pub fn stand_in(&self, slot: usize, attempt: u64, base: &dyn IndexMap) -> Entry {
+    /// The candidate number `attempt`, out of `base`, to stand in for the row in `slot`, if so many
+    /// fit the step. It depends on the step and the row's place in the epoch alone.
+    pub fn stand_in(&self, slot: usize, attempt: u64, base: &dyn IndexMap) -> Option<Entry> {
         let position = self.entries[slot].position;
-        let key = Key::new(self.seed, self.epoch, Purpose::StandIn).with(position);
-        let number = Permutation::new(base.len(), key).get(attempt);
-        Entry { index: base.pick(self.epoch, number).index, position, block: None }
+        let key = Key::new(self.seed, self.pass.epoch, Purpose::StandIn).with(position);
+        let order = Permutation::new(base.len(), key);
+        let candidate = |place| {
+            let number = order.get(place);
+            let pick = base.pick(self.pass, number).alone();
+            if self.pass.is_legacy { Pick { identity: number, ..pick } } else { pick }
+        };
+        let pick = match &self.fits {
+            None => candidate(attempt),
+            Some(fits) => {
+                let candidates = (0..base.len().min(MAX_CANDIDATES)).map(candidate);
+                candidates.filter(|pick| fits(pick.identity)).nth(attempt as usize)?
+            }
+        };
+        Some(Entry::new(pick, position))
     }
 }

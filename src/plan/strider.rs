@@ -37,7 +37,7 @@ impl Strider {
         let entry = |position| Entry::new(self.epoch.pick(position), position);
         let entries: Vec<_> = positions.map(entry).collect();
         self.position = entries.last()?.position.saturating_add(rank.world() as u64);
-        let (seed, epoch, real) = (*seed, self.epoch.number(), entries.len());
-        Some(Slice { seed, epoch, real, entries, ..Slice::default() })
+        let (seed, pass, real) = (*seed, self.epoch.pass, entries.len());
+        Some(Slice { seed, pass, real, entries, ..Slice::default() })
     }
 }

@@ -1,7 +1,7 @@
 //! Some of a dataset's samples: a list of them, or one side of a seeded split.
 
 use super::blocks::BlockLayout;
-use super::index_map::{IndexMap, Mixed, Pick};
+use super::index_map::{IndexMap, Mixed, Pass, Pick, SharedMap, Traits, unmoved};
 use crate::error::{Error, Result};
 use crate::rng::{Key, Purpose};
 use std::sync::Arc;
@@ -48,11 +48,21 @@ enum Chosen {
     NotDrawn(Strata),
 }
 
-pub(crate) struct Subset {
+/// The map of the samples of `map` that have these identities, of which there is at least one.
+pub(super) fn restricted(map: &SharedMap, identities: &[u64]) -> Result<SharedMap> {
+    match map.traits().is_in_place {
+        true => Ok(Arc::new(Subset::listed(map.clone(), identities.to_vec())?)),
+        false => map.restrict(identities),
+    }
+}
+
+/// Chooses by place in the epoch, which is by identity only if the inner map is in place.
+pub(super) struct Subset {
     inner: Arc<dyn IndexMap>,
     chosen: Chosen,
     layout: Option<Arc<BlockLayout>>,
     hash: u64,
+    is_in_place: bool,
 }
 
 impl Subset {
@@ -68,10 +78,6 @@ impl Subset {
 
     /// All but `share` of the samples, and the rest.
     pub fn split(inner: Arc<dyn IndexMap>, share: f64, seed: u64) -> Result<[Self; 2]> {
-        if !inner.is_fixed() {
-            return Err(Error::config("this dataset's samples change places from epoch to epoch, so the sides would share them")
-                .help("call `holdout` on each source, before joining or resizing them"));
-        }
         let (samples, key) = (inner.len(), Key::new(seed, 0, Purpose::Split));
         let held = (samples as f64 * share).round() as u64;
         if held == 0 || held >= samples {
@@ -98,14 +104,16 @@ impl Subset {
             }
         }
         let rising = !matches!(&chosen, Chosen::Listed(numbers) if !numbers.is_sorted());
-        let mut subset = Self { inner, chosen, layout: None, hash: hash.digest() };
+        // Samples that are the same in every epoch are in place, wherever they come from.
+        let is_in_place = inner.traits().is_in_place || inner.traits().mixing == Mixed::No;
+        let mut subset = Self { inner, chosen, layout: None, hash: hash.digest(), is_in_place };
         let below = |end| first_past(subset.len(), |number| subset.inner_number(number) >= end);
         let layout = subset.inner.layout().filter(|_| rising);
         subset.layout = layout.and_then(|layout| layout.renumbered(below));
         subset
     }
 
-    fn inner_number(&self, number: u64) -> u64 {
+    pub fn inner_number(&self, number: u64) -> u64 {
         match &self.chosen {
             Chosen::Listed(numbers) => numbers[number as usize],
             Chosen::Drawn(strata) => strata.drawn(number),
@@ -123,16 +131,33 @@ impl IndexMap for Subset {
         }
     }
 
-    fn pick(&self, epoch: u64, number: u64) -> Pick {
-        self.inner.pick(epoch, self.inner_number(number))
+    fn pick(&self, pass: Pass, number: u64) -> Pick {
+        let pick = self.inner.pick(pass, self.inner_number(number));
+        if self.is_in_place { Pick { identity: number, ..pick } } else { pick }
     }
 
     fn layout(&self) -> Option<&Arc<BlockLayout>> {
         self.layout.as_ref()
     }
 
-    fn mixing(&self) -> Mixed {
-        self.inner.mixing()
+    fn traits(&self) -> Traits {
+        let inner = self.inner.traits();
+        match self.is_in_place {
+            true => Traits { identities: Some(self.len()), is_in_place: true, ..inner },
+            false => inner.redrawn(),
+        }
+    }
+
+    fn share(&self, identity: u64) -> f64 {
+        if self.is_in_place { 1.0 / self.len() as f64 } else { self.inner.share(identity) }
+    }
+
+    fn undo_moves(&self) -> Result<SharedMap> {
+        unmoved(&self.inner)
+    }
+
+    fn restrict(&self, identities: &[u64]) -> Result<SharedMap> {
+        restricted(&self.inner, identities)
     }
 
     fn fingerprint(&self, source: u64) -> u64 {

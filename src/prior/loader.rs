@@ -25,6 +25,7 @@ pub struct PriorLoader {
     rows: RangeInclusive<usize>,
     features: usize,
     batch: usize,
+    is_per_rank: bool,
     steps: u64,
     split: Option<Split>,
     exponent: f64,
@@ -41,6 +42,7 @@ impl PriorLoader {
             rows: 100..=100,
             features: 10,
             batch: 64,
+            is_per_rank: false,
             steps: 100,
             split: None,
             exponent: 0.0,
@@ -66,7 +68,13 @@ impl PriorLoader {
 
     /// Sets the number of datasets, B, **over all ranks**.
     pub fn batch(self, batch: usize) -> Self {
-        Self { batch, ..self }
+        Self { batch, is_per_rank: false, ..self }
+    }
+
+    /// Sets the number of datasets, B, **on each rank**. After a resume on another rank count the
+    /// batches differ, but go on from the same step.
+    pub fn batch_per_rank(self, batch: usize) -> Self {
+        Self { batch, is_per_rank: true, ..self }
     }
 
     /// Gives steps with fewer rows more datasets: B times `floor((max T / T)^exponent)`.
@@ -129,6 +137,12 @@ impl PriorLoader {
             .collate(TableCollator { features }))
     }
 
+    /// The datasets of all ranks in a step of so many rows.
+    fn datasets(&self, rows: usize, epoch: &Epoch) -> u64 {
+        let shares = if self.is_per_rank { epoch.world() } else { 1 };
+        (self.batch * self.batch_multiplier(rows)) as u64 * shares as u64
+    }
+
     fn batch_multiplier(&self, rows: usize) -> usize {
         let power = |rows: usize| libm::pow(rows as f64, self.exponent);
         (power(*self.rows.end()) / power(rows)) as usize
@@ -183,8 +197,9 @@ impl Sampler for PriorSource {
             hyperparameters,
             ..
         } = &*self.0;
+        let whose = if self.0.is_per_rank { " per rank" } else { "" };
         format!(
-            "{steps} steps of {batch} datasets, {} to {} rows, {features} features, exponent {exponent}, split [{}], [{}], from {}",
+            "{steps} steps of {batch} datasets{whose}, {} to {} rows, {features} features, exponent {exponent}, split [{}], [{}], from {}",
             rows.start(),
             rows.end(),
             join_spaces(split),
@@ -213,10 +228,7 @@ impl Sampler for PriorSource {
             offset: cursor.offset(),
             key: key.with(1),
         };
-        Ok(Some(
-            Step::next((loader.batch * loader.batch_multiplier(rows)) as u64)
-                .with_params(Arc::new(params)),
-        ))
+        Ok(Some(Step::next(loader.datasets(rows, epoch)).with_params(Arc::new(params))))
     }
 
     fn steps(&self, _: &Epoch, cursor: Cursor) -> Result<u64> {
@@ -226,7 +238,11 @@ impl Sampler for PriorSource {
     fn seek(&self, first: &Epoch, step: u64) -> Result<Option<Cursor>> {
         let (loader, (number, epoch_step)) = (&*self.0, (step / self.0.steps, step % self.0.steps));
         if loader.batch_multiplier(*loader.rows.start()) == 1 {
-            return Ok(Some(Cursor::new(number, epoch_step, epoch_step * loader.batch as u64)));
+            return Ok(Some(Cursor::new(
+                number,
+                epoch_step,
+                epoch_step * loader.datasets(*loader.rows.end(), first),
+            )));
         }
         // The sizes of this epoch's earlier steps have to be drawn, but no other epoch's.
         let (epoch, mut cursor) = (first.numbered(number), Cursor::new(number, 0, 0));

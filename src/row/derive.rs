@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 impl Rows {
     fn sibling(&self, entries: Vec<Entry>) -> Self {
-        let Slice { seed, epoch, evaluates, ref params, .. } = self.slice;
+        let Slice { seed, pass, evaluates, ref params, .. } = self.slice;
         let (real, params) = (entries.len(), params.clone());
         Self {
             permit: self.permit.clone(),
-            slice: Slice { seed, epoch, real, entries, evaluates, params, ..Slice::default() },
+            slice: Slice { seed, pass, real, entries, evaluates, params, ..Slice::default() },
             catalog: self.catalog.clone(),
             cells: vec![],
             doing: vec![],
@@ -35,7 +35,7 @@ impl Rows {
         let cells = slots.clone().filter_map(|slot| self.cells.get(slot).cloned()).collect();
         let entries = slots.map(|slot| &self.slice.entries[slot]);
         let entries =
-            entries.map(|entry| Entry::new((entry.index - offset).into(), entry.position));
+            entries.map(|entry| Entry { index: entry.index - offset, block: None, ..*entry });
         let (catalog, offset) = (Some(catalog), self.offset + offset);
         Self { catalog, offset, cells, ..self.sibling(entries.collect()) }.watched()
     }
@@ -48,7 +48,8 @@ impl Rows {
         catalog: Arc<dyn Catalog>,
     ) -> Arc<Self> {
         let entries = self.slice.entries.iter();
-        let entries = entries.map(|entry| Entry::new(index(entry.index).into(), entry.position));
+        let entries =
+            entries.map(|entry| Entry { index: index(entry.index), block: None, ..*entry });
         let key = self.key.with(COLLATOR - 1).with(side);
         Self { catalog: Some(catalog), key, ..self.sibling(entries.collect()) }.watched()
     }

@@ -37,7 +37,7 @@ impl Rows {
         catalog: Option<Arc<dyn Catalog>>,
         cache: &mut BlockCache,
     ) -> Arc<Self> {
-        let key = Key::new(slice.seed, slice.epoch, Purpose::Sample);
+        let key = Key::new(slice.seed, slice.pass.epoch, Purpose::Sample);
         let cells = cache.cells(&slice);
         Self::watched(Self { permit, slice, catalog, key, offset: 0, cells, doing: vec![] })
     }
@@ -63,7 +63,7 @@ impl Rows {
 
     /// The epoch, from 0.
     pub fn epoch(&self) -> u64 {
-        self.slice.epoch
+        self.slice.pass.epoch
     }
 
     /// The value that the sampler [attached](crate::Step::with_params) to this step. Fails if it

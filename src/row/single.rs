@@ -25,7 +25,7 @@ impl Row {
         Self {
             index,
             position,
-            epoch: slice.epoch,
+            epoch: slice.pass.epoch,
             slot,
             key,
             rng: None,

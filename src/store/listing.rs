@@ -152,8 +152,15 @@ impl Listing {
 
     /// Clears the versions, so that the listing also describes a copy of its files elsewhere.
     pub(super) fn forget_versions(&mut self) {
+        self.restate(|object| (object.size, 0));
+    }
+
+    /// Gives each file the size and the version that `state` finds for it.
+    pub(super) fn restate(&mut self, state: impl Fn(Object) -> (u64, u64)) {
         for &start in &self.starts {
-            self.records[start + 8..start + 16].fill(0);
+            let (size, version) = state(object_at(&self.records, start));
+            self.records[start..start + 16]
+                .copy_from_slice([size, version].map(u64::to_le_bytes).as_flattened());
         }
     }
 

@@ -4,6 +4,7 @@
 use super::listing::{Listing, Object, changed, is_hidden};
 use super::pattern::Scope;
 use crate::error::{Error, ErrorKind, Result};
+use crate::image::is_image;
 use bytes::Bytes;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -111,6 +112,18 @@ impl Local {
         };
         listing.header.origin.as_ref() == Some(&self.origin)
             && listing.header.folders.iter().all(unchanged)
+    }
+
+    /// A saved listing, made to accept files that have been touched since. A picture is then known
+    /// by its size alone, since a `stat` for each is what the listing is there to save. Other files
+    /// are looked at again, because their indexes depend on their versions.
+    pub(super) fn refreshed(&self, mut listing: Listing) -> Listing {
+        listing.restate(|object| match is_image(object.name) {
+            true => (object.size, 0),
+            false => fs::metadata(self.path_of(object.name))
+                .map_or((object.size, object.version), |now| (now.len(), version(&now))),
+        });
+        listing
     }
 
     pub fn stat<'a>(&self, name: &'a str) -> Result<Object<'a>> {

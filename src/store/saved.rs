@@ -64,6 +64,8 @@ impl Location {
         let Some(mut listing) = saved else { return store.list(scope).await };
         if listing.header.origin.is_none() || listing.header.origin.as_deref() != store.origin() {
             listing.forget_versions();
+        } else if let Store::Local(local) = store.clone() {
+            return runtime::blocking(move || Ok(local.refreshed(listing))).await;
         }
         Ok(listing)
     }

@@ -24,7 +24,8 @@ fn shuffled_model(inner: Model, seed: u64) -> Model {
     })
 }
 
-/// A random expression, as a dataset with no shuffle on top, and as plain vectors.
+/// A random expression, as a dataset with no shuffle on top, and as plain vectors. Subsets of samples
+/// that have moved are left to meaning.rs.
 fn expression(depth: u32, rng: &mut Rng) -> (Dataset<u64>, Model) {
     if depth == 0 {
         let (name, samples) = (rng.random_range(0..99), rng.random_range(2..12));
@@ -40,7 +41,7 @@ fn expression(depth: u32, rng: &mut Rng) -> (Dataset<u64>, Model) {
             dataset.repeat_each(2),
             Box::new(move |epoch| model(epoch).iter().flat_map(|&n| [n, n]).collect()),
         ),
-        1 => {
+        1 if depth == 1 => {
             let numbers: Vec<_> =
                 (0..size).map(|_| rng.random_range(0..dataset.samples())).collect();
             (
@@ -317,6 +318,11 @@ fn impossible_algebra_is_an_error() {
     ] {
         assert_error(&failure(empty.repeat().blocking()), ErrorKind::NotFound, &["no samples"]);
     }
+    assert_error(
+        &mixed().batch(2).steps_per_epoch().unwrap_err(),
+        ErrorKind::Config,
+        &["endless", "resize"],
+    );
     assert_error(
         &a().resize(8).holdout(0.5, 0).unwrap_err(),
         ErrorKind::Config,

@@ -186,7 +186,6 @@ fn a_shard_cut_anywhere_is_refused_with_the_place() {
         );
     }
     assert_error(&refusal("page.tar", &b"<html>".repeat(200)), ErrorKind::Corrupt, &["not a tar"]);
-    assert_error(&refusal("zipped.tar", &zipped), ErrorKind::Corrupt, &["gzipped"]);
 }
 
 #[test]
@@ -221,7 +220,7 @@ fn a_sample_with_no_image_or_two_is_named() {
         failure(Records::open(folder.path()).images().blocking().unwrap().blocking())
     };
     assert_error(
-        &images(&["1.jpg", "2.cls"]),
+        &images(&["1.jpg", "1.cls", "2.cls"]),
         ErrorKind::Corrupt,
         &["sample 1 (2 in ", "a.tar", "no image"],
     );

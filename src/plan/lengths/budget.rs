@@ -1,9 +1,10 @@
 //! Batches with as many samples as a number of tokens allows.
 
-use super::{Lengths, Memo};
+use super::memo::Memo;
+use super::table::{Lengths, revision};
 use crate::error::{Error, Result};
 use crate::plan::order::Epoch;
-use crate::plan::sampler::{Cursor, Sampler, Step};
+use crate::plan::sampler::{Cursor, Private, Sampler, Step};
 
 /// A [`Sampler`] whose batches hold at most a number of tokens, padding included.
 ///
@@ -59,7 +60,7 @@ impl TokenBudget {
     }
 
     fn check(&self, epoch: &Epoch) -> Result<()> {
-        self.lengths.check(epoch.samples())?;
+        self.lengths.check(epoch)?;
         let (world, multiple) = (epoch.world() as u64, u64::from(self.multiple));
         let own = if self.is_per_rank { self.tokens } else { self.tokens / world };
         if own < multiple || multiple == 0 || self.window == 0 {
@@ -81,6 +82,10 @@ impl Sampler for TokenBudget {
             "{tokens} tokens{whose} in multiples of {multiple}, windows of {window}, lengths {:016x}",
             lengths.hash
         )
+    }
+
+    fn revision(&self, epoch: &Epoch, _: Private) -> Option<String> {
+        revision(epoch)
     }
 
     fn step(&self, epoch: &Epoch, cursor: Cursor) -> Result<Option<Step>> {
@@ -108,9 +113,14 @@ impl Sampler for TokenBudget {
                 next += 1;
             }
         }
-        let lacking = world.saturating_sub(positions.len() as u64);
-        let step = if lacking > 0 { Step::next(0).padded(lacking) } else { Step::next(0) };
-        Ok((!positions.is_empty())
-            .then(|| step.at(positions, first..next.next_multiple_of(window))))
+        if positions.is_empty() {
+            return Ok(None);
+        }
+        let (rows, lengths) = (positions.len() as u64, self.lengths.values.clone());
+        let widest = self.tokens / rows.max(world).div_ceil(shares);
+        let widest = widest - widest % u64::from(self.multiple);
+        let step = Step::next(0).padded(world.saturating_sub(rows)).evaluating(!epoch.drops_tail());
+        let step = step.fitting(move |identity| u64::from(lengths[identity as usize]) <= widest);
+        Ok(Some(step.at(positions, first..next.next_multiple_of(window))))
     }
 }

@@ -1,6 +1,6 @@
 //! Which samples share each row, when rows are packed.
 
-use super::Lengths;
+use super::table::Lengths;
 use crate::error::{Error, Result};
 use crate::plan::blocks::Block;
 use crate::plan::index_map::Pick;
@@ -36,7 +36,7 @@ pub(crate) struct Packs {
     /// Each sample's place on the tape, and its number. Empty ones are left out.
     placed: Vec<(u64, u64)>,
     /// Each window's first row, and its sample numbers. It is empty unless they are in blocks.
-    windows: Vec<(u64, Range<u64>, u64)>,
+    windows: Vec<(u64, Range<u64>, Block)>,
     rows: u64,
     unshuffled: Epoch,
     pub fingerprint: u64,
@@ -50,14 +50,15 @@ impl Packs {
         packing: Packing,
         name: impl Fn(u64) -> String,
     ) -> Result<Self> {
-        order.check().and(lengths.check(order.samples()))?;
+        order.check()?;
         let (Packing::Split(width) | Packing::BestFit(width)) = packing;
-        if width == 0 || !order.base.is_fixed() {
+        if width == 0 || !order.base.is_fixed() || !order.base.traits().is_in_place {
             return Err(Error::config(
                 "it needs rows of at least 1 token, and the same samples in every epoch",
             )
             .help("pack each dataset before `mix`, `resize` or `weighted`"));
         }
+        lengths.check(&order.epoch(0))?;
         let unshuffled = Order { shuffle: Shuffle::None, ..order.clone() }.epoch(0);
         let (width, layout) =
             (u64::from(width), order.base.layout().filter(|_| order.shuffle != Shuffle::Full));
@@ -85,14 +86,15 @@ impl Packs {
             fingerprint,
         };
         let (mut start, mut tape) = (0, 0u64);
-        let mut blocks = layout.into_iter().flat_map(|layout| layout.iter());
+        let mut blocks = layout.into_iter().flat_map(|layout| layout.blocks());
         while start < order.samples() {
-            let (mut end, mut bytes) = (order.samples().min(start + WINDOW), 0u64);
-            for (numbers, block_bytes) in blocks.by_ref() {
-                bytes = bytes.saturating_add(block_bytes);
+            let (mut end, mut held) = (order.samples().min(start + WINDOW), Block::new(0, 0));
+            for (numbers, block) in blocks.by_ref() {
+                held.bytes = held.bytes.saturating_add(block.bytes);
+                held.decoded = held.decoded.saturating_add(block.decoded);
                 if numbers.end >= end {
                     end = numbers.end;
-                    packs.windows.push((tape.div_ceil(width), start..end, bytes));
+                    packs.windows.push((tape.div_ceil(width), start..end, held));
                     break;
                 }
             }
@@ -155,7 +157,7 @@ impl Packs {
         let window = self.windows[..self.windows.partition_point(|window| window.0 <= row)].last();
         match window.is_some_and(|window| window.1.contains(&number)) {
             true => self.unshuffled.pick(number),
-            false => self.unshuffled.source_index(number).into(),
+            false => self.unshuffled.pick_number(number),
         }
     }
 
@@ -164,7 +166,7 @@ impl Packs {
         self.windows
             .iter()
             .zip(ends)
-            .map(|(&(first, _, bytes), end)| Block::new(end - first, bytes))
+            .map(|(&(first, _, held), end)| Block { samples: end - first, ..held })
             .collect()
     }
 }

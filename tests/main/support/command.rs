@@ -27,6 +27,7 @@ pub struct Line {
     pub step: u64,
     pub keys: Vec<String>,
     pub hashes: Vec<String>,
+    pub labels: Option<Vec<i64>>,
 }
 
 pub fn parse_lines(text: &str) -> Vec<Line> {
@@ -42,6 +43,7 @@ pub fn join(ranks: &[Vec<Line>]) -> Vec<Line> {
             assert_eq!((whole.epoch, whole.step), (part.epoch, part.step));
             whole.keys.extend(part.keys);
             whole.hashes.extend(part.hashes);
+            whole.labels.iter_mut().zip(part.labels).for_each(|(all, own)| all.extend(own));
         }
     }
     joined
