@@ -1,6 +1,7 @@
 """Times one peer, in a process of its own, as `forebay bench` times forebay."""
 
 import contextlib
+import importlib
 import itertools
 import json
 import math
@@ -8,10 +9,8 @@ import sys
 import time
 from pathlib import Path
 
-import disk_peers
 import numpy as np
 import psutil
-import s3_peers
 from job import BATCH, SIDE, Batches, Job
 
 
@@ -39,7 +38,8 @@ def main() -> None:
     order = json.load(sys.stdin)
     files = [Path(file) for file in order["files"]]
     job = Job(Path(order["data"]), files, order["augment"], order["threads"], order["endpoint"])
-    loader = getattr(s3_peers if job.endpoint else disk_peers, order["peer"].replace("-", "_"))
+    peers = importlib.import_module("s3_peers" if job.endpoint else "disk_peers")
+    loader = getattr(peers, order["peer"].replace("-", "_"))
     with contextlib.closing(loader(job)) as batches:
         print(json.dumps(measure(batches, job, order["epochs"])))
 

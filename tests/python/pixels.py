@@ -3,16 +3,16 @@
     pixels.py decode|eval|crop FOLDER OUT   write each picture's pixels to OUT/NAME.ppm
     pixels.py variants PHOTO OUT            save one photo in every form that Pillow writes
 
-`eval` and `crop` use torchvision if it is installed, and else the Pillow calls that it makes.
+`eval` and `crop` make the Pillow calls that torchvision makes. `torchvision-eval` and
+`torchvision-crop` go through torchvision itself.
 """
 
-import importlib.util
 import sys
 from pathlib import Path
 
 from PIL import Image, ImageOps
 
-HAS_TORCHVISION = importlib.util.find_spec("torchvision") is not None
+USES_TORCHVISION = sys.argv[1].startswith("torchvision-")
 
 
 def upright_rgb(path):
@@ -24,7 +24,7 @@ def upright_rgb(path):
 
 
 def evaluation(image):
-    if HAS_TORCHVISION:
+    if USES_TORCHVISION:
         from torchvision.transforms import v2
 
         return v2.CenterCrop(224)(v2.Resize(256)(image))
@@ -41,7 +41,7 @@ def crop(image):
         image.width // 2,
         image.height * 2 // 3,
     )
-    if HAS_TORCHVISION:
+    if USES_TORCHVISION:
         from torchvision.transforms.v2 import functional
 
         return functional.hflip(
