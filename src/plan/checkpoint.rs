@@ -11,7 +11,8 @@ use std::str::FromStr;
 use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64;
 
-const VERSION: u64 = 1;
+/// Version 2 adds `revision`. Without one, version 1 is written, which every release reads.
+const VERSION: u64 = 2;
 /// Far beyond any run, and far enough from overflowing.
 const MAX_COUNT: u64 = 1 << 62;
 
@@ -166,7 +167,7 @@ impl Checkpoint {
 
     fn stored(&self) -> Stored {
         Stored {
-            forebay_checkpoint: VERSION,
+            forebay_checkpoint: if self.identity.revision.is_empty() { 1 } else { VERSION },
             step: self.step,
             epoch: self.cursor.epoch(),
             epoch_step: self.cursor.epoch_step(),
@@ -178,7 +179,7 @@ impl Checkpoint {
     /// Reads the version first, because a newer format may have other fields.
     fn from_value(value: Value) -> Result<Self> {
         match value.get("forebay_checkpoint").and_then(Value::as_u64) {
-            Some(VERSION) => {}
+            Some(1..=VERSION) => {}
             Some(newer) if newer > VERSION => {
                 return Err(refusal(format!(
                     "the checkpoint has format version {newer}, and this forebay reads up to {VERSION}"

@@ -20,6 +20,7 @@ pub static IS_REAL: LazyLock<bool> = LazyLock::new(|| {
     if !real {
         simulated_install();
     }
+    println!("running on {}", if real { "a real GPU" } else { "the simulated GPU" });
     assert!(tch::Cuda::is_available(), "there is no GPU; FOREBAY_LOAD_CUDA=0 simulates one");
     real
 });

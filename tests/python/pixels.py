@@ -90,7 +90,8 @@ def main():
     job, source, out = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
     if job == "variants":
         return variants(source, out)
-    transform = {"decode": lambda image: image, "eval": evaluation, "crop": crop}[job]
+    transforms = {"decode": lambda image: image, "eval": evaluation, "crop": crop}
+    transform = transforms[job.removeprefix("torchvision-")]
     for path in source.iterdir():
         try:
             image = upright_rgb(path)

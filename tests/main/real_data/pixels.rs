@@ -76,7 +76,17 @@ fn whatever_pillow_writes_decodes_as_in_pillow_and_is_refused_when_cut() {
 
 #[test]
 #[ignore = "needs FOREBAY_TEST_DATA"]
+fn photos_are_within_two_levels_of_pillow() {
+    assert_photos_within_two_levels("");
+}
+
+#[test]
+#[ignore = "needs FOREBAY_TEST_DATA and torchvision"]
 fn photos_are_within_two_levels_of_torchvision() {
+    assert_photos_within_two_levels("torchvision-");
+}
+
+fn assert_photos_within_two_levels(job_prefix: &str) {
     let given = Cropping::custom(|forebay::Resolution { height: h, width: w }, _| Rect {
         left: w / 7,
         top: h / 5,
@@ -86,7 +96,8 @@ fn photos_are_within_two_levels_of_torchvision() {
     for (job, collator) in
         [("eval", ImageBatch::eval(224)), ("crop", ImageBatch::new(224, 224, given).flip(1.0))]
     {
-        let (expected, mut gaps) = (python("pixels.py", job, &data("photos")), Vec::new());
+        let job = format!("{job_prefix}{job}");
+        let (expected, mut gaps) = (python("pixels.py", &job, &data("photos")), Vec::new());
         let batches =
             open(&data("photos")).batch(50).collate(collator.dtype::<u8>().layout(Layout::Nhwc));
         for batch in batches.blocking().map(Result::unwrap) {
