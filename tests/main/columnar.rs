@@ -43,7 +43,7 @@ pub fn arrow_stream(table: &RecordBatch) -> Vec<u8> {
     writer.into_inner().unwrap()
 }
 
-fn feather(table: &RecordBatch) -> Vec<u8> {
+pub fn feather(table: &RecordBatch) -> Vec<u8> {
     let lz4 = IpcWriteOptions::default()
         .try_with_compression(Some(arrow_ipc::CompressionType::LZ4_FRAME));
     let mut writer =

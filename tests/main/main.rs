@@ -31,6 +31,8 @@ mod transforms;
 mod columnar;
 #[cfg(all(feature = "parquet", feature = "prior"))]
 mod frozen;
+#[cfg(all(feature = "cli", feature = "_s3-server"))]
+mod layouts;
 #[cfg(all(feature = "_s3-server", target_os = "linux"))]
 mod limits;
 #[cfg(all(feature = "parquet", feature = "prior"))]

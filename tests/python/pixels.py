@@ -7,12 +7,17 @@
 `torchvision-crop` go through torchvision itself.
 """
 
+import io
+import struct
 import sys
+import zlib
 from pathlib import Path
 
 from PIL import Image, ImageOps
 
 USES_TORCHVISION = sys.argv[1].startswith("torchvision-")
+XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:Description tiff:Orientation="8"/></x:xmpmeta>'
+LONG_EXIF = b"Exif\0\0MM\0*" + struct.pack(">IHHHIII", 8, 1, 0x0112, 4, 1, 6, 0)
 
 
 def upright_rgb(path):
@@ -67,12 +72,22 @@ def variants(photo, out):
             ("RGB", {"restart_marker_rows": 1, "progressive": True}),
             ("RGB", {"keep_rgb": True}),
             ("RGB", {"optimize": True, "quality": 100, "exif": exif}),
+            ("RGB", {"xmp": XMP}),
+            ("RGB", {"exif": LONG_EXIF}),
         ],
         "png": [*((mode, {}) for mode in ("1", "L", "LA", "P", "RGBA")), ("RGB", {"exif": exif})],
-        "webp": [("RGB", {}), ("RGBA", {}), ("RGB", {"lossless": True, "exif": exif})],
+        "webp": [
+            ("RGB", {}),
+            ("RGBA", {}),
+            ("RGB", {"lossless": True, "exif": exif}),
+            ("RGB", {"lossless": True, "xmp": XMP}),
+        ],
         "bmp": [(mode, {}) for mode in ("1", "L", "P", "RGB", "RGBA")],
         "tif": [
-            *((mode, {}) for mode in ("1", "L", "RGBA", "CMYK")),
+            *((mode, {}) for mode in ("1", "L", "LA", "P", "F", "RGBA", "CMYK", "YCbCr")),
+            ("RGB", {"big_tiff": True}),
+            ("P", {"compression": "tiff_lzw"}),
+            ("YCbCr", {"compression": "jpeg"}),
             *(
                 ("RGB", {"compression": c})
                 for c in ("tiff_lzw", "tiff_adobe_deflate", "packbits", "jpeg")
@@ -84,6 +99,35 @@ def variants(photo, out):
     for extension, cases in forms.items():
         for number, (mode, options) in enumerate(cases):
             image.convert(mode).save(out / f"{number:02}-{mode}.{extension}", **options)
+    image.save(out / "gif.jpg", "gif")
+    by_hand(image, exif.tobytes(), out)
+
+
+def by_hand(image, exif, out):
+    """Forms that Pillow reads but does not write."""
+    png = io.BytesIO()
+    image.save(png, "png")
+    chunk = b"eXIf" + exif[6:]
+    chunk = struct.pack(">I", len(exif) - 6) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    (out / "late-exif.png").write_bytes(png.getvalue()[:-12] + chunk + png.getvalue()[-12:])
+
+    # Pillow strips one "Exif" prefix as it saves.
+    image.save(out / "prefixed.webp", lossless=True, exif=exif[:6] + exif)
+
+    half_clear = image.copy()
+    half_clear.putalpha(128)
+    premultiplied = Image.frombytes("RGBA", image.size, half_clear.convert("RGBa").tobytes())
+    premultiplied.save(tiff := io.BytesIO(), "tiff")
+    extra_samples = [struct.pack("<HHII", 338, 3, 1, kind) for kind in (2, 1)]
+    (out / "premultiplied.tif").write_bytes(tiff.getvalue().replace(*extra_samples))
+
+    # Each row has a run, four literal pixels and an end of line.
+    rows = b"".join(bytes([4, y, 0, 4, 9, 90, 190, y, 0, 0]) for y in range(0, 250, 50)) + b"\0\1"
+    palette = b"".join(bytes([n, 255 - n, n // 2, 0]) for n in range(256))
+    info = struct.pack("<IiiHHIIiiII", 40, 8, 5, 1, 8, 1, len(rows), 0, 0, 256, 0)
+    start = 14 + len(info) + len(palette)
+    header = struct.pack("<2sIII", b"BM", start + len(rows), 0, start)
+    (out / "rle.bmp").write_bytes(header + info + palette + rows)
 
 
 def main():

@@ -3,6 +3,8 @@
 
 mod coco;
 mod jpeg;
+#[cfg(feature = "cli")]
+mod layouts;
 mod pixels;
 #[cfg(feature = "cli")]
 mod shards;

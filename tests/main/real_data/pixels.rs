@@ -58,7 +58,7 @@ fn format_suites_decode_as_in_pillow() {
 #[ignore = "needs FOREBAY_TEST_DATA"]
 fn whatever_pillow_writes_decodes_as_in_pillow_and_is_refused_when_cut() {
     let folder = python("pixels.py", "variants", &data("formats/jpeg/flower.jpg"));
-    assert_decoded_as_by_pillow(folder.path(), 38);
+    assert_decoded_as_by_pillow(folder.path(), 53);
     for file in all(open(folder.path()).batch(1).blocking()) {
         let (bytes, whole) = (file[0].image.as_bytes(), file[0].image.decode().unwrap());
         for end in
