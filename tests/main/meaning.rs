@@ -6,7 +6,7 @@ use crate::conformance::{Joined, conform_once, run_ranks};
 use crate::support::{Rng, all, rng};
 use forebay::rand::RngExt;
 use forebay::rand::seq::{IndexedRandom, SliceRandom};
-use forebay::tokens::{LengthGrouped, Lengths, TokenBudget};
+use forebay::tokens::{LengthGrouped, Lengths, Sequence, TokenBudget};
 use forebay::{
     AspectBuckets, Batches, BlockShuffle, Dataset, DynamicBatches, Error, OnCorrupt, Resolution,
     Tail,
@@ -249,8 +249,10 @@ fn budgets_and_buckets_hold_for_stand_ins_too_on_any_ranks() {
 #[test]
 fn lengths_that_are_read_from_a_dataset_follow_its_samples() {
     for_each_tree(20, |tree, _| {
-        let sequences =
-            tree.dataset.clone().par_map(|sample, _| Ok(vec![0u32; length(sample) as usize]));
+        let sequences = tree
+            .dataset
+            .clone()
+            .par_map(|sample, _| Ok(Sequence::new(vec![0; length(sample) as usize])));
         assert_eq!(Lengths::of(&sequences).unwrap().as_slice(), tree.column(length));
     });
 }

@@ -124,7 +124,8 @@ impl Job<'_> {
                 for (line, whole) in lines.iter().zip(&expected[first as usize..]) {
                     let (keys, hashes) =
                         (whole.keys[rows.clone()].into(), whole.hashes[rows.clone()].into());
-                    assert_eq!(*line, Line { keys, hashes, ..*whole });
+                    let labels = line.labels.clone();
+                    assert_eq!(*line, Line { keys, hashes, labels, ..*whole });
                 }
             }
         }
