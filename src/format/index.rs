@@ -44,6 +44,8 @@ pub(crate) struct Details {
     pub decoded: Vec<u64>,
     /// Whether there are samples that an index of version 1 leaves out.
     pub has_dot_folders: bool,
+    /// The fields of a tar whose first value is an integer, so that opening need not read a label.
+    pub integer_fields: Vec<String>,
 }
 
 /// A tar sample, a Parquet row group or an Arrow batch.

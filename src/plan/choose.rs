@@ -14,7 +14,9 @@ pub(crate) fn subset(map: &SharedMap, numbers: Vec<u64>) -> Result<SharedMap> {
     let Some(&last) = numbers.iter().max().filter(|_| !traits.is_in_place && len != ENDLESS) else {
         return by_place(numbers);
     };
-    let Some(identities) = traits.identities.filter(|&identities| last < identities) else {
+    // Beside a resized part, the places of the other parts are as plausible as their identities.
+    let is_ambiguous = |identities| map.is_concatenation() && identities != len && last < len;
+    let Some(identities) = traits.identities.filter(|&all| last < all && !is_ambiguous(all)) else {
         let places = by_place(numbers)?;
         warn(
             "the numbers given to `subset` are taken as places in the epoch, which hold other samples in each; \

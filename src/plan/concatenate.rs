@@ -40,6 +40,10 @@ impl IndexMap for Concatenated {
         self.parts.pick(place, pass, number - start)
     }
 
+    fn is_concatenation(&self) -> bool {
+        true
+    }
+
     fn traits(&self) -> Traits {
         self.parts.traits
     }

@@ -114,6 +114,10 @@ pub(crate) trait IndexMap: Send + Sync {
         false
     }
 
+    fn is_concatenation(&self) -> bool {
+        false
+    }
+
     /// Whether there is an end, and each number means one sample in all epochs.
     fn is_fixed(&self) -> bool {
         self.traits().mixing == Mixed::No && !self.is_unbounded()

@@ -42,11 +42,13 @@ pub struct Record {
 /// Row `row` of `batch`, which is row `number` of its shard.
 #[cfg(feature = "arrow")]
 #[derive(Clone)]
-struct StoredRow {
-    shard: Arc<str>,
-    number: u64,
-    batch: Arc<RecordBatch>,
-    row: usize,
+pub(crate) struct StoredRow {
+    pub shard: Arc<str>,
+    pub number: u64,
+    pub batch: Arc<RecordBatch>,
+    pub row: usize,
+    /// The columns whose integers are read as floats, because other shards have floats there.
+    pub widened: Option<Arc<[String]>>,
 }
 
 pub(crate) fn missing<S: AsRef<str>>(name: &str, fields: impl Iterator<Item = S>) -> String {
@@ -72,15 +74,9 @@ impl Record {
         }
     }
 
-    /// Row `row` of `batch`, which is row `number` of its shard.
     #[cfg(feature = "arrow")]
-    pub(crate) fn of_row(
-        shard: Arc<str>,
-        number: u64,
-        batch: Arc<RecordBatch>,
-        row: usize,
-    ) -> Self {
-        Self { key: None, stored: Some(StoredRow { shard, number, batch, row }), fields: vec![] }
+    pub(crate) fn of_row(row: StoredRow) -> Self {
+        Self { key: None, stored: Some(row), fields: vec![] }
     }
 
     pub(crate) fn set_key(&mut self, key: String) {
@@ -165,10 +161,16 @@ impl Record {
 
     pub(crate) fn value(&self, place: usize) -> Result<Cow<'_, Value>> {
         #[cfg(feature = "arrow")]
-        if let Some(StoredRow { batch, row, .. }) =
+        if let Some(StoredRow { batch, row, widened, .. }) =
             self.stored.as_ref().filter(|_| place < self.stored_len())
         {
-            let value = arrow::value(batch.column(place), *row).map(Cow::Owned);
+            let is_widened = |names: &[String]| names.iter().any(|name| name == self.name(place));
+            let value = arrow::value(batch.column(place), *row).map(|value| match value {
+                Value::Integer(integer) if widened.as_deref().is_some_and(is_widened) => {
+                    Cow::Owned(Value::Float(integer as f64))
+                }
+                value => Cow::Owned(value),
+            });
             return value
                 .map_err(|error| error.context(format!("the field `{}`", self.name(place))));
         }

@@ -6,6 +6,7 @@ use super::opened::{Data, Opened, Tabular};
 use super::settings::Settings;
 use crate::dataset::{Dataset, Source};
 use crate::error::{Error, ErrorKind, Result};
+use crate::format::plain_name;
 use crate::image::{EncodedImage, LabeledImage};
 use crate::record::Record;
 use std::sync::Arc;
@@ -20,15 +21,30 @@ pub(super) struct Images {
 
 fn image_field(opened: &Opened, table: &Tabular, settings: &Settings) -> Result<Option<String>> {
     let columns = opened.columns();
+    let is_path_column = |given: &str| {
+        let column = table.manifest.as_ref().map_or("", |manifest| &manifest.column);
+        plain_name(given) == plain_name(column) || column.strip_suffix(".path") == Some(given)
+    };
     match (table.file_field(), &settings.image_field) {
-        (Some(field), _) => Ok(Some(field.into())),
-        (None, Some(given)) => opened.check_fields(std::slice::from_ref(given)).map(|()| Some(given.clone())),
-        (None, None) if table.format == "tar" => match image_member(columns.iter().map(|column| column.name.as_str())) {
-            Err(none) if none.kind() == ErrorKind::Corrupt && table.table.knows_all_columns() => Err(none),
-            _ => Ok(None),
-        },
-        (None, None) => image_column(&columns).map(|name| Some(name.into())).map_err(|error| {
-            error.help("if a column names the pictures' files, give it with `Records::path_column`, and their folder with `Records::root`")
+        (Some(field), given) if given.as_deref().is_none_or(is_path_column) => {
+            Ok(Some(field.into()))
+        }
+        (_, Some(given)) => {
+            opened.check_fields(std::slice::from_ref(given)).map(|()| Some(given.clone()))
+        }
+        (_, None) if table.format == "tar" => {
+            let found = image_member(columns.iter().map(|column| column.name.as_str()));
+            let is_certain = table.table.knows_all_columns();
+            found
+                .err()
+                .filter(|error| error.kind() == ErrorKind::Corrupt && is_certain)
+                .map_or(Ok(None), Err)
+        }
+        (_, None) => image_column(&columns).map(|name| Some(name.into())).map_err(|error| {
+            error.help(
+                "if a column names the pictures' files, give it with `Records::path_column`, \
+                 and their folder with `Records::root`",
+            )
         }),
     }
 }

@@ -170,7 +170,7 @@ fn shards_are_shown_indexed_scanned_and_shuffled() {
         blocks
     );
 
-    files.push(("train-03.tar".into(), tar([("a.cls", "1"), ("b.jpg", "torn")])));
+    files.push(("train-03.tar".into(), tar([("a.cls", "1"), ("b.jpg", "torn"), ("b.cls", "1")])));
     let outcome = shell.run("scan", folder_of(&files).path());
     outcome.fails(1, &["2 of 32 samples are bad"]);
     assert_mentions(outcome.out, &["a in ", "no image", "b in ", "train-03.tar", "torn"]);

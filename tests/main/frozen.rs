@@ -1,7 +1,7 @@
 //! What releases have stored must open in every later one. The files in tests/frozen never change:
 //! a new kind or version of something gets a new file.
 
-use crate::support::fixtures::{frozen, in_memory, read, runs};
+use crate::support::fixtures::{Run, frozen, in_memory, read, revised_runs, runs};
 use crate::support::pictures::cropped;
 use crate::support::{all, write};
 use forebay::tokens::Tasks;
@@ -15,13 +15,14 @@ struct Resumed {
     following: Vec<String>,
 }
 
-#[test]
-fn each_kind_of_checkpoint_goes_on_with_the_same_samples() {
-    let text = String::from_utf8(read("checkpoints-v1.jsonl")).unwrap();
+/// Each run resumes from its checkpoint in `file` to the stored steps. If `is_current`, a run that
+/// starts afresh gives those steps too.
+fn assert_resumed(file: &str, runs: Vec<(&str, Run)>, is_current: bool) {
+    let text = String::from_utf8(read(file)).unwrap();
     let mut stored: Vec<Resumed> =
         text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let mut lacking = String::new();
-    for (name, run) in runs() {
+    for (name, run) in runs {
         let (checkpoints, unbroken): (Vec<_>, Vec<_>) = all(run(None).take(8)).into_iter().unzip();
         let Some(place) = stored.iter().position(|old| old.run == name) else {
             let (checkpoint, following) = (checkpoints[1].clone(), unbroken[2..].into());
@@ -30,16 +31,26 @@ fn each_kind_of_checkpoint_goes_on_with_the_same_samples() {
             continue;
         };
         let Resumed { checkpoint, following, .. } = stored.remove(place);
-        let resumed: Vec<_> =
-            all(run(Some(checkpoint)).take(6)).into_iter().map(|step| step.1).collect();
-        assert_eq!(
-            (resumed.len(), &resumed, &unbroken[2..]),
-            (6, &following, &following[..]),
-            "{name}"
-        );
+        // The second checkpoint is written by this release, and must keep to the first one's order.
+        let (next, first) = all(run(Some(checkpoint)).take(1)).remove(0);
+        let rest = all(run(Some(next)).take(5)).into_iter().map(|step| step.1);
+        let resumed: Vec<_> = [first].into_iter().chain(rest).collect();
+        assert_eq!((resumed.len(), &resumed), (6, &following), "{name}");
+        assert_eq!(unbroken[2..] == following, is_current, "{name}: {unbroken:?}");
     }
-    assert!(lacking.is_empty(), "add these lines:\n{lacking}");
+    assert!(lacking.is_empty(), "freeze these lines:\n{lacking}");
     assert!(stored.is_empty(), "{} has no run", stored[0].run);
+}
+
+#[test]
+fn each_kind_of_checkpoint_goes_on_with_the_same_samples() {
+    assert_resumed("checkpoints-v1.jsonl", runs(), true);
+    assert_resumed("checkpoints-v2.jsonl", revised_runs(), true);
+}
+
+#[test]
+fn a_run_that_began_before_a_revision_keeps_its_order() {
+    assert_resumed("checkpoints-v1-revised.jsonl", revised_runs(), false);
 }
 
 #[test]
@@ -57,7 +68,11 @@ fn a_listing_stands_in_for_the_stores_own() {
 
 #[test]
 fn shard_indexes_are_used_as_they_are() {
-    let index = read("shards-v1");
+    assert_index_is_used(read("shards-v1"));
+    assert_index_is_used(read("shards-v2"));
+}
+
+fn assert_index_is_used(index: Vec<u8>) {
     for (name, samples) in
         [("shard.tar", 6), ("shard.tar.gz", 12), ("table.parquet", 12), ("table.arrow", 12)]
     {

@@ -177,3 +177,19 @@ fn pickles() {
         }
     });
 }
+
+#[test]
+fn a_picture_that_there_is_no_memory_for_is_not_replaced() {
+    // Its 144 million pixels are within the limit, and take 1.1 GB.
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, 12_000, 12_000);
+    encoder.set_color(png::ColorType::Rgba);
+    encoder.set_depth(png::BitDepth::Sixteen);
+    encoder.write_header().unwrap().write_chunk(png::chunk::IDAT, &[0x78, 0x9c]).unwrap();
+    capped(|| {
+        let files = forebay::Dataset::from_vec(vec![EncodedImage::new(file); 2]);
+        let batches = files.on_corrupt(forebay::OnCorrupt::ReplaceUpTo(9)).batch(1);
+        let error = failure(batches.collate(forebay::ImageBatch::eval(8)).blocking());
+        assert_eq!(error.kind(), ErrorKind::OutOfMemory, "{error}");
+    });
+}

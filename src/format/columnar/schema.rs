@@ -6,7 +6,8 @@ use crate::format::shards::Shards;
 use crate::record::arrow::type_name;
 use crate::record::is_wanted;
 use arrow_schema::Schema;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 /// `sizes` gives the stored and the decoded size of the column in a place.
 pub(in crate::format) fn columns(
@@ -78,6 +79,8 @@ pub(super) fn unified(shards: &Shards) -> Vec<Column> {
 /// Some columns, and their shares of the first shard's size.
 pub(super) struct Projection {
     pub names: Vec<String>,
+    /// The columns of floats that some shards store as integers, if there are any.
+    pub widened: Option<Arc<[String]>>,
     pub stored_share: f64,
     pub decoded_share: f64,
 }
@@ -117,7 +120,13 @@ pub(super) fn project(shards: &Shards, wanted: Option<&[String]>) -> Result<Proj
     };
     let (stored_share, decoded_share) =
         (share(|column| column.bytes), share(|column| column.decoded));
+    let all_columns = shards.schemas.iter().flat_map(|schema| &schema.1);
+    let integers: HashSet<_> =
+        all_columns.filter(|column| column.kind == "integer").map(|column| &column.name).collect();
+    let widened = unified.iter().filter(|one| one.kind == "float" && integers.contains(&one.name));
+    let widened: Arc<[_]> = widened.map(|column| column.name.clone()).collect();
     Ok(Projection {
+        widened: Some(widened).filter(|names| !names.is_empty()),
         names: first.into_iter().map(|column| column.name).collect(),
         stored_share,
         decoded_share,

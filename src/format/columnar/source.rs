@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::exec::runtime;
 use crate::format::index::{Part, stale};
 use crate::plan::Block;
-use crate::record::Record;
+use crate::record::{Record, StoredRow};
 use crate::row::{Phase, Row, Rows};
 use crate::store::Store;
 use crate::sync::lock;
@@ -202,7 +202,8 @@ impl<R: GroupReader> Source for Projected<R> {
             ),
         };
         let number = row.index() - self.table.shards.starts[group.shard];
-        Ok(Record::of_row(shard_name.clone(), number, batch, place))
+        let (shard, widened) = (shard_name.clone(), self.projection.widened.clone());
+        Ok(Record::of_row(StoredRow { shard, number, batch, row: place, widened }))
     }
 
     fn fingerprint(&self) -> u64 {

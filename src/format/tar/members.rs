@@ -177,13 +177,16 @@ pub(super) fn index(mut archive: impl Read + Seek, max_gib: u64) -> Result<Shard
     let (mut index, mut sample) = (ShardIndex::default(), None::<(Vec<u8>, Range<u64>)>);
     let (mut keys, mut names, mut fields) = (HashSet::new(), HashSet::new(), HashSet::new());
     let (end, last) = walk(&mut archive, |Member { key, field, content, whole }, reader| {
+        small.clear();
         if content.end - content.start <= MAX_HASHED {
-            small.clear();
             reader.read_to_end(&mut small)?;
             content_hash.update(&small);
         }
         if all_fields.len() < MAX_FIELDS && !all_fields.contains(field) {
             all_fields.insert(field.to_vec());
+            if String::from_utf8_lossy(&small).trim().parse::<i64>().is_ok() {
+                details.integer_fields.push(String::from_utf8_lossy(field).to_lowercase());
+            }
         }
         details.has_dot_folders |= key
             .split(|&byte| byte == b'/')

@@ -144,11 +144,11 @@ impl Chooser<'_> {
 
         let is_integer = match first_step(&field, names.iter().copied()) {
             _ if self.is_tar() => {
+                let has_integer =
+                    |record: &Record| fields.iter().any(|field| record.get::<i64>(field).is_ok());
                 !as_names
-                    && self
-                        .first
-                        .iter()
-                        .any(|record| fields.iter().any(|field| record.get::<i64>(field).is_ok()))
+                    && (is_indexed_integer(self.table, &field)
+                        || self.first.iter().any(has_integer))
             }
             Some((place, None)) => self.others[place].kind == "integer",
             _ => false,
@@ -207,6 +207,12 @@ impl Chooser<'_> {
     }
 }
 
+/// Whether the first shard's index says that `field` holds integers.
+fn is_indexed_integer(table: &Tabular, field: &str) -> bool {
+    let first = table.table.shards().details().next().flatten();
+    first.is_some_and(|details| details.integer_fields.iter().any(|known| known == field))
+}
+
 /// The fields that a label could be in, with those in the JSON of the `first` records.
 fn glance_names(first: &[Record], columns: &[Column]) -> Vec<String> {
     let json = first
@@ -227,8 +233,13 @@ pub(in crate::source) async fn choose(
     if settings.is_off {
         return Ok(Labels::default());
     }
-    let first = if table.format == "tar" { glance(opened.records(None)?).await } else { vec![] };
     let mut others = opened.columns();
+    let names: Vec<_> = others.iter().map(|column| column.name.as_str()).collect();
+    let likeliest = settings.field.as_deref().or(usual_labels(&names).first().copied());
+    let is_settled = table.table.knows_all_columns()
+        && likeliest.is_some_and(|field| is_indexed_integer(table, field));
+    let needs_glance = table.format == "tar" && !is_settled;
+    let first = if needs_glance { glance(opened.records(None)?).await } else { vec![] };
     if !table.table.knows_all_columns() {
         for name in first.iter().flat_map(Record::fields) {
             others.extend(

@@ -149,3 +149,12 @@ fn impossible_shapes_are_refused() {
         &["below 5 rows"],
     );
 }
+
+#[test]
+fn a_size_for_each_rank_gives_each_that_many_datasets() {
+    for world in [1, 3] {
+        let loader = blank().rows(4).batch_per_rank(2).build().unwrap();
+        let batch = loader.rank(Rank::new(0, world).unwrap()).blocking().next().unwrap().unwrap();
+        assert_eq!(batch.x.shape(), [4, 2, 1]);
+    }
+}

@@ -8,8 +8,8 @@ use forebay::rand::Rng;
 use forebay::scenes::{Scenes, Views};
 use forebay::tokens::{LengthGrouped, Lengths, Packing, TokenBudget};
 use forebay::{
-    AspectBuckets, Batch, Batches, BlockShuffle, Checkpoint, Dataset, DynamicBatches, ImageFolder,
-    Location, Pool, Rank, Records, Resolution, Result, Tail,
+    AspectBuckets, Batch, Batches, Block, BlockShuffle, Checkpoint, Dataset, DynamicBatches,
+    ImageFolder, Location, Pool, Rank, Records, Resolution, Result, Row, Rows, Source, Tail,
 };
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -177,5 +177,59 @@ pub fn runs() -> Vec<(&'static str, Run)> {
             ),
         ),
         ("generator", run(move || generator.clone().blocking().unwrap(), |_| String::new())),
+    ]
+}
+
+/// Forty blocks of ten samples, which claim to take 64 MiB each.
+struct Heavy;
+
+impl Source for Heavy {
+    type Sample = u64;
+    type Fetched = ();
+
+    fn len(&self) -> u64 {
+        400
+    }
+
+    fn blocks(&self) -> Vec<Block> {
+        vec![Block::new(10, 64 << 20); 40]
+    }
+
+    async fn fetch(&self, _: &Rows) -> Result<()> {
+        Ok(())
+    }
+
+    fn load(&self, _: &(), row: &mut Row) -> Result<u64> {
+        Ok(row.index())
+    }
+}
+
+/// A run for each order that differs between checkpoints of version 1 and of version 2.
+pub fn revised_runs() -> Vec<(&'static str, Run)> {
+    let (numbers, three) =
+        (|count| Dataset::from_fn(count, Ok), |rows: Dataset<u64>| rows.batch(3));
+    let appended = || numbers(12).shuffle(1).append(numbers(8).shuffle(2));
+    let classes: Vec<_> = (0..20).map(|n| n % 5 == 0).collect();
+    let lengths = || Lengths::new((0..20).map(|n| 1 + n * 7 % 11));
+    let buckets = |count| {
+        let pictures = (0..count).map(|n| Resolution::new(10 + n % 20, 30 - n % 20));
+        let buckets = [Resolution::new(8, 4), Resolution::new(4, 8)];
+        let sampler = AspectBuckets::new(buckets, pictures, 3).unwrap();
+        move |rows: Dataset<u64>| rows.sample(sampler.clone())
+    };
+    let budget = move |rows: Dataset<u64>| rows.sample(TokenBudget::new(lengths(), 24));
+    let grouped = move |rows: Dataset<u64>| rows.sample(LengthGrouped::new(lengths(), 3));
+    let heavy = || [1, 2, 3].map(|seed| Dataset::new(Heavy).shuffle_blocks(seed));
+    vec![
+        ("weighted", drawing(appended().weighted((0..20).map(f64::from), 7), three)),
+        ("balanced", drawing(appended().balanced(&classes, 7), three)),
+        ("subset", drawing(appended().subset((0..20).step_by(2)), three)),
+        ("token budget", drawing(numbers(20).balanced(&classes, 7), budget)),
+        ("length grouped", drawing(appended(), grouped)),
+        ("buckets", drawing(numbers(20).balanced(&classes, 7), buckets(20))),
+        ("buckets in blocks", drawing(Dataset::new(Heavy).shuffle_blocks(7), buckets(400))),
+        ("held out", drawing(numbers(20).shuffle(7).holdout(0.5, 7).unwrap().1, three)),
+        ("mixed windows", drawing(Dataset::mix(heavy().map(|part| (part, 1.0))).resize(99), three)),
+        ("concatenated windows", drawing(Dataset::concatenate(heavy()), three)),
     ]
 }
