@@ -1,7 +1,7 @@
 //! A Parquet file's footer, and the index that is made from it.
 
 use super::pages::PageHeader;
-use crate::error::{Error, Result, library_call};
+use crate::error::{Error, ErrorKind, Result, library_call};
 use crate::format::columnar;
 use crate::format::index::{Details, ShardIndex};
 use crate::store::{Object, Store};
@@ -64,12 +64,12 @@ fn recounted(metadata: ParquetMetaData) -> ParquetMetaData {
 
 /// The footer, and a hash of the file's last 64 KiB. It blocks.
 ///
-/// Statistics are most of a footer's memory, so only those of sizes are kept, and only for the
-/// index, which passes no policy for `pages`.
+/// Statistics are most of a footer's memory, so only those of `sizes` can be kept.
 pub(super) fn footer(
     store: &Store,
     object: Object,
-    pages: Option<PageIndexPolicy>,
+    pages: PageIndexPolicy,
+    sizes: ParquetStatisticsPolicy,
 ) -> Result<(ArrowReaderMetadata, u64)> {
     let (size, failed) = (object.size, |cause| failure("its footer", cause));
     let tail = size.saturating_sub(64 << 10)..size;
@@ -81,19 +81,14 @@ pub(super) fn footer(
             "it is truncated or not Parquet: it ends at byte {size}, with no footer"
         )));
     }
-    let hash = if pages.is_none() { xxhash_rust::xxh3::xxh3_64(&bytes) } else { 0 };
-    let sizes = if pages.is_none() {
-        ParquetStatisticsPolicy::KeepAll
-    } else {
-        ParquetStatisticsPolicy::SkipAll
-    };
+    let hash = xxhash_rust::xxh3::xxh3_64(&bytes);
     let options = ParquetMetaDataOptions::new()
         .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
         .with_size_stats_policy(sizes);
     let mut decoder = (ParquetMetaDataPushDecoder::try_new(size).map_err(failed)?)
         .with_metadata_options(Some(Arc::new(options)))
         .with_column_index_policy(PageIndexPolicy::Skip)
-        .with_offset_index_policy(pages.unwrap_or(PageIndexPolicy::Skip));
+        .with_offset_index_policy(pages);
     decoder.push_range(tail, bytes).map_err(failed)?;
     let metadata = loop {
         match library_call("Parquet", || decoder.try_decode())?.map_err(failed)? {
@@ -134,7 +129,12 @@ fn dictionary_value_len(store: &Store, object: Object, chunk: &ColumnChunkMetaDa
 
 /// A part's length is its row group's size once decompressed, but still encoded.
 pub(super) fn index(store: &Store, object: Object) -> Result<ShardIndex> {
-    let (footer, content) = footer(store, object, None)?;
+    let read = |sizes| footer(store, object, PageIndexPolicy::Skip, sizes);
+    // Some writers have put fields of their own where the sizes now belong.
+    let (footer, content) = match read(ParquetStatisticsPolicy::KeepAll) {
+        Err(error) if error.kind() == ErrorKind::Corrupt => read(ParquetStatisticsPolicy::SkipAll),
+        other => other,
+    }?;
     let (mut index, schema) = (ShardIndex::default(), footer.parquet_schema());
     let mut details = Details {
         content,

@@ -18,7 +18,7 @@ use parquet::DecodeResult;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, RowSelection, RowSelectionPolicy};
 use parquet::arrow::push_decoder::ParquetPushDecoderBuilder;
-use parquet::file::metadata::PageIndexPolicy;
+use parquet::file::metadata::{PageIndexPolicy, ParquetStatisticsPolicy};
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
@@ -58,7 +58,12 @@ impl GroupReader for Shard {
     const MAX_OPEN: NonZeroUsize = NonZeroUsize::new(128).unwrap();
 
     fn open(input: Input, parts: &[Part], names: &[String]) -> Result<Self> {
-        let (footer, _) = footer(input.store, input.object, Some(PageIndexPolicy::Optional))?;
+        let (footer, _) = footer(
+            input.store,
+            input.object,
+            PageIndexPolicy::Optional,
+            ParquetStatisticsPolicy::SkipAll,
+        )?;
         let rows = footer.metadata().row_groups().iter().map(|group| group.num_rows());
         if !rows.eq(parts.iter().map(|part| i64::from(part.rows))) {
             return Err(stale("the footer has other row groups"));
