@@ -14,7 +14,7 @@ use std::pin::pin;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 
 /// The settings that change speed and memory, and never the output.
 #[derive(Clone)]
@@ -71,6 +71,12 @@ pub(crate) struct Run {
     pub(super) held: AtomicU64,
     /// The most array memory that a step has needed.
     pub(super) output_bytes: AtomicU64,
+    /// The KiB that are free for [`Self::transient`].
+    transient_kib: Semaphore,
+}
+
+fn max_transient_kib(settings: &Settings) -> u64 {
+    (settings.budget() / 4 / 1024).clamp(1, 1 << 28)
 }
 
 impl Run {
@@ -99,6 +105,7 @@ impl Run {
 
     fn on(settings: Settings, pool: Arc<ThreadPool>, nested: bool) -> Arc<Self> {
         Arc::new(Self {
+            transient_kib: Semaphore::new(max_transient_kib(&settings) as usize),
             settings,
             pool,
             nested,
@@ -111,6 +118,14 @@ impl Run {
             held: AtomicU64::new(0),
             output_bytes: AtomicU64::new(0),
         })
+    }
+
+    /// Reserves memory for a block that is read for the sake of some of its rows. A quarter of the
+    /// budget bounds all such reads that are under way.
+    #[cfg_attr(not(feature = "arrow"), expect(dead_code))]
+    pub async fn transient(&self, bytes: u64) -> Option<SemaphorePermit<'_>> {
+        let kib = (bytes >> 10).min(max_transient_kib(&self.settings));
+        self.transient_kib.acquire_many(kib as u32).await.ok()
     }
 
     pub fn meter(&self) -> &Arc<Meter> {

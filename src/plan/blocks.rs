@@ -29,8 +29,8 @@ impl Block {
     }
 }
 
-/// A block that is read in order is held in pieces of about this many decoded bytes.
-const PIECE_BYTES: u64 = 64 << 20;
+/// A block that is read in order is held in pieces of this many decoded bytes, or up to twice that.
+const PIECE_BYTES: u64 = 128 << 20;
 
 /// A dataset's blocks, none of them empty.
 pub(crate) struct BlockLayout {

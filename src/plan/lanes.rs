@@ -5,6 +5,7 @@ use super::permutation::Permutation;
 use super::windows::Windows;
 use crate::error::{Error, Result};
 use crate::rng::{GOLDEN, Key};
+use crate::warning::warn;
 use std::ops::Range;
 
 /// The settings of [`Dataset::shuffle_blocks`](crate::Dataset::shuffle_blocks). A seed converts
@@ -119,6 +120,12 @@ impl Lanes {
         // A lane holds its old window and its new one for a moment. Eight pieces make four lanes,
         // which refill at different times.
         let pieces = layout.in_decoded_pieces((window_bytes / 8).max(1 << 20));
+        if let factor @ 3.. = pieces.len() / layout.len() {
+            warn(format!(
+                "the blocks are too large for the shuffle's windows, so each may be read {factor} times an \
+                 epoch; write smaller row groups or a page index, or raise `BlockShuffle::window_bytes`"
+            ));
+        }
         Self::deal(&pieces, &BlockShuffle { window_bytes, ..*settings }, key)
     }
 

@@ -17,10 +17,7 @@ use futures::future::try_join_all;
 use lru::LruCache;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, Once};
-use tokio::sync::{OnceCell, Semaphore};
-
-/// All the permits of `Projected::transient`.
-const PERMITS: u64 = 1 << 28;
+use tokio::sync::OnceCell;
 
 pub(super) struct FetchedRow<R> {
     shard_name: Arc<str>,
@@ -38,8 +35,6 @@ pub(super) struct Projected<R> {
     table: Arc<Groups>,
     projection: Arc<Projection>,
     open: Mutex<LruCache<usize, Arc<OnceCell<Arc<R>>>>>,
-    /// Bounds the groups that are being read for the sake of single rows.
-    transient: Semaphore,
     warning: Once,
 }
 
@@ -49,7 +44,6 @@ impl<R: GroupReader> Projected<R> {
             table,
             projection: projection.into(),
             open: LruCache::new(R::MAX_OPEN).into(),
-            transient: Semaphore::new(PERMITS as usize),
             warning: Once::new(),
         }
     }
@@ -97,6 +91,9 @@ impl<R: GroupReader> Projected<R> {
             .collect();
         let (count, part) = (runs.iter().map(Range::len).sum::<usize>(), self.part(group));
         let reader = self.opened(group.shard).await?;
+        let is_whole = count == part.rows as usize;
+        let _permit =
+            rows.run().transient(if is_whole { 0 } else { self.group_bytes(group) }).await;
         let batch =
             reader.read(self.table.input(group.shard), (group.part, part), runs, rows).await?;
         match batch.num_rows() == count {
@@ -105,14 +102,13 @@ impl<R: GroupReader> Projected<R> {
         }
     }
 
-    /// Reads rows whose group is not kept. A quarter of the memory budget bounds those under way.
+    /// Reads rows whose group is not kept.
     async fn read_alone(
         &self,
         group: Group,
         indices: &[u64],
         rows: &Rows,
     ) -> Result<Arc<RecordBatch>> {
-        let budget_kib = (rows.run().settings.budget() / 4 / 1024).clamp(1, PERMITS);
         let bytes = self.group_bytes(group);
         if bytes > 4 << 20 && self.table.groups.len() > 2 * rows.len() {
             let megabytes = bytes / 1_000_000;
@@ -120,8 +116,6 @@ impl<R: GroupReader> Projected<R> {
                 warn(format!("rows are read one by one from groups of {megabytes} MB; `shuffle_blocks` reads far less"));
             });
         }
-        let permits = (bytes >> 10).min(budget_kib) * PERMITS / budget_kib;
-        let _permit = self.transient.acquire_many(permits as u32).await;
         self.read(group, indices.iter().map(|&index| index..index + 1).collect(), rows).await
     }
 

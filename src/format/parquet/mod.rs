@@ -139,14 +139,23 @@ impl GroupReader for Shard {
             let schema = arrow_array::RecordBatchReader::schema(&reader);
             let mut batches: Vec<_> = library_call("Parquet", || reader.collect::<Result<_, _>>())?
                 .map_err(|cause| failure(&place, cause))?;
-            match batches.len() {
-                1 => Ok(batches.remove(0)),
+            let batch = match batches.len() {
+                1 => batches.remove(0),
                 _ => arrow_select::concat::concat_batches(&schema, &batches)
-                    .map_err(|cause| failure(&place, cause)),
-            }
+                    .map_err(|cause| failure(&place, cause))?,
+            };
+            Ok(shrunk(batch))
         })
         .await
     }
+}
+
+/// The decoder grows its buffers by doubling, and a window may hold them for a long time.
+fn shrunk(batch: RecordBatch) -> RecordBatch {
+    let (schema, mut columns, rows) = batch.into_parts();
+    columns.iter_mut().for_each(arrow_array::Array::shrink_to_fit);
+    let options = arrow_array::RecordBatchOptions::new().with_row_count(Some(rows));
+    RecordBatch::try_new_with_options(schema, columns, &options).expect("they made a batch before")
 }
 
 /// Joins the ranges that have only small gaps between them, so that each group takes few requests.
