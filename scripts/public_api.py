@@ -23,7 +23,8 @@ AUTO_TRAITS = {"Send", "Sync", "Unpin"}
 
 
 def implemented(html: str) -> set[str]:
-    return {name for name, header in IMPL.findall(html) if "!<a" not in header}
+    found = {name for name, header in IMPL.findall(html) if "!<a" not in header}
+    return found - {"StructuralPartialEq"}  # It is the compiler's own, and unstable.
 
 
 def names(docs: Path) -> Iterator[str]:
