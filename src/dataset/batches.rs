@@ -122,7 +122,8 @@ impl<B: Send + 'static> Batches<B> {
     }
 
     /// Sets what becomes of the samples that do not fill an epoch's last batch. A
-    /// [`Sampler`] decides that itself, so after [`sample`](crate::Dataset::sample) it is an error.
+    /// [`Sampler`](crate::Sampler) decides that itself, so after [`sample`](crate::Dataset::sample)
+    /// it is an error.
     pub fn tail(mut self, tail: Tail) -> Self {
         self.lazy.edit("tail");
         match &mut self.sampling {

@@ -94,3 +94,14 @@ impl Census {
         words >= 3 * self.names.len() && self.names.len() as u64 * 2 > self.count
     }
 }
+
+/// Two names that differ only in letter case, in Unicode form, or in spaces and full stops at
+/// their ends. Single letters do not count, since `a` and `A` are classes of handwriting.
+pub(super) fn look_alikes(names: &[String]) -> Option<[&String; 2]> {
+    let mut seen = std::collections::HashMap::new();
+    names.iter().filter(|name| name.chars().count() > 1).find_map(|name| {
+        let folded = unicode_normalization::UnicodeNormalization::nfkc(name.as_str());
+        let folded = folded.collect::<String>().trim_matches([' ', '.']).to_lowercase();
+        Some([seen.insert(folded, name)?, name])
+    })
+}

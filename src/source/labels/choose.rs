@@ -1,6 +1,6 @@
 //! Settles on a table's labels.
 
-use super::census::Census;
+use super::census::{Census, look_alikes};
 use super::numbering::Labels;
 use super::stated::Stated;
 use crate::error::{Error, Result};
@@ -164,7 +164,13 @@ impl Chooser<'_> {
         {
             return Ok(None);
         }
-        self.numbered(fields, census).map(Some)
+        let labels = self.numbered(fields, census)?;
+        if let Some([one, other]) = look_alikes(&labels.classes) {
+            self.findings.warn(format!(
+                "{one:?} and {other:?} in `{field}` are two classes; if they should be, list them in `ImageRecords::classes`"
+            ));
+        }
+        Ok(Some(labels))
     }
 
     async fn by_guess(&mut self) -> Result<Labels> {

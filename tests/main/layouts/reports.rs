@@ -80,3 +80,12 @@ fn a_picture_that_is_touched_after_indexing_is_still_read() {
     file.set_modified(std::time::UNIX_EPOCH).unwrap();
     assert_eq!(shell.trace("--batch 2", tree.root()), before);
 }
+
+#[test]
+fn classes_that_look_alike_are_pointed_out() {
+    for (other, count) in [("Café", 1), ("cafe\u{301}", 1), ("café.", 1), ("tea", 0)] {
+        let tree = Tree::new().with("0.tar", shard(["café", other, "café"]));
+        let outcome = Shell::new().run("trace --batch 3", tree.root());
+        assert_eq!(outcome.err.matches("are two classes").count(), count, "{other}");
+    }
+}
