@@ -120,8 +120,8 @@ impl Run {
         })
     }
 
-    /// Reserves memory for a block that is read for the sake of some of its rows. A quarter of the
-    /// budget bounds all such reads that are under way.
+    /// Reserves the memory that reading a block takes besides its result. A quarter of the budget
+    /// bounds that of all the reads that are under way.
     #[cfg_attr(not(feature = "arrow"), expect(dead_code))]
     pub async fn transient(&self, bytes: u64) -> Option<SemaphorePermit<'_>> {
         let kib = (bytes >> 10).min(max_transient_kib(&self.settings));

@@ -116,9 +116,9 @@ impl Lanes {
         let Some(limit) = limit.filter(|&limit| settings.windows(layout).held > limit) else {
             return Self::deal(layout, settings, key);
         };
-        let window_bytes = limit.min(settings.window_bytes);
         // A lane holds its old window and its new one for a moment. Eight pieces make four lanes,
-        // which refill at different times.
+        // of which several may refill together, so a quarter is left free for that.
+        let window_bytes = limit.min(settings.window_bytes - settings.window_bytes / 4);
         let pieces = layout.in_decoded_pieces((window_bytes / 8).max(1 << 20));
         if let factor @ 3.. = pieces.len() / layout.len() {
             warn(format!(

@@ -69,6 +69,14 @@ impl<R: GroupReader> Projected<R> {
         decoded.min(1 << 44).max(self.group_bytes(group))
     }
 
+    /// What reading `count` of a group's rows takes besides the rows: the stored bytes of the
+    /// others, and the spare room of buffers that grow as the rows are decoded.
+    fn scratch_bytes(&self, group: Group, count: u64) -> u64 {
+        let (stored, all) = (self.group_bytes(group), u64::from(self.part(group).rows));
+        let growth = (self.decoded_bytes(group) - stored) / all * count;
+        if count < all { stored + growth } else { growth }
+    }
+
     async fn opened(&self, shard: usize) -> Result<Arc<R>> {
         let open = || {
             let (table, projection) = (self.table.clone(), self.projection.clone());
@@ -91,9 +99,7 @@ impl<R: GroupReader> Projected<R> {
             .collect();
         let (count, part) = (runs.iter().map(Range::len).sum::<usize>(), self.part(group));
         let reader = self.opened(group.shard).await?;
-        let is_whole = count == part.rows as usize;
-        let _permit =
-            rows.run().transient(if is_whole { 0 } else { self.group_bytes(group) }).await;
+        let _permit = rows.run().transient(self.scratch_bytes(group, count as u64)).await;
         let batch =
             reader.read(self.table.input(group.shard), (group.part, part), runs, rows).await?;
         match batch.num_rows() == count {
