@@ -185,3 +185,23 @@ impl Lanes {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::Block;
+
+    #[test]
+    fn blocks_that_grow_leave_room_for_refills_in_a_fixed_order() {
+        let block = Block { samples: 1000, bytes: 40_000_000, decoded: 160_000_000 };
+        let (layout, settings) = (BlockLayout::new([block; 60]).unwrap(), BlockShuffle::new(1));
+        let limit = settings.windows(&layout).limit();
+        let lanes = Lanes::new(&layout, &settings, limit, Key::from_bits(1));
+
+        let largest = lanes.windows.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap();
+        assert!(lanes.count * largest * 160_000 <= 768 << 20, "windows of {largest} samples");
+        // Stored checkpoints depend on these.
+        let numbers = [0, 1, 2, 3, 30_000, 59_999].map(|position| lanes.find(position).number);
+        assert_eq!(numbers, [12736, 34649, 57144, 37067, 25439, 14833]);
+    }
+}
