@@ -51,7 +51,8 @@ impl BlockShuffle {
     ///
     /// It counts the blocks as they are stored, unless that would hold over a quarter more than
     /// this, and over 1.25 GiB, once they are decoded. Then it counts them decoded, and all the
-    /// block shuffles of the stream share the largest of their settings.
+    /// block shuffles of the stream share the largest of their settings. None then fills more than
+    /// three quarters of its own, which leaves room for refills.
     pub fn window_bytes(self, window_bytes: u64) -> Self {
         Self { window_bytes, ..self }
     }
