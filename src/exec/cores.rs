@@ -7,9 +7,33 @@ pub(crate) fn share(rank: Rank) -> usize {
     // This respects both the affinity mask and a cgroup's CPU quota.
     let usable = std::thread::available_parallelism().map_or(1, usize::from);
     let own = allowed_cores(0).unwrap_or(usable);
-    // The first process of a machine or container is allowed all of its cores.
-    let host = if rank.may_be_bound { allowed_cores(1).unwrap_or(own) } else { own };
+    let host = if rank.may_be_bound { job_cores().unwrap_or(own) } else { own };
     divide(usable, own, host, rank.local_world())
+}
+
+/// The cores that the job has on this host, before its launcher deals them to the ranks.
+fn job_cores() -> Option<usize> {
+    // The first process of a machine or container is allowed all of its cores.
+    let machine = allowed_cores(1)?;
+    let allocated = std::env::var("SLURM_CPUS_ON_NODE").ok().and_then(|count| count.parse().ok());
+    Some(allocated.or_else(cpuset_cores).map_or(machine, |job| machine.min(job)))
+}
+
+/// A thread that asks for every core gets those of its cpuset, under either version of cgroups.
+#[cfg(target_os = "linux")]
+fn cpuset_cores() -> Option<usize> {
+    let widen = || {
+        let all = [u8::MAX; size_of::<libc::cpu_set_t>()];
+        // SAFETY: the call is told the set's size, and changes only this thread, which then ends.
+        let is_set = unsafe { libc::sched_setaffinity(0, all.len(), all.as_ptr().cast()) } == 0;
+        allowed_cores(0).filter(|_| is_set)
+    };
+    std::thread::Builder::new().spawn(widen).ok()?.join().ok()?
+}
+
+#[cfg(not(target_os = "linux"))]
+fn cpuset_cores() -> Option<usize> {
+    None
 }
 
 /// A rank that its launcher bound to some cores has had its share already, and a quota, which
@@ -44,6 +68,7 @@ mod tests {
         assert_eq!(divide(128, 128, 128, 8), 16, "unbound");
         assert_eq!(divide(16, 16, 128, 8), 16, "each bound to its own cores");
         assert_eq!(divide(64, 64, 128, 8), 16, "four bound to each socket");
+        assert_eq!(divide(32, 32, 32, 4), 8, "all in one cpuset");
         assert_eq!(divide(1, 1, 128, 8), 1, "bound to one core");
         assert_eq!(divide(32, 128, 128, 8), 4, "under a quota");
         assert_eq!(divide(2, 2, 2, 8), 1, "more ranks than cores");

@@ -2,7 +2,9 @@
 
 use crate::error::{Error, Result};
 use crate::plan::Rank;
+use crate::warning::warn;
 use std::iter::repeat_n;
+use std::path::Path;
 
 type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
@@ -18,7 +20,8 @@ const TORCHRUN: Launcher = Launcher {
     rank: "RANK",
     world: &["WORLD_SIZE"],
     local: "LOCAL_RANK",
-    local_world: &["LOCAL_WORLD_SIZE"],
+    // DeepSpeed sets the second.
+    local_world: &["LOCAL_WORLD_SIZE", "LOCAL_SIZE"],
 };
 const OPEN_MPI: Launcher = Launcher {
     rank: "OMPI_COMM_WORLD_RANK",
@@ -58,12 +61,15 @@ fn number(var: Lookup, names: &[&'static str]) -> Result<Option<(&'static str, u
 }
 
 impl Launcher {
-    fn claim(&self, var: Lookup) -> Result<Option<Claim>> {
+    /// `outer_world` is the size that a launcher further out has given the job.
+    fn claim(&self, var: Lookup, outer_world: Option<usize>) -> Result<Option<Claim>> {
         let half = |set, unset| Err(Error::config(format!("{set} is set, but {unset} is not")));
         let (rank, (world_name, world)) =
             match (number(var, &[self.rank])?, number(var, self.world)?) {
                 (Some((_, rank)), Some(world)) => (rank, world),
                 (None, None | Some((_, 1))) => return Ok(None),
+                // Job scripts export the size once for all tasks, and leave the rank to `srun`.
+                (None, Some((_, world))) if Some(world) == outer_world => return Ok(None),
                 (Some(_), None) => return half(self.rank, self.world[0]),
                 (None, Some((name, _))) => return half(name, self.rank),
             };
@@ -90,9 +96,30 @@ fn slurm(var: Lookup) -> Result<Option<Claim>> {
     let node = number(var, &["SLURM_NODEID"])?.map_or(0, |(_, node)| node);
     let layouts = ["SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE", "SLURM_NTASKS_PER_NODE"];
     let local_world = layouts.iter().find_map(|name| tasks_on_node(&var(name)?, node));
-    Ok(SLURM
-        .claim(var)?
-        .map(|claim| Claim { local_world: local_world.map(|n| n.min(claim.world)), ..claim }))
+    let claim = SLURM.claim(var, None)?;
+    Ok(claim.map(|claim| Claim { local_world: local_world.map(|n| n.min(claim.world)), ..claim }))
+}
+
+/// Whether this process was typed into the shell of `srun --pty bash`, which only task 0 gets.
+///
+/// The variable alone does not say so: `srun --pty train` runs every task, and a step that is
+/// started from such a shell inherits it.
+fn is_in_pty_shell(var: Lookup) -> bool {
+    let task =
+        var("SLURM_TASK_PID").and_then(|id| std::fs::read(format!("/proc/{id}/cmdline")).ok());
+    var("SLURM_PTY_PORT").is_some()
+        && var(SLURM.rank).as_deref() == Some("0")
+        && task.is_none_or(|command| is_interactive_shell(&String::from_utf8_lossy(&command)))
+}
+
+/// Each of the command's words ends in a zero byte.
+fn is_interactive_shell(command: &str) -> bool {
+    const SHELLS: [&str; 8] = ["sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish"];
+    let mut words = command.split_terminator('\0');
+    let program = words.next().and_then(|path| Path::new(path).file_name()?.to_str());
+    // A login shell's name begins with a hyphen.
+    program.is_some_and(|name| SHELLS.contains(&name.trim_start_matches('-')))
+        && words.all(|word| word.starts_with('-'))
 }
 
 /// Reads Slurm's `4(x2),3`, which means 4, 4, 3.
@@ -114,7 +141,7 @@ fn contradiction(one: &Claim, other: &Claim) -> Error {
 
 fn detect(var: Lookup) -> Result<Rank> {
     let same = |a: &Claim, b: &Claim| (a.rank, a.world) == (b.rank, b.world);
-    let mpi = match (OPEN_MPI.claim(var)?, MPICH.claim(var)?) {
+    let mut mpi = match (OPEN_MPI.claim(var, None)?, MPICH.claim(var, None)?) {
         (Some(open), Some(mpich)) if !same(&open, &mpich) => {
             return Err(contradiction(&open, &mpich));
         }
@@ -123,7 +150,19 @@ fn detect(var: Lookup) -> Result<Rank> {
     // Each launcher may have been started by the next one, whose variables it then inherits.
     let mut chosen = slurm(var)?;
     let mut may_be_bound = true;
-    for (inner, is_mpi) in [(mpi, true), (TORCHRUN.claim(var)?, false)] {
+    let torchrun =
+        TORCHRUN.claim(var, mpi.as_ref().or(chosen.as_ref()).map(|outer| outer.world))?;
+    if let Some(tasks) = chosen.take_if(|tasks| tasks.world > 1 && is_in_pty_shell(var)) {
+        // Slurm's PMI plugins give the shell their variables too.
+        mpi.take_if(|mpi| same(mpi, &tasks) && var(OPEN_MPI.rank).or(var(MPICH.local)).is_none());
+        if mpi.is_none() && torchrun.is_none() {
+            warn(format!(
+                "this is the shell of `srun --pty`, so the process runs alone, not as one of {} tasks",
+                tasks.world
+            ));
+        }
+    }
+    for (inner, is_mpi) in [(mpi, true), (torchrun, false)] {
         let Some(mut inner) = inner else { continue };
         may_be_bound = is_mpi;
         match chosen {
@@ -147,8 +186,16 @@ fn detect(var: Lookup) -> Result<Rank> {
     }
     let Some(claim) = chosen else { return Ok(Rank::default()) };
     let local = claim.local.unwrap_or(0);
+    let local_world = claim.local_world.unwrap_or(local.saturating_add(1));
+    let on_host = |rank: Rank| match local_world <= claim.world {
+        true => rank.on_host(local, local_world),
+        false => Err(Error::config(format!(
+            "{local_world} ranks on this host are more than the {} in all",
+            claim.world
+        ))),
+    };
     let mut rank = Rank::new(claim.rank, claim.world)
-        .and_then(|rank| rank.on_host(local, claim.local_world.unwrap_or(local.saturating_add(1))))
+        .and_then(on_host)
         .map_err(|error| error.context(format!("the launcher variables ({})", claim.text)))?;
     rank.may_be_bound = may_be_bound;
     Ok(rank)
@@ -157,7 +204,7 @@ fn detect(var: Lookup) -> Result<Rank> {
 impl Rank {
     /// The rank that the launcher gave this process; rank 0 of 1 if there is no launcher.
     ///
-    /// It reads the variables of torchrun, Open MPI, MPICH and Slurm's `srun`. Where one launcher
+    /// It reads the variables of torchrun, DeepSpeed, Open MPI, MPICH and Slurm's `srun`. Where one launcher
     /// started another, the inner one counts. Variables that are malformed, half set or
     /// contradictory are an error.
     pub fn from_env() -> Result<Self> {
@@ -215,6 +262,8 @@ mod tests {
         for (variables, expected) in [
             ("", [0, 1, 0, 1]),
             ("RANK=5 WORLD_SIZE=8 LOCAL_RANK=1 LOCAL_WORLD_SIZE=4", [5, 8, 1, 4]),
+            ("RANK=5 WORLD_SIZE=8 LOCAL_RANK=1 LOCAL_SIZE=4", [5, 8, 1, 4]),
+            (&format!("{SRUN} WORLD_SIZE=2"), [1, 2, 0, 1]),
             ("PMI_RANK=5 PMI_SIZE=8 MPI_LOCALRANKID=1 MPI_LOCALNRANKS=4", [5, 8, 1, 4]),
             (
                 "OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8 OMPI_COMM_WORLD_LOCAL_RANK=1 \
@@ -243,6 +292,24 @@ mod tests {
     }
 
     #[test]
+    fn the_shell_of_srun_pty_is_one_process_but_a_step_that_it_starts_is_not() {
+        let step = "SLURM_PTY_PORT=41000 SLURM_STEP_ID=0 SLURM_NTASKS=8";
+        let own_task = format!("SLURM_PROCID=0 SLURM_TASK_PID={}", std::process::id());
+        for (rest, expected) in [
+            ("SLURM_PROCID=0", [0, 1]),
+            ("SLURM_PROCID=0 PMI_RANK=0 PMI_SIZE=8", [0, 1]),
+            ("SLURM_PROCID=0 RANK=1 WORLD_SIZE=2", [1, 2]),
+            ("SLURM_PROCID=3", [3, 8]),
+            #[cfg(target_os = "linux")]
+            (&own_task, [0, 8]),
+        ] {
+            assert_eq!(read(&format!("{step} {rest}")).unwrap()[..2], expected, "{rest}");
+        }
+        let commands = ["/usr/bin/bash\0", "-zsh\0", "bash\0-il\0", "bash\0run.sh\0", "python\0"];
+        assert_eq!(commands.map(is_interactive_shell), [true, true, true, false, false]);
+    }
+
+    #[test]
     fn the_inner_of_nested_launchers_counts() {
         for (inner, expected) in [
             ("RANK=13 WORLD_SIZE=16 LOCAL_RANK=5 LOCAL_WORLD_SIZE=8", [13, 16, 5, 8]),
@@ -263,6 +330,8 @@ mod tests {
         for (variables, expected) in [
             ("RANK=1", "RANK is set, but WORLD_SIZE is not"),
             ("WORLD_SIZE=4", "WORLD_SIZE is set, but RANK is not"),
+            (&format!("{SRUN} WORLD_SIZE=16"), "WORLD_SIZE is set, but RANK is not"),
+            ("RANK=0 WORLD_SIZE=2 LOCAL_WORLD_SIZE=4", "more than the 2 in all"),
             ("RANK=-1 WORLD_SIZE=4", "RANK=-1 is not"),
             ("RANK=4 WORLD_SIZE=4", "rank 4 is out of range"),
             ("RANK=0 WORLD_SIZE=0", "at least 1"),

@@ -3,7 +3,8 @@
 use crate::error::{Error, Result};
 use std::ops::Range;
 
-/// One process's place among those that train together.
+/// One process's place among those that train together: which share of the data it gets, and where
+/// on its host it runs.
 ///
 /// Most programs call [`Rank::from_env`]. The default is a process that runs alone.
 ///
@@ -46,17 +47,29 @@ impl Rank {
         Ok(Self { index, world, ..Self::default() })
     }
 
-    /// Says that this is rank `local` of the `local_world` on its host, which share its cores.
-    /// Fails unless `local < local_world <= world`.
+    /// Says that this is process `local` of the `local_world` on its host, which share its cores.
+    /// Fails unless `local < local_world`.
     pub fn on_host(self, local: usize, local_world: usize) -> Result<Self> {
         check("local rank", local, local_world)?;
-        if local_world > self.world {
-            return Err(Error::config(format!(
-                "{local_world} ranks on this host are more than the {} in all",
-                self.world
-            )));
-        }
         Ok(Self { local, local_world, ..self })
+    }
+
+    /// The same place on the host, with share `index` of `world` of the data. Fails unless
+    /// `index < world`.
+    ///
+    /// Under tensor, pipeline or context parallelism, give it the process's rank in its
+    /// data-parallel group, and that group's size. Processes with one `index` get the same batches.
+    ///
+    /// ```
+    /// // Each four neighbouring GPUs hold one copy of the model.
+    /// let process = forebay::Rank::new(11, 16)?.on_host(3, 8)?;
+    /// let rank = process.data_parallel(process.index() / 4, process.world() / 4)?;
+    /// assert_eq!((rank.index(), rank.world(), rank.local()), (2, 4, 3));
+    /// # Ok::<(), forebay::Error>(())
+    /// ```
+    pub fn data_parallel(self, index: usize, world: usize) -> Result<Self> {
+        check("rank", index, world)?;
+        Ok(Self { index, world, ..self })
     }
 
     /// This rank's number, from 0.
