@@ -149,19 +149,29 @@ async fn drive<O: Send + 'static>(
             return Ok(());
         };
         let input = bytes.saturating_add(settings.sample_bytes.saturating_mul(rows as u64));
+        // A step that is only being read ahead has no output yet.
+        let output = || run.output_bytes.load(Relaxed);
         let fits = || {
-            let needed = input.saturating_add(run.output_bytes.load(Relaxed));
-            let total = run.held.load(Relaxed).saturating_add(needed);
-            // Without a budget of the user's, the depth is always allowed.
-            let guaranteed_steps = if settings.memory_budget.is_some() { 1 } else { run.depth() };
-            let has_room = total <= settings.budget() || in_flight() < guaranteed_steps;
+            let (held, held_input) = (run.held.load(Relaxed), run.held_input.load(Relaxed));
+            let filling = (in_flight() + 1).min(run.depth()) as u64;
+            let outputs = output().saturating_mul(filling).max(held.saturating_sub(held_input));
+            let inputs = held_input.saturating_add(input);
+            let has_room = match settings.memory_budget {
+                Some(budget) => inputs.saturating_add(outputs) <= budget || in_flight() == 0,
+                // By default the depth is always allowed, and so is half the budget for reading.
+                None => {
+                    let budget = settings.budget();
+                    inputs <= budget.saturating_sub(outputs).max(budget / 2)
+                        || in_flight() < run.depth()
+                }
+            };
             has_room && !(starts_alone && in_flight() > 0)
         };
         while !fits() {
             let _short = (in_flight() < run.depth()).then(|| run.meter().enter(Activity::Memory));
             run.changed.notified().await;
         }
-        permit.admit(input, run.output_bytes.load(Relaxed));
+        permit.admit(input, if in_flight() < run.depth() { output() } else { 0 });
         admitted += 1;
         // The budget cannot restrain samples of unknown size, so fewer of those are read ahead.
         let is_size_known = input > 0;

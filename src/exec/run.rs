@@ -69,6 +69,8 @@ pub(crate) struct Run {
     /// How many steps beyond the depth may be fetching.
     pub(super) lookahead: AtomicUsize,
     pub(super) held: AtomicU64,
+    /// The part of `held` that is samples, rather than batches.
+    pub(super) held_input: AtomicU64,
     /// The most array memory that a step has needed.
     pub(super) output_bytes: AtomicU64,
     /// The KiB that are free for [`Self::transient`].
@@ -116,6 +118,7 @@ impl Run {
             measured: AtomicBool::new(false),
             lookahead: AtomicUsize::new(0),
             held: AtomicU64::new(0),
+            held_input: AtomicU64::new(0),
             output_bytes: AtomicU64::new(0),
         })
     }
@@ -157,6 +160,7 @@ impl Run {
             run: self.clone(),
             number: self.issued.fetch_add(1, Relaxed),
             reserved: AtomicU64::new(0),
+            input: AtomicU64::new(0),
             expected_output: AtomicU64::new(0),
             output: AtomicU64::new(0),
             outstanding: Mutex::new(None),
@@ -178,6 +182,7 @@ pub(crate) struct StepPermit {
     pub run: Arc<Run>,
     pub(super) number: u64,
     reserved: AtomicU64,
+    input: AtomicU64,
     expected_output: AtomicU64,
     output: AtomicU64,
     pub(super) outstanding: Mutex<Option<Weak<dyn Outstanding>>>,
@@ -218,6 +223,8 @@ impl StepPermit {
     }
 
     pub(super) fn admit(&self, input_bytes: u64, output_bytes: u64) {
+        self.input.store(input_bytes, Relaxed);
+        self.run.held_input.fetch_add(input_bytes, Relaxed);
         self.expected_output.store(output_bytes, Relaxed);
         self.reserve(input_bytes.saturating_add(output_bytes));
     }
@@ -232,6 +239,7 @@ impl StepPermit {
     pub(super) fn release(&self) {
         let bytes = self.reserved.swap(0, Relaxed);
         self.run.held.fetch_sub(bytes, Relaxed);
+        self.run.held_input.fetch_sub(self.input.swap(0, Relaxed), Relaxed);
         self.run.meter().release(bytes);
         self.run.delivered.advance();
         self.run.changed.notify_one();
