@@ -29,7 +29,7 @@
 //! |---|---|
 //! | read images from a folder or a bucket | [`ImageFolder`], [`Location`] |
 //! | read tar shards, Parquet, Arrow or manifests | [`Records`], [`Record`], [`BlockShuffle`] |
-//! | read anything else | [`Dataset::from_vec`], [`Dataset::from_async_fn`], [`Source`] |
+//! | read anything else | [`Dataset::from_vec`], [`Dataset::from_async_fn`], [`Source`], [`Files`] |
 //! | transform samples | [`Dataset::par_map`], [`Dataset::par_map_async`] |
 //! | move images with their boxes, masks and keypoints | [`transform`] |
 //! | train detectors | [`detection`], [`Ragged`] |
@@ -56,7 +56,7 @@
 //! |---|---|
 //! | `s3` (default) | `s3://` URLs |
 //! | `compression` (default) | zstd, xz and bzip2; gzip is always read |
-//! | `gcs`, `azure`, `http` | the URLs of those stores |
+//! | `gcs`, `azure`, `http` | the URLs of those stores; `http` adds `hf://` too |
 //! | `arrow`, `parquet` | those formats |
 //! | `prior` | synthetic priors |
 //! | `tch` | zero-copy tensors and `prefetch_to`; needs libtorch |
@@ -130,7 +130,7 @@ pub use source::{
     ClassCount, Description, FieldType, FileGroup, ImageFolder, ImageRecords, Records, SavedIndex,
 };
 pub use stats::{Bottleneck, StageTimes, Stats, Summary};
-pub use store::{Location, SavedListing};
+pub use store::{Files, Location, SavedListing};
 pub use vision::{
     AspectBuckets, Cropping, ImageBatch, LabeledImages, MixedBatch, detection, generator, scenes,
 };

@@ -223,7 +223,7 @@ impl LinkedFiles {
 
 impl Source for LinkedFiles {
     type Sample = Value;
-    /// Empty for local files, which the workers read.
+    /// Empty if the workers are to read the files.
     type Fetched = Vec<Bytes>;
 
     fn len(&self) -> u64 {
@@ -232,7 +232,7 @@ impl Source for LinkedFiles {
 
     async fn fetch(&self, rows: &Rows) -> Result<Vec<Bytes>> {
         let root = &self.manifest.root;
-        if !self.is_read || matches!(root, Store::Local(_)) {
+        if !self.is_read || !root.is_read_ahead() {
             return Ok(vec![]);
         }
         let read = |(slot, index): (usize, u64)| async move {
@@ -241,7 +241,7 @@ impl Source for LinkedFiles {
             let (name, blame) = (listed.key(), |error| rows.blame(slot, "read", error));
             match listed.size {
                 UNKNOWN => root.read_named(&name, rows.run().meter()).await.map_err(blame),
-                size => root.read(listed, 0..size, rows.run().meter()).await.map_err(blame),
+                _ => root.read_whole(listed, rows.run().meter()).await.map_err(blame),
             }
         };
         try_join_all(rows.indices().enumerate().map(read)).await
@@ -250,10 +250,10 @@ impl Source for LinkedFiles {
     fn load(&self, fetched: &Vec<Bytes>, row: &mut Row) -> Result<Value> {
         let Some(file) = self.file_to_read(row.index()) else { return Ok(Value::Null) };
         Ok(Value::Bytes(match &self.manifest.root {
-            Store::Local(local) => {
+            Store::Local(local) if fetched.is_empty() => {
                 local.stat(&file.key()).and_then(|file| local.read(file, 0..file.size))?
             }
-            Store::Remote(_) => fetched[row.slot()].clone(),
+            _ => fetched[row.slot()].clone(),
         }))
     }
 

@@ -13,13 +13,15 @@ pub(crate) struct WholeFiles {
 }
 
 impl WholeFiles {
-    /// Gives nothing for local files, which the workers read.
+    /// Gives nothing if the workers are to read the files.
     pub async fn fetch(&self, rows: &Rows) -> Result<Vec<Bytes>> {
-        let Store::Remote(remote) = &self.store else { return Ok(vec![]) };
+        if !self.store.is_read_ahead() {
+            return Ok(vec![]);
+        }
         let read = |(slot, index): (usize, u64)| async move {
             let _mark = rows.mark(slot, Phase::Reading);
             let object = self.listing.get(index as usize);
-            let read = remote.read(object, 0..object.size, rows.run().meter());
+            let read = self.store.read_whole(object, rows.run().meter());
             read.await.map_err(|error| rows.blame(slot, "read", error))
         };
         try_join_all(rows.indices().enumerate().map(read)).await
@@ -27,9 +29,9 @@ impl WholeFiles {
 
     pub fn load(&self, fetched: &[Bytes], row: &Row) -> Result<Bytes> {
         let object = self.listing.get(row.index() as usize);
-        match &self.store {
-            Store::Local(local) => local.read(object, 0..object.size),
-            Store::Remote(_) => Ok(fetched[row.slot()].clone()),
+        match fetched.get(row.slot()) {
+            Some(bytes) => Ok(bytes.clone()),
+            None => self.store.read_blocking(object, 0..object.size),
         }
     }
 

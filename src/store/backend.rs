@@ -1,16 +1,20 @@
 //! One interface over local folders and object stores.
 
+use super::descriptors;
 use super::files;
 use super::listing::{Listing, Object};
 use super::local::Local;
 use super::pattern::Scope;
 use super::remote::Remote;
-use crate::error::{Error, Result};
+use super::url::ENCODED_SLASH;
+use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
 use crate::stats::Meter;
 use bytes::Bytes;
+use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
+use tokio::sync::Semaphore;
 
 /// An opened [`Location`](super::Location). Its async methods need the I/O runtime.
 #[derive(Clone)]
@@ -29,7 +33,7 @@ impl Store {
         match name {
             "" => root,
             _ if name.starts_with('/') => name.into(),
-            _ => format!("{}/{name}", root.trim_end_matches('/')),
+            _ => format!("{}/{}", root.trim_end_matches('/'), name.replace(ENCODED_SLASH, "%2F")),
         }
     }
 
@@ -58,6 +62,15 @@ impl Store {
         listed.map_err(|error| error.context(format!("cannot list {}", self.locate(""))))
     }
 
+    /// Whether a source should read in `fetch`. Otherwise its workers read for themselves, which
+    /// costs less but leaves only one read in flight for each.
+    pub fn is_read_ahead(&self) -> bool {
+        match self {
+            Self::Local(local) => local.is_slow(),
+            Self::Remote(_) => true,
+        }
+    }
+
     /// Reads a part of an object, which must be as it was listed.
     pub async fn read(
         &self,
@@ -65,25 +78,38 @@ impl Store {
         range: Range<u64>,
         meter: &Meter,
     ) -> Result<Bytes> {
-        if range.start > range.end || range.end > object.size {
-            let (Range { start, end }, size) = (range, object.size);
-            return Err(Error::corrupt(format!(
-                "it refers to bytes {start} to {end}, but has {size}"
-            )));
-        }
+        check_range(object, &range)?;
         match self.clone() {
             Self::Remote(remote) => remote.read(object, range, meter).await,
             Self::Local(local) => {
                 let (name, Object { size, version, .. }) = (object.name.to_vec(), object);
-                runtime::blocking(move || local.read(Object { name: &name, size, version }, range))
-                    .await
+                on_disk(move || local.read(Object { name: &name, size, version }, range)).await
             }
         }
     }
 
+    /// Reads a whole object, and undoes any gzip that the store treats as its transfer encoding.
+    pub async fn read_whole(&self, object: Object<'_>, meter: &Meter) -> Result<Bytes> {
+        self.decoded(object.name, self.read(object, 0..object.size, meter).await?).await
+    }
+
+    async fn decoded(&self, name: &[u8], stored: Bytes) -> Result<Bytes> {
+        let is_encoded = matches!(self, Self::Remote(remote) if remote.may_transcode())
+            && stored.starts_with(b"\x1f\x8b\x08")
+            && !name.ends_with(b"gz");
+        if is_encoded { runtime::blocking(move || gunzip(stored)).await } else { Ok(stored) }
+    }
+
     /// The blocking form of `read`. It must not be called on an I/O thread.
     pub fn read_blocking(&self, object: Object, range: Range<u64>) -> Result<Bytes> {
-        runtime::handle()?.block_on(self.read(object, range, &Meter::default()))
+        match self {
+            Self::Local(local) => {
+                check_range(object, &range).and_then(|()| local.read(object, range))
+            }
+            Self::Remote(_) => {
+                runtime::handle()?.block_on(self.read(object, range, &Meter::default()))
+            }
+        }
     }
 
     /// The absolute paths, or the URL, that name the root.
@@ -107,8 +133,7 @@ impl Store {
             Self::Remote(remote) => remote.stat(name).await?,
             Self::Local(local) => {
                 let name = name.to_owned();
-                runtime::blocking(move || local.stat(&name).map(|file| (file.size, file.version)))
-                    .await?
+                on_disk(move || local.stat(&name).map(|file| (file.size, file.version))).await?
             }
         };
         Ok(Object { name: name.as_bytes(), size, version })
@@ -117,32 +142,70 @@ impl Store {
     /// Reads a whole object that is not in any listing, through the disk cache if there is one.
     pub async fn read_named(&self, name: &str, meter: &Meter) -> Result<Bytes> {
         match self {
-            Self::Remote(remote) if !remote.has_cache() => remote.read_unlisted(name, meter).await,
-            _ => {
-                let object = self.stat(name).await?;
-                self.read(object, 0..object.size, meter).await
+            Self::Remote(remote) if !remote.has_cache() => {
+                self.decoded(name.as_bytes(), remote.read_unlisted(name, meter).await?).await
             }
+            _ => self.read_whole(self.stat(name).await?, meter).await,
         }
     }
 
     /// Reads one of forebay's own files, such as a published listing. It bypasses the disk cache.
-    pub async fn read_unlisted(&self, name: &'static str) -> Result<Bytes> {
-        match self.clone() {
+    pub async fn read_unlisted(&self, name: &str) -> Result<Bytes> {
+        match self {
             Self::Local(local) => {
-                runtime::blocking(move || Ok(std::fs::read(local.root().join(name))?.into())).await
+                let path = local.root().join(name);
+                runtime::blocking(move || Ok(std::fs::read(path)?.into())).await
             }
             Self::Remote(remote) => remote.read_unlisted(name, &Meter::default()).await,
         }
     }
 
-    pub async fn write(&self, name: &'static str, bytes: Bytes) -> Result<()> {
-        let written = match self.clone() {
+    /// Replaces an object atomically.
+    pub async fn write(&self, name: &str, bytes: Bytes) -> Result<()> {
+        let written = match self {
             Self::Local(local) => {
-                runtime::blocking(move || Ok(files::replace(&local.root().join(name), &bytes)?))
-                    .await
+                let path = local.root().join(name);
+                runtime::blocking(move || Ok(files::replace(&path, &bytes)?)).await
             }
             Self::Remote(remote) => remote.write(name, bytes).await,
         };
         written.map_err(|error| error.context(format!("cannot write {}", self.locate(name))))
+    }
+}
+
+fn check_range(object: Object, &Range { start, end }: &Range<u64>) -> Result<()> {
+    match start <= end && end <= object.size {
+        true => Ok(()),
+        false => Err(Error::corrupt(format!(
+            "it refers to bytes {start} to {end}, but has {}",
+            object.size
+        ))),
+    }
+}
+
+/// Runs a call that takes a descriptor and a thread.
+async fn on_disk<T: Send + 'static>(
+    call: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    static THREADS: Semaphore = Semaphore::const_new(256);
+    let _permits = (THREADS.acquire().await, descriptors::acquire().await);
+    runtime::blocking(call).await
+}
+
+/// Damaged gzip is left as it is, for the sample's decoder to refuse.
+fn gunzip(stored: Bytes) -> Result<Bytes> {
+    const MAX_BYTES: u64 = 1 << 30;
+    let mut content = Vec::new();
+    match flate2::read::MultiGzDecoder::new(&stored[..])
+        .take(MAX_BYTES + 1)
+        .read_to_end(&mut content)
+    {
+        Ok(len) if len as u64 > MAX_BYTES => Err(Error::new(
+            ErrorKind::Limit,
+            "its gzip encoding inflates to more than the limit of 1 GiB",
+        )),
+        Ok(_) => Ok(content.into()),
+        Err(error) if error.kind() == std::io::ErrorKind::OutOfMemory => Err(error.into()),
+        Err(_) => Ok(stored),
     }
 }

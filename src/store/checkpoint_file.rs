@@ -1,38 +1,45 @@
 //! Checkpoints as files.
 
-use super::files;
-use crate::error::{Error, ErrorKind, Result};
+use super::location::Location;
+use crate::error::{ErrorKind, Result};
 use crate::plan::Checkpoint;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 impl Checkpoint {
-    /// Writes the checkpoint to `path`, atomically: a kill leaves the old file or the new one.
-    /// Several ranks may save to one path. It blocks until the data is on disk.
+    /// Writes the checkpoint to a path or a URL, atomically: a kill leaves the old file or the new
+    /// one. Several ranks may save to one place. It blocks until the data is stored.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
-        files::replace(path, format!("{self}\n").as_bytes())
-            .map_err(|error| Error::from(error).context(format!("cannot save {}", path.display())))
+        self.save_to(path.as_ref())
     }
 
-    /// Reads a checkpoint. Fails if the file is missing, damaged or of a newer format.
+    /// As [`save`](Self::save), for a [`Location`] with settings of its own.
+    pub fn save_to(&self, location: impl Into<Location>) -> Result<()> {
+        location.into().write_small(format!("{self}\n").into())
+    }
+
+    /// Reads a checkpoint from a path or a URL. It blocks. Fails if the file is missing, damaged or
+    /// of a newer format.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let mut bytes = Vec::new();
-        (File::open(path)
-            .and_then(|file| file.take(Self::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)))
-        .map_err(Error::from)
-        .and_then(|_| String::from_utf8_lossy(&bytes).parse())
-        .map_err(|error| error.context(format!("cannot load {}", path.display())))
+        Self::read(&path.as_ref().into())
     }
 
     /// As [`load`](Self::load), but a missing file gives `None`: the first run of a job has no
     /// checkpoint yet.
     pub fn load_if_exists(path: impl AsRef<Path>) -> Result<Option<Self>> {
-        match Self::load(path) {
+        Self::load_from(path.as_ref())
+    }
+
+    /// As [`load_if_exists`](Self::load_if_exists), for a [`Location`] with settings of its own.
+    pub fn load_from(location: impl Into<Location>) -> Result<Option<Self>> {
+        match Self::read(&location.into()) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             loaded => loaded.map(Some),
         }
+    }
+
+    fn read(location: &Location) -> Result<Self> {
+        (location.or_misplaced(|place| place.read_small(Self::MAX_BYTES as u64 + 1)))
+            .and_then(|bytes| String::from_utf8_lossy(&bytes).parse())
+            .map_err(|error| error.context(format!("cannot load {location}")))
     }
 }

@@ -27,7 +27,7 @@ impl Location {
             }
             Address::Url { scheme, rest } => self.cloud(scheme, rest).await?,
             Address::Store(store, prefix) => {
-                let client = Client { store: store.clone(), paginated: None, for_region: None };
+                let client = Client::new(store.clone());
                 Remote::new(client, parse_prefix(prefix)?, self.to_string(), None, self.retry)
             }
         };
@@ -42,10 +42,10 @@ impl Location {
             "s3" | "s3a" => "s3",
             "gs" | "gcs" => "gcs",
             "az" | "azure" | "abfs" | "abfss" => "azure",
-            "http" | "https" => "http",
+            "http" | "https" | "hf" => "http",
             _ => {
                 return Err(Error::config(format!("`{scheme}` is not a known scheme"))
-                    .help("use a path, or a file, s3, gs, az, abfss, http or https URL"));
+                    .help("use a path, or a file, s3, gs, az, abfss, hf, http or https URL"));
             }
         };
         if without_secrets(scheme, rest) != rest {

@@ -61,6 +61,39 @@ pub(super) struct ListingHeader {
     pub listed_at: u64,
     /// A local tree's folders, with their versions.
     pub folders: Vec<(String, u64)>,
+    #[serde(default, skip_serializing_if = "Strays::is_empty")]
+    pub strays: Strays,
+}
+
+/// The objects of a bucket for which no request can be made.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Strays {
+    count: u64,
+    /// The first of their names.
+    first: String,
+}
+
+impl Strays {
+    pub fn add(&mut self, name: &str) {
+        if self.is_empty() || name < self.first.as_str() {
+            self.first = name.into();
+        }
+        self.count += 1;
+    }
+
+    fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    pub fn warn(&self, root: &str) {
+        let more = if self.count > 1 { format!(" and {} more", self.count - 1) } else { "".into() };
+        if !self.is_empty() {
+            crate::warning::warn(format!(
+                "{root}: leaving out {:?}{more} (a key with `//`, `/./` or a control character cannot be read); rename it",
+                self.first
+            ));
+        }
+    }
 }
 
 /// The files of a store, at 28 bytes each beyond their names.
@@ -94,7 +127,7 @@ impl Listing {
     pub(super) fn begin(origin: Option<&str>) -> Self {
         let listed_at = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
         let header =
-            ListingHeader { origin: origin.map(str::to_owned), listed_at, folders: vec![] };
+            ListingHeader { origin: origin.map(str::to_owned), listed_at, ..Default::default() };
         Self { header, ..Self::default() }
     }
 

@@ -10,7 +10,8 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, Instant, SystemTime};
 use walkdir::{DirEntry, WalkDir};
 
 pub(crate) struct Local {
@@ -19,6 +20,8 @@ pub(crate) struct Local {
     /// Unaffected by a later change of the working directory.
     absolute: PathBuf,
     origin: String,
+    /// Rises by four with each slow read, and falls by one with each fast one.
+    slowness: AtomicU32,
 }
 
 fn version(metadata: &Metadata) -> u64 {
@@ -33,7 +36,7 @@ impl Local {
         if !absolute.is_dir() {
             return Err(Error::config("it is a file, not a folder"));
         }
-        Ok(Self { root, origin: absolute.display().to_string(), absolute })
+        Ok(Self { root, origin: absolute.display().to_string(), absolute, slowness: 0.into() })
     }
 
     pub(super) fn root(&self) -> &Path {
@@ -148,8 +151,23 @@ impl Local {
         }
     }
 
+    /// Whether more than one in five of the recent reads has had to wait, as on NFS or a cold disk.
+    pub(super) fn is_slow(&self) -> bool {
+        self.slowness.load(Relaxed) >= 32
+    }
+
     /// Reads a part of a file, on the calling thread.
     pub fn read(&self, object: Object, range: Range<u64>) -> Result<Bytes> {
+        let began = Instant::now();
+        let bytes = self.read_untimed(object, range)?;
+        // The page cache needs less than a tenth of this.
+        let is_slow = began.elapsed() > Duration::from_nanos(500_000 + 2 * bytes.len() as u64);
+        let update = |old: u32| if is_slow { Some(old.min(252) + 4) } else { old.checked_sub(1) };
+        let _ = self.slowness.fetch_update(Relaxed, Relaxed, update);
+        Ok(bytes)
+    }
+
+    fn read_untimed(&self, object: Object, range: Range<u64>) -> Result<Bytes> {
         let (mut file, len, mut bytes) =
             (self.open_file(object)?, range.end - range.start, Vec::new());
         bytes.try_reserve_exact(len as usize).map_err(io::Error::from)?;

@@ -19,6 +19,7 @@ use std::time::Duration;
 /// | `gs://bucket/train` | `gcs` |
 /// | `az://container/train`, `abfss://container@account.dfs.core.windows.net/train` | `azure` |
 /// | `https://host/train` | `http` |
+/// | `hf://datasets/OWNER/NAME@REVISION/train` | `http` |
 ///
 /// It names a folder, one file, or a pattern such as `train-{0000..1023}.tar` or `**/*.parquet`.
 ///
@@ -132,7 +133,7 @@ impl Location {
     }
 
     /// Caps the requests in flight, whose number is otherwise found automatically. The default is
-    /// 512, or a quarter of the open-file limit if that is less.
+    /// 512, and all such locations together take at most a quarter of the open-file limit.
     pub fn max_requests(mut self, requests: usize) -> Self {
         self.retry.max_requests = Some(requests);
         self

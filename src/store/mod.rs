@@ -5,8 +5,10 @@ mod checkpoint_file;
 #[cfg(feature = "_cloud")]
 mod cloud;
 mod connect;
+mod descriptors;
 mod envelope;
 mod files;
+mod listed;
 mod listing;
 mod local;
 mod location;
@@ -16,12 +18,14 @@ mod reader;
 mod remote;
 mod saved;
 mod select;
+mod small_file;
 mod split;
 mod url;
 
 pub(crate) use backend::Store;
 pub(crate) use envelope::Envelope;
 pub(crate) use files::{cache_folder, replace as replace_file};
+pub use listed::Files;
 pub(crate) use listing::{Listing, Object, is_hidden};
 pub use location::Location;
 pub(crate) use paths::resolve_path;

@@ -56,6 +56,12 @@ impl Location {
 
     /// Gets the list of files, or at least of those in `scope`, in the cheapest way allowed.
     pub(super) async fn list(&self, store: &Store, scope: Scope) -> Result<Listing> {
+        let listing = self.saved_or_fresh(store, scope).await?;
+        listing.header.strays.warn(&store.locate(""));
+        Ok(listing)
+    }
+
+    async fn saved_or_fresh(&self, store: &Store, scope: Scope) -> Result<Listing> {
         let saved = match &self.listing {
             ListingSource::Fresh => None,
             ListingSource::File(path) => Some(read_file(path.clone()).await?),

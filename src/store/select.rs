@@ -58,6 +58,15 @@ impl Location {
         }
     }
 
+    /// As `select`, but a name that was taken for an empty prefix is then tried as an object.
+    pub(crate) async fn select_any(&self, is_file: fn(&str) -> bool) -> Result<Selection> {
+        let selection = self.select(is_file).await?;
+        match selection.listing.len() {
+            0 => Ok(self.select(|_| true).await.unwrap_or(selection)),
+            _ => Ok(selection),
+        }
+    }
+
     /// The full name and the bytes of the one file that this names. Needs the I/O runtime.
     pub(crate) async fn read_file(&self, most_bytes: u64) -> Result<(String, bytes::Bytes)> {
         let Selection { store, listing, is_folder, .. } = self.select(|_| true).await?;
@@ -73,7 +82,7 @@ impl Location {
                 most_bytes >> 20
             )));
         }
-        match store.read(object, 0..object.size, &meter).await {
+        match store.read_whole(object, &meter).await {
             Ok(bytes) => Ok((name, bytes)),
             Err(error) => Err(error.context(format!("cannot read {name}"))),
         }

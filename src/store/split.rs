@@ -2,7 +2,7 @@
 
 use super::location::{Address, Location};
 use super::pattern::first_special;
-use super::url::{file_path, without_secrets};
+use super::url::{HubPath, decode_web_path, file_path, without_secrets};
 use std::path::{Path, is_separator};
 
 impl Location {
@@ -14,19 +14,43 @@ impl Location {
             Address::Url { scheme, rest } if scheme == "file" => {
                 split_local(&file_path(rest).ok()?)?
             }
+            _ => return self.split_remote(|path| split_text(path, is_file(path))),
+        };
+        Some((Self { address, ..self.clone() }, name, is_pattern))
+    }
+
+    /// The parent folder and the name of a remote file, whatever characters that has.
+    pub(super) fn split_file(&self) -> Option<(Self, String)> {
+        let at_last_slash = |path: &str| {
+            let (root, name) = path.rsplit_once('/').unwrap_or(("", path));
+            Some((root.into(), name.into(), false))
+        };
+        self.split_remote(at_last_slash).map(|(folder, name, _)| (folder, name))
+    }
+
+    /// `split` is given what follows the bucket, the host or the repository.
+    fn split_remote(
+        &self,
+        split: impl FnOnce(&str) -> Option<(String, String, bool)>,
+    ) -> Option<(Self, String, bool)> {
+        let (address, name, is_pattern) = match &self.address {
+            Address::Path(_) => return None,
             // Connecting refuses such a URL, and its secret must not be taken for a file's name.
             Address::Url { scheme, rest } if without_secrets(scheme, rest) != *rest => return None,
             Address::Url { scheme, rest } => {
-                let (host, path) = rest.split_once('/')?;
-                let (root, mut name, is_pattern) = split_text(path, is_file(path))?;
-                if scheme.starts_with("http") {
-                    name = percent_encoding::percent_decode_str(&name).decode_utf8_lossy().into();
+                let mut path = rest.split_once('/')?.1;
+                if scheme == "hf" {
+                    path = Some(HubPath::parse(path)?.path).filter(|path| !path.is_empty())?;
                 }
-                let rest = format!("{host}/{root}");
+                let (root, mut name, is_pattern) = split(path)?;
+                if scheme.starts_with("http") {
+                    name = decode_web_path(&name);
+                }
+                let rest = format!("{}{root}", &rest[..rest.len() - path.len()]);
                 (Address::Url { scheme: scheme.clone(), rest }, name, is_pattern)
             }
             Address::Store(store, prefix) => {
-                let (root, name, is_pattern) = split_text(prefix, is_file(prefix))?;
+                let (root, name, is_pattern) = split(prefix)?;
                 (Address::Store(store.clone(), root), name, is_pattern)
             }
         };

@@ -2,7 +2,9 @@
 
 use crate::support::command::Shell;
 use crate::support::http::{Reply, Server};
+use crate::support::keys::{self, Objects};
 use crate::support::pictures::{folder_of, jpeg};
+use crate::support::shards::{gzip, samples, webdataset};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 const DATE: &str = "Tue, 01 Dec 2026 00:00:00 GMT";
@@ -107,4 +109,41 @@ fn a_plain_web_server_needs_a_published_listing() {
     Shell::new().run("scan", server.url()).fails(1, &["cannot list", "forebay index --publish"]);
     Shell::new().run("index --publish", folder.path()).succeeds();
     assert_same_as_a_folder(Shell::new(), "", &server.url());
+}
+
+#[test]
+fn an_encoded_slash_in_a_web_url_stays_encoded() {
+    let shard = webdataset(&samples(4, 0));
+    let expected = Shell::new().trace(TRACE, folder_of(&[("a.tar".into(), shard.clone())]).path());
+    let server = Server::start(move |request| match request.target() {
+        "/refs%2Fconvert/a.tar" | "/o/train%2Fa.tar" => keys::ranged(request, "", &shard),
+        _ => Reply::with(404, "", ""),
+    });
+    for path in ["refs%2Fconvert/a.tar", "o/train%2Fa.tar"] {
+        assert_eq!(Shell::new().trace(TRACE, format!("{}/{path}", server.url())), expected);
+    }
+}
+
+#[test]
+fn gzip_encoded_objects_of_gcs_open_anonymously_beside_a_federated_identity() {
+    let stored = |(name, bytes): (String, Vec<u8>)| (format!("train/{name}"), gzip(&bytes));
+    let objects: Objects = files().into_iter().map(stored).collect();
+    let server = Server::start(move |request| {
+        match request.target().contains("list-type")
+            || request.header("accept-encoding") == Some("gzip")
+        {
+            true => keys::answer(&objects, request),
+            // Decompressive transcoding states no length.
+            false => {
+                Reply::Close(b"HTTP/1.1 200 OK\r\nconnection: close\r\n\r\ndecompressed".into())
+            }
+        }
+    });
+    let shell = Shell::new().set("GOOGLE_APPLICATION_CREDENTIALS", "identity.json");
+    crate::support::write(shell.home.path(), "identity.json", r#"{"type":"external_account"}"#);
+    let endpoint = format!("--endpoint {}", server.url());
+    shell
+        .run(&format!("scan {endpoint}"), "gs://photos/train")
+        .fails(2, &["external_account", "--anonymous"]);
+    assert_same_as_a_folder(shell, &format!("{endpoint} --anonymous"), "gs://photos/train");
 }

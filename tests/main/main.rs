@@ -50,6 +50,8 @@ mod s3_faults;
 #[cfg(feature = "tch")]
 mod tensors;
 
+#[cfg(all(feature = "cli", feature = "_s3-server"))]
+mod bucket_keys;
 #[cfg(all(
     feature = "cli",
     feature = "_s3-server",
@@ -58,10 +60,14 @@ mod tensors;
     feature = "http"
 ))]
 mod clouds;
+#[cfg(all(feature = "cli", feature = "_s3-server", target_os = "linux"))]
+mod cluster;
 #[cfg(all(feature = "cli", feature = "_s3-server"))]
 mod command;
 #[cfg(all(feature = "cli", feature = "_s3-server"))]
 mod credentials;
+#[cfg(all(feature = "cli", feature = "_s3-server"))]
+mod hub;
 #[cfg(all(feature = "cli", feature = "_s3-server", unix))]
 mod launchers;
 #[cfg(all(feature = "cli", feature = "_s3-server", target_os = "linux"))]

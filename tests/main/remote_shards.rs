@@ -135,17 +135,15 @@ fn a_small_cache_stays_within_its_bound_and_gives_way_to_new_data() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_costs_only_the_caching() {
-    let ((samples, files), cache) = (tars(), tempfile::tempdir().unwrap());
-    let bucket = Bucket::with(&files);
-    std::fs::create_dir(cache.path().join("data-v1")).unwrap();
-    std::os::unix::fs::symlink("/dev/full", cache.path().join("data-v1/draft")).unwrap();
-    epoch(open(bucket.location().cache_in(cache.path(), 1 << 30)), &samples);
-    assert!(entries(cache.path()).is_empty());
-    epoch(open(bucket.location().cache_in(cache.path(), 1 << 30)), &samples);
-    assert_eq!(
-        epoch(open(bucket.location().cache_in(cache.path(), 1 << 30)), &samples).requests,
-        0
-    );
+    crate::resources::alone(|| {
+        let ((samples, files), cache) = (tars(), tempfile::tempdir().unwrap());
+        let bucket = Bucket::with(&files);
+        let run = || epoch(open(bucket.location().cache_in(cache.path(), 1 << 30)), &samples);
+        crate::resources::with_files_limited_to(100, run);
+        assert!(entries(cache.path()).is_empty());
+        run();
+        assert_eq!(run().requests, 0);
+    });
 }
 
 #[cfg(feature = "cli")]

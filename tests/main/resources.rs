@@ -43,6 +43,20 @@ pub fn alone(test: impl FnOnce()) {
     assert!(output.status.success() && report.contains("1 passed"), "{report}");
 }
 
+/// Runs `work` as on a disk that is full once a file has so many `bytes`. It affects the whole process.
+pub fn with_files_limited_to<T>(bytes: u64, work: impl FnOnce() -> T) -> T {
+    // SAFETY: the calls only read the struct, and install no handler.
+    let limit = |rlim_cur| unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        let limit = libc::rlimit { rlim_cur, rlim_max: libc::RLIM_INFINITY };
+        assert_eq!(libc::setrlimit(libc::RLIMIT_FSIZE, &limit), 0);
+    };
+    limit(bytes);
+    let output = work();
+    limit(libc::RLIM_INFINITY);
+    output
+}
+
 /// The heap's size, once it has stopped changing.
 pub fn settled_heap() -> usize {
     let mut last = 0;

@@ -100,7 +100,7 @@ fn with_switch<T>(target: T, is_on: bool, set: impl FnOnce(T) -> T) -> T {
 }
 
 impl SourceArgs {
-    fn reach(&self, place: &Path) -> Location {
+    pub fn reach(&self, place: &Path) -> Location {
         let location = with(Location::from(place), self.endpoint.as_ref(), Location::endpoint);
         let location = with(location, self.retry_for, Location::retry_for);
         let location = with(location, self.idle_timeout, Location::idle_timeout);

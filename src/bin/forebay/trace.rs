@@ -70,16 +70,13 @@ impl Trace {
             Some((rank, world)) => Rank::new(rank, world)?,
             None => Rank::from_env()?,
         };
-        if let Some(path) =
-            self.checkpoint.as_ref().filter(|path| self.from_step.is_some() && path.exists())
-        {
+        let place = self.checkpoint.as_ref().map(|path| self.images.place.reach(path));
+        let checkpoint = place.clone().map(Checkpoint::load_from).transpose()?.flatten();
+        if let (Some(place), Some(_), Some(_)) = (&place, &checkpoint, self.from_step) {
             return Err(Failure::Usage(format!(
-                "--from-step contradicts the checkpoint in {}",
-                path.display()
+                "--from-step contradicts the checkpoint in {place}"
             )));
         }
-        let checkpoint =
-            self.checkpoint.as_ref().map(Checkpoint::load_if_exists).transpose()?.flatten();
         let policy = match self.on_corrupt {
             Policy::Fail => OnCorrupt::Fail,
             Policy::Replace => OnCorrupt::ReplaceUpTo(100),
@@ -93,9 +90,9 @@ impl Trace {
 
         let has_labels = !batches.is_unlabeled();
         for batch in batches.blocking().take(self.steps.unwrap_or(usize::MAX)) {
-            let batch = batch.map_err(|error| match (&self.checkpoint, error.kind()) {
-                (Some(path), forebay::ErrorKind::Checkpoint) => {
-                    Failure::Data(format!("{}: {error}", path.display()))
+            let batch = batch.map_err(|error| match (&place, error.kind()) {
+                (Some(place), forebay::ErrorKind::Checkpoint) => {
+                    Failure::Data(format!("{place}: {error}"))
                 }
                 _ => error.into(),
             })?;
@@ -118,8 +115,8 @@ impl Trace {
                     .then(|| rows.iter().map(|&row| batch.labels.row(row)[0]).collect()),
             };
             output::line(serde_json::to_string(&line).expect("a line is plain data"))?;
-            if let Some(path) = &self.checkpoint {
-                batch.checkpoint().save(path)?;
+            if let Some(place) = &place {
+                batch.checkpoint().save_to(place.clone())?;
             }
         }
         Ok(())

@@ -153,8 +153,7 @@ impl Tars {
     /// `None` if a worker should read the sample itself.
     async fn fetch_one(&self, rows: &Rows, slot: usize, index: u64) -> Result<Option<Bytes>> {
         let (_mark, (shard, part, _)) = (rows.mark(slot, Phase::Reading), self.part(index));
-        let is_direct =
-            matches!(self.shards.store, Store::Local(_)) && self.compression(shard).is_none();
+        let is_direct = !self.shards.store.is_read_ahead() && self.compression(shard).is_none();
         let Some(block) = rows.block(slot, |indices| self.read(indices, rows)).await? else {
             return Ok(if is_direct {
                 None

@@ -106,17 +106,10 @@ impl Layout {
         let is_picture = |name: &str| is_image(name.as_bytes()) || is_other_image(name.as_bytes());
         let is_known =
             |name: &str| is_image(name.as_bytes()) || format_by_name(name.as_bytes()).is_some();
-        let mut selection = match settings.purpose {
+        let selection = match settings.purpose {
             Purpose::ImageFolder => location.select(is_picture).await,
-            _ => location.select(is_known).await,
+            _ => location.select_any(is_known).await,
         }?;
-        // In a bucket, a name with no known extension was taken for a prefix.
-        if selection.listing.len() == 0
-            && settings.purpose != Purpose::ImageFolder
-            && let Ok(file) = location.select(|_| true).await
-        {
-            selection = file;
-        }
         let settings = settings.clone();
         runtime::blocking(move || Self::decide(selection, &settings)).await
     }

@@ -18,7 +18,8 @@ pub(super) fn paged(
     store: impl object_store::ObjectStore + object_store::list::PaginatedListStore,
 ) -> crate::store::remote::Client {
     let store = std::sync::Arc::new(store);
-    crate::store::remote::Client { store: store.clone(), paginated: Some(store), for_region: None }
+    let client = crate::store::remote::Client::new(store.clone());
+    crate::store::remote::Client { paginated: Some(store), lists_in_parallel: true, ..client }
 }
 
 /// Checks an endpoint now, because the client would panic on a malformed one.

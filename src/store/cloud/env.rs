@@ -7,6 +7,7 @@ pub(super) fn var(name: &str) -> Option<String> {
 
 #[cfg(feature = "s3")]
 pub(super) fn is_on(name: &str) -> bool {
-    var(name)
-        .is_some_and(|value| ["true", "1", "yes", "on"].contains(&value.to_lowercase().as_str()))
+    var(name).is_some_and(|value| {
+        ["true", "1", "yes", "y", "on"].contains(&value.to_lowercase().as_str())
+    })
 }

@@ -2,6 +2,9 @@
 
 mod builder;
 mod env;
+#[cfg(feature = "http")]
+mod hub;
+mod pool;
 #[cfg(feature = "s3")]
 mod s3;
 mod transport;
@@ -10,9 +13,8 @@ use super::location::Location;
 use super::remote::Remote;
 use super::url::parse_prefix;
 use crate::error::{Error, Result};
-use crate::exec::runtime;
 use builder::*;
-use transport::Transport;
+use transport::{Dialect, Transport};
 
 /// Builds the client for a URL, or returns `None` if the Cargo feature `feature` is off.
 pub(super) async fn connect(
@@ -27,7 +29,16 @@ pub(super) async fn connect(
         return Err(Error::config(format!("`{host}` is not the name of a bucket")));
     }
     let endpoint = location.access.endpoint.as_deref().map(checked_endpoint).transpose()?;
-    let transport = runtime::blocking(Transport::new).await?;
+    #[cfg(feature = "http")]
+    if scheme == "hf" {
+        return hub::connect(location, host, path, endpoint).await.map(Some);
+    }
+    let dialect = match feature {
+        "gcs" => Dialect::Gcs,
+        "http" => Dialect::Web,
+        _ => Dialect::Bucket,
+    };
+    let transport = Transport::new(dialect).await?;
     let (client, endpoint, prefix) = match feature {
         #[cfg(feature = "s3")]
         "s3" => {
@@ -42,10 +53,20 @@ pub(super) async fn connect(
                 builder = builder.with_base_url(endpoint);
             }
             if location.access.anonymous {
-                builder = builder.with_skip_signature(true);
+                // Without a credential of its own, the builder would parse the machine's.
+                let none = object_store::gcp::GcpCredential { bearer: String::new() };
+                let none = object_store::StaticCredentialProvider::new(none);
+                builder =
+                    builder.with_skip_signature(true).with_credentials(std::sync::Arc::new(none));
             }
             let store = builder.with_retry(no_retries()).with_http_connector(transport).build();
-            (paged(store.map_err(misconfigured)?), endpoint, parse_prefix(path)?)
+            let store = store.map_err(|error| {
+                misconfigured(error).help(
+                    "only service accounts, users and the metadata server are supported; \
+                     for a public bucket use `Location::anonymous`",
+                )
+            });
+            (paged(store?), endpoint, parse_prefix(path)?)
         }
         #[cfg(feature = "azure")]
         "azure" => {
@@ -71,12 +92,8 @@ pub(super) async fn connect(
             let store = std::sync::Arc::new(
                 builder.with_http_connector(transport).build().map_err(misconfigured)?,
             );
-            let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-            (
-                super::remote::Client { store, paginated: None, for_region: None },
-                endpoint,
-                parse_prefix(&path)?,
-            )
+            let prefix = parse_prefix(&super::url::decode_web_path(path))?;
+            (super::remote::Client::new(store), endpoint, prefix)
         }
         _ => return Ok(None),
     };

@@ -1,63 +1,79 @@
 //! The HTTP client under every cloud.
 
-use super::env::var;
-use crate::error::{Error, Result};
-use crate::store::remote::ErrorResponse;
+use super::pool::Pool;
+use crate::error::Result;
+use crate::store::remote::{ErrorResponse, keys};
+use crate::store::url::ENCODED_SLASH;
 use async_trait::async_trait;
+use http::header::{ACCEPT_ENCODING, HeaderValue};
 use object_store::ClientOptions;
 use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
 };
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
-use rustls_platform_verifier::Verifier;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use std::sync::Arc;
+use std::time::Duration;
 
-/// Unlike object_store's own client, it sets no total timeout, needs no process-wide TLS provider,
-/// and reports a status that is not 2xx as a typed [`ErrorResponse`].
+/// The kind of server, where that changes how it is spoken to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Dialect {
+    Bucket,
+    Gcs,
+    Web,
+    /// Its redirects are left to the caller.
+    Hub,
+}
+
+/// Unlike object_store's own client, it sets no total timeout, and reports a status that is not
+/// 2xx as a typed [`ErrorResponse`].
 #[derive(Clone, Debug)]
-pub(super) struct Transport(reqwest::Client);
-
-fn tls() -> Result<ClientConfig> {
-    // rustls prefers aws-lc for its post-quantum key exchange, but that adds a minute to every
-    // cold build. A program that wants it can bring its own store.
-    #[allow(deprecated)]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let extra: Vec<_> = match var("AWS_CA_BUNDLE") {
-        None => vec![],
-        Some(path) => {
-            (CertificateDer::pem_file_iter(&path).and_then(Iterator::collect)).map_err(|error| {
-                Error::config(format!("cannot read AWS_CA_BUNDLE ({path}): {error}"))
-            })?
-        }
-    };
-    let builder =
-        ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions();
-    let builder = builder.map_err(Error::other)?;
-    let builder = match Verifier::new_with_extra_roots(extra, provider) {
-        Ok(platform) => builder.dangerous().with_custom_certificate_verifier(Arc::new(platform)),
-        // A system with no certificates trusts nobody, and can still reach an http:// endpoint.
-        Err(_) => builder.with_root_certificates(RootCertStore::empty()),
-    };
-    Ok(builder.with_no_client_auth())
+pub(super) struct Transport {
+    pool: Arc<Pool>,
+    dialect: Dialect,
 }
 
 impl Transport {
-    /// Blocks while the system's certificates are read.
-    pub fn new() -> Result<Self> {
-        let builder = reqwest::Client::builder()
-            .user_agent(concat!("forebay/", env!("CARGO_PKG_VERSION")))
-            .tls_backend_preconfigured(tls()?)
-            // Many HTTP/1.1 connections give more throughput than one multiplexed HTTP/2 connection.
-            .http1_only()
-            // Decompression would make a body's length differ from the object's.
-            .no_gzip()
-            .no_brotli()
-            .no_zstd()
-            .no_deflate();
-        builder.build().map(Self).map_err(Error::other)
+    pub async fn new(dialect: Dialect) -> Result<Self> {
+        Ok(Self { pool: Pool::shared(dialect != Dialect::Hub).await?, dialect })
     }
+
+    /// Gives the response, whatever its status.
+    pub async fn send(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
+        self.pool.client_for(request.uri()).call(request).await
+    }
+}
+
+/// Turns a response whose status is not 2xx into an error.
+pub(super) async fn successful(response: HttpResponse) -> Result<HttpResponse, HttpError> {
+    if response.status().is_success() {
+        return Ok(response);
+    }
+    let (head, body) = response.into_parts();
+    let refusal = refusal(&head, &body.bytes().await.unwrap_or_default());
+    Err(HttpError::new(HttpErrorKind::Unknown, refusal))
+}
+
+pub(super) fn refusal(head: &http::response::Parts, body: &[u8]) -> ErrorResponse {
+    let header = |name| head.headers.get(name)?.to_str().ok();
+    let response = match header("x-error-code") {
+        None => ErrorResponse::new(head.status.as_u16(), &String::from_utf8_lossy(body)),
+        code => ErrorResponse::with_code(head.status.as_u16(), code),
+    };
+    // The Hub gives the seconds until its quota is renewed, as in `"api";r=0;t=55`.
+    let renewal = header("ratelimit")
+        .filter(|_| head.status == 429)
+        .and_then(|limit| limit.split([';', ',']).find_map(|item| item.trim().strip_prefix("t=")));
+    let seconds = renewal.or(header("retry-after")).and_then(|seconds| seconds.parse().ok());
+    ErrorResponse {
+        region: header("x-amz-bucket-region").map(str::to_owned),
+        retry_after: Duration::from_secs(seconds.unwrap_or(0)),
+        ..response
+    }
+}
+
+fn is_listing(request: &HttpRequest) -> bool {
+    let mut query = request.uri().query().unwrap_or_default().split('&');
+    query.any(|pair| matches!(pair, "list-type=2" | "comp=list"))
 }
 
 impl HttpConnector for Transport {
@@ -68,19 +84,29 @@ impl HttpConnector for Transport {
 
 #[async_trait]
 impl HttpService for Transport {
-    async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        let response = self.0.call(request).await?;
-        if response.status().is_success() {
-            return Ok(response);
+    async fn call(&self, mut request: HttpRequest) -> Result<HttpResponse, HttpError> {
+        if is_listing(&request) {
+            let (head, body) = successful(self.send(request).await?).await?.into_parts();
+            let xml = keys::escape_in_xml(&String::from_utf8_lossy(&body.bytes().await?));
+            return Ok(HttpResponse::from_parts(head, xml.into()));
         }
-        let (head, body) = response.into_parts();
-        let body = body.bytes().await.unwrap_or_default();
-        let region =
-            head.headers.get("x-amz-bucket-region").and_then(|region| region.to_str().ok());
-        let response = ErrorResponse::new(head.status.as_u16(), &String::from_utf8_lossy(&body));
-        Err(HttpError::new(
-            HttpErrorKind::Unknown,
-            ErrorResponse { region: region.map(str::to_owned), ..response },
-        ))
+        match self.dialect {
+            // Otherwise GCS decompresses an object with that encoding, and ignores the range. Tokens
+            // are posted for or come from the metadata server, and must not arrive compressed.
+            Dialect::Gcs
+                if request.method().is_safe()
+                    && !request.headers().contains_key("metadata-flavor") =>
+            {
+                request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
+            }
+            Dialect::Web => {
+                let stand_in = utf8_percent_encode(ENCODED_SLASH, NON_ALPHANUMERIC).to_string();
+                let uri = request.uri().to_string().replace(&stand_in, "%2F");
+                *request.uri_mut() =
+                    uri.parse().map_err(|error| HttpError::new(HttpErrorKind::Unknown, error))?;
+            }
+            _ => {}
+        }
+        successful(self.send(request).await?).await
     }
 }

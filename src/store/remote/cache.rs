@@ -2,11 +2,12 @@
 //!
 //! An entry is one chunk of one version of an object. It is published by a rename and carries a
 //! checksum, so no kill, power cut or full disk can make a reader take half of one. Readers need no
-//! lock. Writers take turns on the file `usage`, whose lock ends with its process.
+//! lock. Writers lock the file `usage` only to count their bytes, and one at a time evicts.
 
 use crate::error::{Error, Result};
-use crate::store::files::cache_folder;
+use crate::store::files::{cache_folder, locked_temporary, remove_orphans};
 use crate::store::listing::Object;
+use crate::sync::lock;
 use bytes::Bytes;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, Write};
@@ -34,11 +35,32 @@ pub(super) struct DiskCache {
     opened: SystemTime,
     /// When this process may next try to store, if it could not the last time.
     paused_until: Mutex<Option<Instant>>,
+    /// This process's writers queue here, rather than poll the file's lock.
+    counting: Mutex<()>,
 }
 
 /// The disk space that a file of `len` bytes takes.
 fn footprint(len: u64) -> u64 {
     len.next_multiple_of(4096)
+}
+
+#[derive(PartialEq)]
+enum Room {
+    Found,
+    /// Another writer is evicting.
+    BeingMade,
+    None,
+}
+
+/// `None` in a new or damaged file.
+fn read_count(usage: &mut File) -> Option<u64> {
+    let mut count = [0; 8];
+    usage.read_exact(&mut count).ok().map(|()| u64::from_le_bytes(count))
+}
+
+fn write_count(usage: &mut File, count: u64) -> io::Result<()> {
+    usage.rewind()?;
+    usage.write_all(&count.to_le_bytes())
 }
 
 impl DiskCache {
@@ -51,9 +73,11 @@ impl DiskCache {
         fs::create_dir_all(&folder).map_err(|error| {
             Error::from(error).context(format!("cannot make the cache {}", folder.display()))
         })?;
+        remove_orphans(&folder);
         // File times come from a coarser clock, which lags behind this one.
         let opened = SystemTime::now() - Duration::from_millis(20);
-        Ok(Self { folder, limit: settings.limit, origin, opened, paused_until: Mutex::new(None) })
+        let (paused_until, counting) = Default::default();
+        Ok(Self { folder, limit: settings.limit, origin, opened, paused_until, counting })
     }
 
     pub fn key(&self, object: Object, chunk: u64) -> u128 {
@@ -84,59 +108,83 @@ impl DiskCache {
 
     /// A failure only means that the chunk will be fetched again.
     pub fn put(&self, key: u128, content: &[u8]) {
-        let mut paused_until = crate::sync::lock(&self.paused_until);
-        if paused_until.is_some_and(|until| Instant::now() < until) {
+        if self.is_paused() {
             return;
         }
         let (why, pause) = match self.store(key, content) {
-            Ok(true) => return,
-            Ok(false) => ("it is full of data in use".to_owned(), Duration::from_secs(3600)),
+            Ok(Room::Found | Room::BeingMade) => return,
+            Ok(Room::None) => ("it is full of data in use".to_owned(), Duration::from_secs(3600)),
             Err(error) => (error.to_string(), Duration::from_secs(30)),
         };
-        if paused_until.replace(Instant::now() + pause).is_none() {
+        if lock(&self.paused_until).replace(Instant::now() + pause).is_none() {
             tracing::warn!("the cache {} takes no more for now: {why}", self.folder.display());
         }
     }
 
-    /// Writes an entry, and returns whether there was room for it.
-    fn store(&self, key: u128, content: &[u8]) -> io::Result<bool> {
-        let (path, temporary) = (self.path(key), self.folder.join("draft"));
-        fs::create_dir_all(path.parent().expect("an entry is in a folder"))?;
-        let mut usage = self.lock()?;
-        let (needed, mut counted) = (footprint(content.len() as u64 + 8), [0; 8]);
-        let replaced = fs::metadata(&path).map_or(0, |old| footprint(old.len()));
-        let counted = usage.read_exact(&mut counted).map(|()| u64::from_le_bytes(counted));
-        let used = match counted.map(|used| used.saturating_sub(replaced)) {
-            Ok(used) if used.saturating_add(needed) <= self.limit => used,
-            _ => self.evict(needed)?,
-        };
-        let fits = used + needed <= self.limit;
+    fn is_paused(&self) -> bool {
+        lock(&self.paused_until).is_some_and(|until| Instant::now() < until)
+    }
 
-        // Counted before it is written, so that a kill can only make the count too high.
-        usage.rewind()?;
-        usage.write_all(&(used + if fits { needed } else { 0 }).to_le_bytes())?;
-        if !fits {
-            return Ok(false);
+    /// Writes an entry, if there is room for it.
+    fn store(&self, key: u128, content: &[u8]) -> io::Result<Room> {
+        let path = self.path(key);
+        fs::create_dir_all(path.parent().expect("an entry is in a folder"))?;
+        let mut file = locked_temporary(&self.folder)?;
+        file.write_all(content)?;
+        file.write_all(&xxh3_64_with_seed(content, key as u64).to_le_bytes())?;
+
+        let (needed, mut file) = (footprint(content.len() as u64 + 8), Some(file));
+        let mut publish = || {
+            self.with_usage(|usage| {
+                let replaced = fs::metadata(&path).map_or(0, |old| footprint(old.len()));
+                let used = read_count(usage).map(|used| used.saturating_sub(replaced));
+                match used.map(|used| used.saturating_add(needed)) {
+                    // Counted before it appears, so that a kill can only make the count too high.
+                    Some(used) if used <= self.limit => write_count(usage, used)?,
+                    _ => return Ok(Room::None),
+                }
+                file.take().expect("it is published once").persist(&path)?;
+                Ok(Room::Found)
+            })
+        };
+        if publish()? == Room::Found {
+            return Ok(Room::Found);
         }
-        let written = File::create(&temporary).and_then(|mut file| {
-            file.write_all(content)?;
-            file.write_all(&xxh3_64_with_seed(content, key as u64).to_le_bytes())?;
-            fs::rename(&temporary, &path)
-        });
-        written.map(|()| true).inspect_err(|_| _ = fs::remove_file(&temporary))
+        let Some(_evicting) = self.try_lock("evicting", Duration::from_millis(200))? else {
+            return Ok(Room::BeingMade);
+        };
+        if publish()? == Room::Found {
+            return Ok(Room::Found);
+        }
+        // What others add during the walk may be counted twice, which errs on the safe side.
+        let before = self.with_usage(|usage| Ok(read_count(usage)))?;
+        let left = self.evict(needed)?;
+        self.with_usage(|usage| {
+            let added =
+                read_count(usage).zip(before).map_or(0, |(now, then)| now.saturating_sub(then));
+            write_count(usage, left.saturating_add(added))
+        })?;
+        publish()
     }
 
     /// A process that has been suspended with the lock must not hold up the others for long.
-    fn lock(&self) -> io::Result<File> {
-        let mut options = File::options();
-        let usage = options.read(true).write(true).create(true).open(self.folder.join("usage"))?;
-        for _ in 0..5000 {
-            match usage.try_lock() {
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_micros(400)),
-                locked => return locked.map(|()| usage).map_err(io::Error::from),
+    fn with_usage<T>(&self, work: impl FnOnce(&mut File) -> io::Result<T>) -> io::Result<T> {
+        let _turn = lock(&self.counting);
+        let patience = if self.is_paused() { Duration::ZERO } else { Duration::from_secs(2) };
+        let usage = self.try_lock("usage", patience)?;
+        work(&mut usage.ok_or_else(|| io::Error::other("another process holds its lock"))?)
+    }
+
+    fn try_lock(&self, name: &str, patience: Duration) -> io::Result<Option<File>> {
+        let (mut options, began) = (File::options(), Instant::now());
+        let file = options.read(true).write(true).create(true).open(self.folder.join(name))?;
+        loop {
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock) if began.elapsed() >= patience => return Ok(None),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_micros(200)),
+                locked => return locked.map(|()| Some(file)).map_err(io::Error::from),
             }
         }
-        Err(io::Error::other("another process holds its lock"))
     }
 
     /// Evicts the least recently used entries, and returns the bytes in use. What has been used since

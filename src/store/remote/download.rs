@@ -37,12 +37,14 @@ impl<'a> Download<'a> {
         let _permit = requester.limiter.acquire().await;
         let mut backoff = Backoff::new();
         loop {
+            let connection = requester.connection().await;
             let (sent, before) = (Instant::now(), self.bytes.len());
             let Err(fault) = self.hedged_attempt().await else {
                 requester.limiter.succeeded();
                 requester.hedger.record((self.bytes.len() - before) as u64, sent.elapsed());
                 return Ok(self.bytes.into());
             };
+            drop(connection);
             if self.bytes.len() > before {
                 backoff = Backoff::new();
             }

@@ -5,15 +5,17 @@
 
 use crate::error::{Error, ErrorKind};
 use std::error::Error as StdError;
+use std::time::Duration;
 use std::{fmt, io};
 
+#[derive(Debug)]
 pub(in crate::store) enum Fault {
     /// Trying again cannot help.
     Permanent(Error),
     /// The network or the server is in trouble.
     Transient(Error),
-    /// The server asks for fewer requests.
-    Throttled(Error),
+    /// The server asks for fewer requests, and for none within this time.
+    Throttled(Error, Duration),
     /// The bucket is in another region, which is named here.
     Redirect(String, Error),
 }
@@ -24,18 +26,20 @@ pub(in crate::store) struct ErrorResponse {
     pub status: u16,
     pub code: Option<String>,
     pub region: Option<String>,
+    pub retry_after: Duration,
 }
 
 impl ErrorResponse {
     pub fn new(status: u16, body: &str) -> Self {
         let code = body.split_once("<Code>").and_then(|(_, rest)| rest.split_once("</Code>"));
+        Self::with_code(status, code.map(|(code, _)| code))
+    }
+
+    pub fn with_code(status: u16, code: Option<&str>) -> Self {
         let plain =
             |code: &&str| code.len() <= 64 && code.bytes().all(|b| b.is_ascii_alphanumeric());
-        Self {
-            status,
-            code: code.map(|(code, _)| code).filter(plain).map(str::to_owned),
-            region: None,
-        }
+        let code = code.filter(plain).map(str::to_owned);
+        Self { status, code, region: None, retry_after: Duration::ZERO }
     }
 
     /// Only a client of the user's own needs this. object_store keeps the status and the body in
@@ -45,14 +49,23 @@ impl ErrorResponse {
         Some(Self::new(rest.get(..3)?.parse().ok()?, rest))
     }
 
-    fn into_fault(self) -> Fault {
+    pub fn into_fault(self) -> Fault {
         let error = |kind, what: &str| Error::new(kind, format!("{what} ({self})"));
         match (self.status, self.code.as_deref()) {
-            (429 | 503, _) => Fault::Throttled(error(ErrorKind::Io, "the server is overloaded")),
+            (429 | 503, _) | (400, Some("Throttling" | "ThrottlingException")) => {
+                Fault::Throttled(error(ErrorKind::Io, "the server is overloaded"), self.retry_after)
+            }
+            (401 | 403 | 404, Some("RepoNotFound" | "GatedRepo")) => Fault::Permanent(
+                error(ErrorKind::Denied, "the repository does not exist, or is private or gated")
+                    .help("check its name, set HF_TOKEN, and accept its terms on the Hub"),
+            ),
+            (404, Some("RevisionNotFound")) => {
+                Fault::Permanent(error(ErrorKind::NotFound, "the revision does not exist"))
+            }
             (501, _) => {
                 Fault::Permanent(error(ErrorKind::Io, "the server does not support the request"))
             }
-            (408 | 500.., _) | (400, Some("RequestTimeout")) => {
+            (408 | 500.., _) | (400, Some("RequestTimeout" | "IDPCommunicationError")) => {
                 Fault::Transient(error(ErrorKind::Io, "the server failed"))
             }
             (401 | 403, _) | (400, Some("ExpiredToken" | "InvalidToken")) => Fault::Permanent(
@@ -120,10 +133,41 @@ fn without_urls(text: &str) -> String {
     words.collect::<Vec<_>>().join(" ")
 }
 
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error().fmt(f)
+    }
+}
+
+/// So that it can pass through object_store, as the failure to get a credential.
+impl StdError for Fault {}
+
 impl Fault {
+    fn error(&self) -> &Error {
+        let (Self::Permanent(error)
+        | Self::Transient(error)
+        | Self::Throttled(error, _)
+        | Self::Redirect(_, error)) = self;
+        error
+    }
+
+    /// The same fault, with the error that `change` makes of a copy of its own.
+    pub fn map(&self, change: impl FnOnce(Error) -> Error) -> Self {
+        let error = change(self.error().duplicate());
+        match self {
+            Self::Permanent(_) => Self::Permanent(error),
+            Self::Transient(_) => Self::Transient(error),
+            Self::Throttled(_, pause) => Self::Throttled(error, *pause),
+            Self::Redirect(region, _) => Self::Redirect(region.clone(), error),
+        }
+    }
+
     /// `is_custom` marks a store of the user's own, whose unclassified errors count as transient.
     pub fn of(error: object_store::Error, is_custom: bool) -> Self {
         use object_store::Error::*;
+        if let Some(fault) = causes(&error).find_map(|cause| cause.downcast_ref::<Self>()) {
+            return fault.map(|error| error);
+        }
         let message = error.to_string();
         let response =
             causes(&error).find_map(|cause| cause.downcast_ref::<ErrorResponse>().cloned());

@@ -34,19 +34,6 @@ impl Limiter {
         Self { permits: Semaphore::new(issued), state: Mutex::new(state) }
     }
 
-    /// A quarter of the open-file limit, since each request holds a connection.
-    pub fn default_max() -> usize {
-        #[cfg(unix)]
-        {
-            let mut files = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-            // SAFETY: the call only fills in the struct.
-            if unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut files) } == 0 {
-                return (files.rlim_cur / 4).clamp(4, 512) as usize;
-            }
-        }
-        256
-    }
-
     pub async fn acquire(&self) -> RequestPermit<'_> {
         self.permits.acquire().await.expect("the semaphore is never closed").forget();
         RequestPermit(self)

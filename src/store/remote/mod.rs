@@ -5,6 +5,7 @@ mod cached;
 mod download;
 mod fault;
 mod hedge;
+pub(super) mod keys;
 mod limiter;
 mod list;
 mod requester;
@@ -16,8 +17,8 @@ pub(super) use cache::CacheSettings;
 pub(super) use fault::ErrorResponse;
 pub(super) use requester::Client;
 pub(super) use retry::RetryConfig;
-#[cfg(feature = "s3")]
-pub(super) use {fault::Fault, retry::Backoff};
+#[cfg(any(feature = "s3", feature = "http"))]
+pub(super) use {fault::Fault, retry::with_retry};
 
 use super::listing::{Listing, Object};
 use super::pattern::Scope;
@@ -77,6 +78,11 @@ impl Remote {
         self.origin().is_some_and(|origin| origin.starts_with("http"))
     }
 
+    /// Whether objects may be stored with `Content-Encoding: gzip`, as `gsutil cp -Z` does.
+    pub(super) fn may_transcode(&self) -> bool {
+        self.origin().is_some_and(|origin| origin.starts_with("gs:") || origin.starts_with("gcs:"))
+    }
+
     /// The full key of `name`, which may begin with `../`.
     fn path(&self, name: &str) -> Result<Path> {
         let (mut prefix, mut name) = (self.prefix.as_ref(), name);
@@ -106,7 +112,12 @@ impl Remote {
     }
 
     /// As `read`, but bypasses the disk cache.
-    async fn fetch(&self, object: Object<'_>, range: Range<u64>, meter: &Meter) -> Result<Bytes> {
+    pub(super) async fn fetch(
+        &self,
+        object: Object<'_>,
+        range: Range<u64>,
+        meter: &Meter,
+    ) -> Result<Bytes> {
         let range = Some(range).filter(|range| *range != (0..object.size));
         if range.as_ref().is_some_and(Range::is_empty) {
             return Ok(Bytes::new());

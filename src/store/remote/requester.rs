@@ -5,12 +5,14 @@ use super::hedge::Hedger;
 use super::limiter::Limiter;
 use super::retry::{Backoff, RetryConfig};
 use crate::error::{Error, ErrorKind, Result};
+use crate::store::descriptors;
 use crate::sync::lock;
 use object_store::ObjectStore;
 use object_store::list::PaginatedListStore;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, timeout};
 
 type ClientForRegion = Arc<dyn Fn(&str) -> Result<Client> + Send + Sync>;
@@ -21,8 +23,16 @@ pub(in crate::store) struct Client {
     pub store: Arc<dyn ObjectStore>,
     /// The same store, if it lists in pages. A failed listing then resumes from its last page.
     pub paginated: Option<Arc<dyn PaginatedListStore>>,
+    /// Whether many listings at once are faster than one.
+    pub lists_in_parallel: bool,
     /// Builds a client for the region that a redirect names.
     pub for_region: Option<ClientForRegion>,
+}
+
+impl Client {
+    pub fn new(store: Arc<dyn ObjectStore>) -> Self {
+        Self { store, paginated: None, lists_in_parallel: false, for_region: None }
+    }
 }
 
 pub(super) struct Requester {
@@ -46,7 +56,7 @@ impl Requester {
             root,
             is_custom,
             config,
-            limiter: Limiter::new(config.max_requests.unwrap_or_else(Limiter::default_max)),
+            limiter: Limiter::new(config.max_requests.unwrap_or(descriptors::share().min(512))),
             hedger: Hedger::new(),
             has_answered: AtomicBool::new(false),
             last_warning: Mutex::new(None),
@@ -55,6 +65,15 @@ impl Requester {
 
     pub fn client(&self) -> Client {
         lock(&self.client).0.clone()
+    }
+
+    /// Waits for a connection of the process's share, unless the user has set a number for this
+    /// store. It is held for one attempt, so that one store's outage does not stop the others.
+    pub async fn connection(&self) -> Option<SemaphorePermit<'static>> {
+        match self.config.max_requests {
+            Some(_) => None,
+            None => Some(descriptors::acquire().await),
+        }
     }
 
     /// Awaits a response, or the next chunk of one, for no longer than the idle timeout.
@@ -84,8 +103,9 @@ impl Requester {
         let error = match fault {
             Fault::Permanent(error) => return Err(error),
             Fault::Transient(error) => error,
-            Fault::Throttled(error) => {
+            Fault::Throttled(error, pause) => {
                 self.limiter.throttled(sent);
+                backoff.pause_for(pause);
                 error
             }
             Fault::Redirect(region, error) => {
@@ -99,7 +119,7 @@ impl Requester {
             }
         };
         let limit = self.config.retry_for(self.has_answered.load(Relaxed));
-        if backoff.failing_for() > Duration::from_secs(3) {
+        if backoff.is_long() {
             let mut last = lock(&self.last_warning);
             if last.is_none_or(|last| last.elapsed() > Duration::from_secs(15)) {
                 *last = Some(Instant::now());
@@ -116,8 +136,10 @@ impl Requester {
     {
         let mut backoff = Backoff::new();
         loop {
-            let sent = Instant::now();
-            match request(self.client()).await {
+            let (connection, sent) = (self.connection().await, Instant::now());
+            let reply = request(self.client()).await;
+            drop(connection);
+            match reply {
                 Ok(reply) => return Ok(reply),
                 Err(fault) => self.wait_to_retry(fault, sent, &mut backoff).await?,
             }

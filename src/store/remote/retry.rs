@@ -40,15 +40,24 @@ pub(in crate::store) struct Backoff {
     delays: <ExponentialBuilder as BackoffBuilder>::Backoff,
     first_failure: Option<Instant>,
     failures: u32,
+    /// What the server has asked to add to the next delay.
+    pause: Duration,
 }
 
 impl Backoff {
     pub fn new() -> Self {
-        Self { delays: DELAYS.build(), first_failure: None, failures: 0 }
+        Self { delays: DELAYS.build(), first_failure: None, failures: 0, pause: Duration::ZERO }
     }
 
-    pub fn failing_for(&self) -> Duration {
-        self.first_failure.map_or(Duration::ZERO, |first| first.elapsed())
+    /// Makes the next delay longer by the time that the server has asked for.
+    pub fn pause_for(&mut self, pause: Duration) {
+        self.pause = pause;
+    }
+
+    /// Whether the user should hear of the wait.
+    pub fn is_long(&self) -> bool {
+        let elapsed = self.first_failure.map_or(Duration::ZERO, |first| first.elapsed());
+        elapsed.max(self.pause) > Duration::from_secs(3)
     }
 
     /// Waits before the next attempt, or returns `error` if the failures have lasted for `limit`.
@@ -61,7 +70,38 @@ impl Backoff {
                 .context(gave_up)
                 .help("check the address; `Location::retry_for` sets the time"));
         };
+        let delay = delay.saturating_add(std::mem::take(&mut self.pause));
         tokio::time::sleep(delay.min(limit - elapsed)).await;
         Ok(())
+    }
+}
+
+/// Retries a request that has to succeed before there is a store to send it to.
+#[cfg(any(feature = "s3", feature = "http"))]
+pub(in crate::store) async fn with_retry<T, F>(
+    config: RetryConfig,
+    request: impl Fn() -> F,
+) -> Result<T>
+where
+    F: Future<Output = Result<T, super::fault::Fault>>,
+{
+    use super::fault::Fault::*;
+    let (mut backoff, mut has_answered) = (Backoff::new(), false);
+    loop {
+        let error = match request().await {
+            Ok(reply) => return Ok(reply),
+            Err(Permanent(error) | Redirect(_, error)) => return Err(error),
+            Err(Transient(error)) => error,
+            Err(Throttled(error, pause)) => {
+                has_answered = true;
+                backoff.pause_for(pause);
+                error
+            }
+        };
+        let limit = config.retry_for(has_answered);
+        if backoff.pause > Duration::from_secs(3) {
+            crate::warning::warn(format!("{error:#}; retrying for up to {limit:?}"));
+        }
+        backoff.wait(error, limit).await?;
     }
 }

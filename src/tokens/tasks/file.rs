@@ -3,7 +3,7 @@
 use super::set::Tasks;
 use super::task::Task;
 use crate::error::{Error, Result};
-use crate::store::{Location, replace_file};
+use crate::store::Location;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -19,9 +19,15 @@ struct TasksFile {
 }
 
 impl Tasks {
-    /// Writes the tasks and their classes as JSON, atomically. Several ranks may save to one path.
+    /// Writes the tasks and their classes as JSON to a path or a URL, atomically. Several ranks may
+    /// save to one place. It blocks.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (path, tasks) = (path.as_ref(), self.tasks.clone());
+        self.save_to(path.as_ref())
+    }
+
+    /// As [`save`](Self::save), for a [`Location`] with settings of its own.
+    pub fn save_to(&self, location: impl Into<Location>) -> Result<()> {
+        let tasks = self.tasks.clone();
         let stored = TasksFile {
             forebay_tasks: VERSION,
             ignore: self.ignore,
@@ -29,14 +35,14 @@ impl Tasks {
             tasks,
         };
         let json = serde_json::to_string_pretty(&stored).map_err(Error::other)? + "\n";
-        replace_file(path, json.as_bytes())
-            .map_err(|error| Error::from(error).context(format!("cannot save {}", path.display())))
+        location.into().write_small(json.into())
     }
 
     /// Reads what [`save`](Self::save) wrote. It blocks. Fails if the file is missing, damaged or of
     /// a newer format.
     pub fn load(location: impl Into<Location>) -> Result<Self> {
-        let (name, json) = location.into().read_file_blocking(256 << 20)?;
+        let read = |place: &Location| place.clone().read_file_blocking(256 << 20);
+        let (name, json) = location.into().or_misplaced(read)?;
         Self::parse(&json).map_err(|error| error.context(format!("cannot load {name}")))
     }
 

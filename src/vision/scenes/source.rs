@@ -205,7 +205,7 @@ impl Files {
         let (shared, mut row, meter) = (self.0.clone(), rows.row(slot, SOURCE), rows.run().meter());
         let (_mark, object) =
             (rows.mark(slot, Phase::Reading), self.0.listing.get(row.index() as usize));
-        let json = shared.store.read(object, 0..object.size, meter).await?;
+        let json = shared.store.read_whole(object, meter).await?;
         let mut scene = rows.decode(move || shared.plan(&json, &mut row)).await?;
 
         // A frame that is both an input and a target is read once.

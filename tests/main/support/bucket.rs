@@ -76,8 +76,6 @@ impl Bucket {
             }
         };
 
-        #[allow(deprecated)]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let client = AmazonS3Builder::new()
             .with_bucket_name("photos")
             .with_endpoint(format!("http://{address}"))

@@ -9,6 +9,8 @@ pub mod fixtures;
 #[cfg(feature = "_s3-server")]
 pub mod http;
 pub mod imports;
+#[cfg(all(feature = "cli", feature = "_s3-server"))]
+pub mod keys;
 pub mod pictures;
 #[cfg(feature = "_s3-server")]
 pub mod proxy;

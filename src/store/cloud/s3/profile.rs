@@ -1,4 +1,4 @@
-//! The chosen profile of `~/.aws/config` and `~/.aws/credentials`.
+//! The profiles of `~/.aws/config` and `~/.aws/credentials`.
 
 use crate::error::{Error, Result};
 use crate::store::cloud::env::var;
@@ -12,7 +12,12 @@ pub(super) struct Profile {
     pub name: String,
     /// Whether the user asked for a profile that neither file has.
     pub missing: bool,
+    /// Those of both files.
     settings: IniSection,
+    /// Whether its key is in the credentials file, where it takes precedence over a process.
+    pub has_shared_key: bool,
+    /// The text of the config and the credentials file.
+    pub files: [String; 2],
 }
 
 fn read(variable: &str, file: &str) -> Result<String> {
@@ -62,8 +67,13 @@ impl Profile {
     pub fn load() -> Result<Self> {
         let config = read("AWS_CONFIG_FILE", "config")?;
         let credentials = read("AWS_SHARED_CREDENTIALS_FILE", "credentials")?;
-        let chosen = var("AWS_PROFILE").or_else(|| var("AWS_DEFAULT_PROFILE"));
+        let chosen = var("AWS_DEFAULT_PROFILE").or_else(|| var("AWS_PROFILE"));
         Ok(Self::parse(chosen.unwrap_or_else(|| "default".into()), &config, &credentials))
+    }
+
+    /// Another profile of the same files.
+    pub fn named(&self, name: String) -> Self {
+        Self::parse(name, &self.files[0], &self.files[1])
     }
 
     fn parse(name: String, config: &str, credentials: &str) -> Self {
@@ -71,19 +81,34 @@ impl Profile {
         let titles = [title.as_str(), if name == "default" { "default" } else { &title }];
         let sections = [section(config, &titles), section(credentials, &[&name])];
         let missing = name != "default" && sections.iter().all(Option::is_none);
+        let has_shared_key = sections[1].iter().any(|keys| keys.contains_key("aws_access_key_id"));
         let mut settings: IniSection = sections.into_iter().flatten().flatten().collect();
         let services =
             settings.get("services").and_then(|s| section(config, &[&format!("services {s}")]));
         settings.extend(services.into_iter().flatten());
-        Self { name, missing, settings }
+        Self { name, missing, settings, has_shared_key, files: [config.into(), credentials.into()] }
     }
 
     pub fn get(&self, key: &str) -> Option<String> {
         self.settings.get(key).cloned()
     }
 
-    pub fn s3_endpoint(&self) -> Option<String> {
-        self.get("s3.endpoint_url").or_else(|| self.get("endpoint_url"))
+    /// A setting that the variable `AWS_{KEY}` overrides.
+    pub fn setting(&self, key: &str) -> Option<String> {
+        var(&format!("AWS_{}", key.to_uppercase())).or_else(|| self.get(key))
+    }
+
+    /// The URL that the user has set for a service such as `s3` or `sts`.
+    pub fn endpoint(&self, service: &str) -> Option<String> {
+        let is_ignored = self.setting("ignore_configured_endpoint_urls");
+        if is_ignored.is_some_and(|flag| flag.eq_ignore_ascii_case("true")) {
+            return None;
+        }
+        var(&format!("AWS_ENDPOINT_URL_{}", service.to_uppercase()))
+            .or_else(|| var("AWS_ENDPOINT_URL"))
+            .or_else(|| var("AWS_ENDPOINT").filter(|_| service == "s3"))
+            .or_else(|| self.get(&format!("{service}.endpoint_url")))
+            .or_else(|| self.get("endpoint_url"))
     }
 }
 
@@ -120,7 +145,7 @@ mod tests {
         assert_eq!(lab.get("region").unwrap(), "us-west-2");
         assert_eq!(lab.get("aws_access_key_id").unwrap(), "new");
         assert_eq!(lab.get("aws_secret_access_key").unwrap(), "a=b#c");
-        assert_eq!(lab.s3_endpoint().unwrap(), "http://127.0.0.1:1");
+        assert_eq!(lab.get("s3.endpoint_url").unwrap(), "http://127.0.0.1:1");
         assert_eq!(
             Profile::parse("default".into(), config, credentials).get("region").unwrap(),
             "eu-west-1"
