@@ -4,12 +4,14 @@
 mod columns;
 mod element;
 mod memory;
+mod shared;
 mod slots;
 
 #[cfg(feature = "prior")]
 pub(crate) use columns::Columns;
 pub use element::Element;
 pub(crate) use memory::{Allocator, BufferPool, Memory};
+pub(crate) use shared::SharedSlice;
 pub use slots::Slots;
 
 use crate::error::{Error, Result};

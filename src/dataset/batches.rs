@@ -206,7 +206,7 @@ fn jobs<B: Send + 'static>(
 ) -> Jobs<Batch<B>> {
     Box::pin(try_stream! {
         let mut planner = sampling.planner(&recipe, &start)?;
-        planner.warn_of_shared_lanes();
+        planner.warn_of_rereads();
         let (has_large_windows, mut begins_epoch) = (recipe.order.has_large_windows(), false);
         let mut blocks = BlockCache::default();
         while let Some(planned) = planner.next()? {

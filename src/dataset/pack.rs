@@ -6,9 +6,10 @@ use super::samples::Dataset;
 use super::stage::{Loaded, Reader};
 use crate::error::Result;
 use crate::exec::BlockCache;
-use crate::plan::{BlockLayout, Entry, Lengths, Order, Packing, Packs, Segment, Whole};
+use crate::plan::{BlockLayout, Entry, Lengths, Order, Packing, Packs, Place, Segment, Whole};
 use crate::rng::Key;
 use crate::row::{Catalog, Rows};
+use crate::store::{SpillVec, TableWriter};
 use crate::sync::lock;
 use futures::FutureExt;
 use std::sync::{Arc, Mutex};
@@ -76,14 +77,30 @@ impl<T: Send + 'static> Dataset<T> {
         self.lazy.edit("pack");
         let Recipe { order, catalog: inner, .. } = self.recipe.clone();
         let name = |index| format!("sample {index} ({})", inner.locate(index));
-        let packed =
-            match self.lazy.check().and_then(|()| Packs::new(&order, lengths, packing, name)) {
-                Ok(packs) => Arc::new(Packed { packs, inner }),
-                Err(error) => return Dataset::failed(error.context("`pack`")),
+        let settings = (order.samples(), format!("{packing:?}"));
+        let key = self.recipe.provenance.tables.vouched_for().named("packs-1", &settings);
+        let obtain = |inputs: [u64; 3], place: Place| {
+            let build = || {
+                let mut placed = SpillVec::default();
+                let placement = place(&mut |entry| placed.push(entry));
+                let (placed, table) = TableWriter::of(&placed.finish()?);
+                Ok(((placement, placed), table))
             };
+            let key = key.at(&inputs).shared_if(order.samples() >= 250_000);
+            let ((placement, placed), table) = key.get_or_build(build)?;
+            Ok((placement, table.get(placed)?))
+        };
+        let packed = match self
+            .lazy
+            .check()
+            .and_then(|()| Packs::new(&order, lengths, packing, name, obtain))
+        {
+            Ok(packs) => Arc::new(Packed { packs, inner }),
+            Err(error) => return Dataset::failed(error.context("`pack`")),
+        };
         let base = Arc::new(Whole {
             len: packed.packs.rows(),
-            layout: BlockLayout::new(packed.packs.blocks()),
+            layout: BlockLayout::new(packed.packs.blocks(), Some(1.0)),
         });
         let recipe = Recipe {
             order: Order { base, ..order },

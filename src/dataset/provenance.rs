@@ -1,8 +1,10 @@
 //! What a built-in source has decided about its data, beyond its fingerprint.
 
 use crate::rng::Key;
+use crate::store::TableKey;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Provenance {
     /// Changes the fingerprint, unless it is 0. Stored checkpoints depend on it.
     pub salt: u64,
@@ -11,11 +13,20 @@ pub(crate) struct Provenance {
     /// How the reading differs from the first release's, for the refusal of a checkpoint.
     pub corrections: Vec<String>,
     pub is_unlabeled: bool,
+    /// From which the keys of the tables that are made of this data are derived.
+    #[serde(skip)]
+    pub tables: TableKey,
 }
 
 impl Default for Provenance {
     fn default() -> Self {
-        Self { salt: 0, content: Some(0), corrections: vec![], is_unlabeled: false }
+        Self {
+            salt: 0,
+            content: Some(0),
+            corrections: vec![],
+            is_unlabeled: false,
+            tables: TableKey::default(),
+        }
     }
 }
 
@@ -37,5 +48,6 @@ impl Provenance {
             .collect();
         self.corrections.extend(new);
         self.is_unlabeled &= other.is_unlabeled;
+        self.tables = self.tables.vouched_for().and(&other.tables.vouched_for());
     }
 }

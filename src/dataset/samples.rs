@@ -66,8 +66,16 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     pub(crate) fn shared(source: Arc<impl Source<Sample = T>>) -> Self {
-        let (len, layout, mut lazy) =
-            (source.len(), BlockLayout::new(source.blocks()), Lazy::new());
+        let layout = BlockLayout::new(source.blocks(), Some(0.0));
+        Self::in_blocks(source, layout)
+    }
+
+    /// `layout` takes the place of the source's own blocks.
+    pub(crate) fn in_blocks(
+        source: Arc<impl Source<Sample = T>>,
+        layout: Option<Arc<BlockLayout>>,
+    ) -> Self {
+        let (len, mut lazy) = (source.len(), Lazy::new());
         if let Some(covered) =
             layout.as_ref().map(|l| l.samples()).filter(|&samples| samples != len)
         {

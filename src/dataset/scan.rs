@@ -3,6 +3,7 @@
 use super::samples::Dataset;
 use crate::error::{Error, Result};
 use crate::plan::{Order, unmoved};
+use crate::store::TableKey;
 
 impl<T: Send + 'static> Dataset<T> {
     /// Gives `take` what `look` makes of each sample, once and in the order of the identities, whatever the
@@ -21,5 +22,22 @@ impl<T: Send + 'static> Dataset<T> {
             batch.map_err(remedy)?.into_inner().into_iter().for_each(&mut take);
         }
         Ok(())
+    }
+
+    /// The key of a table of `kind` that such a pass makes with the closures that `tag` stands for.
+    pub(crate) fn scan_key(&self, kind: &str, tag: &str) -> Result<TableKey> {
+        self.lazy.check()?;
+        let (base, provenance) = (unmoved(&self.recipe.order.base)?, &self.recipe.provenance);
+        let state = (
+            base.fingerprint(self.recipe.catalog.fingerprint()),
+            provenance.salt,
+            provenance.content,
+        );
+        Ok(provenance
+            .tables
+            .vouched_for()
+            .named(kind, &(tag, base.len()))
+            .at(&state)
+            .shared_if(true))
     }
 }

@@ -1,6 +1,7 @@
 //! `Dataset::subset`
 
 use super::samples::Dataset;
+use crate::array::SharedSlice;
 use crate::plan;
 
 impl<T: Send + 'static> Dataset<T> {
@@ -11,6 +12,10 @@ impl<T: Send + 'static> Dataset<T> {
     /// The numbers are [identities](crate::Epoch::identity). After `weighted`, or after joining
     /// shuffled datasets, they still name the same samples, which are then drawn or shuffled as before.
     pub fn subset(self, numbers: impl IntoIterator<Item = u64>) -> Self {
-        self.rearranged("subset", |order| plan::subset(&order.base, numbers.into_iter().collect()))
+        self.shared_subset(numbers.into_iter().collect())
+    }
+
+    pub(crate) fn shared_subset(self, numbers: SharedSlice<u64>) -> Self {
+        self.rearranged("subset", |order| plan::subset(&order.base, numbers))
     }
 }

@@ -1,13 +1,13 @@
 //! Arrow IPC, in its file layout and in the stream layout that Hugging Face writes.
 
 use super::columnar::{self, Columnar, GroupReader};
-use super::index::{Details, Part, ShardIndex, stale};
+use super::index::{Details, Part, Parts, ShardIndex, stale};
 use super::input::{Input, check_inflated};
 use super::interface::{Format, Precedence, Table};
 use super::shards::Shards;
 use crate::error::{Error, Result, library_call};
 use crate::row::Rows;
-use crate::store::{Object, Reader, Store};
+use crate::store::{Object, Reader, Store, TableKey};
 use arrow_array::{RecordBatch, UInt64Array};
 use arrow_buffer::Buffer;
 use arrow_ipc::reader::FileDecoder;
@@ -47,7 +47,7 @@ impl Format for Arrow {
     }
 
     fn read(&self, shards: Shards) -> Result<Arc<dyn Table>> {
-        Ok(Columnar::<Shard>::table(shards))
+        Ok(Columnar::<Shard>::table(shards.into(), Default::default()))
     }
 }
 
@@ -217,7 +217,7 @@ impl Walker {
 }
 
 fn index(store: &Store, object: Object) -> Result<ShardIndex> {
-    let (mut walker, mut index) = (Walker::new(store, object)?, ShardIndex::default());
+    let (mut walker, mut parts) = (Walker::new(store, object)?, Parts::default());
     let Head { schema, batches, is_stream, .. } = walker.head()?;
     let (mut decoded, mut inflation) = (Vec::new(), 1.0f64);
     let mut places = std::collections::VecDeque::from(batches);
@@ -233,7 +233,7 @@ fn index(store: &Store, object: Object) -> Result<ShardIndex> {
                 }
                 decoded.push((len * inflation) as u64);
                 places.extend(is_stream.then_some(whole.end));
-                index.push(whole, rows, b"")?;
+                parts.push(whole, rows, b"")?;
             }
             Some(Message { kind: Kind::Dictionary, .. }) => {
                 return Err(damaged(start, "a dictionary that changes between batches"));
@@ -245,11 +245,12 @@ fn index(store: &Store, object: Object) -> Result<ShardIndex> {
             _ => return Err(damaged(start, "it is not a batch")),
         }
     }
-    index.columns = columnar::columns(&schema, |_| [0, 0]);
     let (classes, decoded) =
         (columnar::class_names_hash(&schema), if inflation > 1.0 { decoded } else { vec![] });
-    index.details = Some(Details { classes, decoded, ..Details::default() });
-    Ok(index)
+    parts.finish(
+        columnar::columns(&schema, |_| [0, 0]),
+        Details { classes, decoded, ..Details::default() },
+    )
 }
 
 /// Describes a message to the decoder, which needs to know only where its body begins.
@@ -272,7 +273,8 @@ fn decode(decoder: &FileDecoder, part: Part, message: Bytes, limit: u64) -> Resu
         .map_err(|cause| damaged(part.start, cause))?
         .filter(|batch| batch.num_rows() == part.rows as usize);
     batch.ok_or_else(|| {
-        stale(format!("there is no batch of {} rows at byte {}", part.rows, part.start))
+        let Part { rows, start, .. } = part;
+        stale(format!("there is no batch of {rows} rows at byte {start}"))
     })
 }
 
@@ -291,7 +293,7 @@ impl GroupReader for Shard {
     const MAX_OPEN: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
     const MAPS: bool = true;
 
-    fn open(input: Input, parts: &[Part], names: &[String]) -> Result<Self> {
+    fn open(input: Input, parts: &[Part], names: &[String], _: &TableKey) -> Result<Self> {
         let (Input { store, object, .. }, max_inflated_bytes) =
             (input, input.options.max_inflated_bytes);
         let mut walker = Walker::new(store, object)?;

@@ -2,8 +2,11 @@
 
 use super::compression::Compression;
 use super::sheet::Sheet;
+use crate::array::SharedSlice;
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::Envelope;
+use crate::store::{Envelope, Spill, SpillVec};
+use bytemuck::{Pod, Zeroable};
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -46,10 +49,14 @@ pub(crate) struct Details {
     pub has_dot_folders: bool,
     /// The fields of a tar whose first value is an integer, so that opening need not read a label.
     pub integer_fields: Vec<String>,
+    /// For Parquet, the millionths of a row group that are read twice if it is read in two pieces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grain: Option<u32>,
 }
 
-/// A tar sample, a Parquet row group or an Arrow batch.
-#[derive(Clone, Copy)]
+/// A tar sample, a Parquet row group or an Arrow batch, as it is stored.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
 pub(crate) struct Part {
     pub start: u64,
     pub len: u64,
@@ -66,11 +73,11 @@ impl Part {
 #[derive(Default)]
 pub(crate) struct ShardIndex {
     pub columns: Vec<Column>,
-    pub parts: Vec<Part>,
-    keys: Vec<u8>,
+    pub parts: SharedSlice<Part>,
+    pub(super) keys: Bytes,
     /// `None` in an index of version 1.
     pub details: Option<Details>,
-    /// The rows of a text file, which take the place of parts. They are never stored.
+    /// The rows of a text file, which take the place of parts. Only a mapped table stores them.
     pub sheet: Option<Box<Sheet>>,
 }
 
@@ -98,21 +105,16 @@ struct Header {
     details: Option<Details>,
 }
 
-impl ShardIndex {
-    pub fn of_sheet(mut sheet: Sheet) -> Self {
-        sheet.shrink();
-        Self { sheet: Some(sheet.into()), ..Self::default() }
-    }
+/// The parts of a shard that is being indexed.
+#[derive(Default)]
+pub(super) struct Parts {
+    parts: SpillVec<Part>,
+    keys: Spill,
+}
 
-    pub fn rows(&self) -> u64 {
-        match &self.sheet {
-            Some(sheet) => sheet.lines.len() as u64,
-            None => self.parts.iter().map(|part| u64::from(part.rows)).sum(),
-        }
-    }
-
+impl Parts {
     pub fn push(&mut self, range: Range<u64>, rows: i64, key: &[u8]) -> Result<()> {
-        self.keys.extend(key);
+        self.keys.append(key);
         let (Ok(rows), Ok(key_end)) = (rows.try_into(), self.keys.len().try_into()) else {
             return Err(Error::corrupt(format!(
                 "a part with {rows} rows, at byte {}, is not supported",
@@ -121,6 +123,24 @@ impl ShardIndex {
         };
         self.parts.push(Part { start: range.start, len: range.end - range.start, rows, key_end });
         Ok(())
+    }
+
+    pub fn finish(self, columns: Vec<Column>, details: Details) -> Result<ShardIndex> {
+        let (parts, keys) = (self.parts.finish()?, self.keys.finish()?);
+        Ok(ShardIndex { columns, parts, keys, details: Some(details), sheet: None })
+    }
+}
+
+impl ShardIndex {
+    pub fn of_sheet(sheet: Sheet) -> Self {
+        Self { sheet: Some(sheet.into()), ..Self::default() }
+    }
+
+    pub fn rows(&self) -> u64 {
+        match &self.sheet {
+            Some(sheet) => sheet.len() as u64,
+            None => self.parts.iter().map(|part| u64::from(part.rows)).sum(),
+        }
     }
 
     pub fn checked(self) -> Result<Self> {
@@ -137,27 +157,16 @@ impl ShardIndex {
         &self.keys[start as usize..self.parts[part].key_end as usize]
     }
 
-    pub fn shrink(&mut self) {
-        self.parts.shrink_to_fit();
-        self.keys.shrink_to_fit();
-    }
-
     /// The parts and their keys, as they are stored.
-    pub fn body(&self) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(24 * self.parts.len() + self.keys.len());
-        for Part { start, len, rows, key_end } in &self.parts {
-            bytes.extend([start, len].map(|n| n.to_le_bytes()).as_flattened());
-            bytes.extend([rows, key_end].map(|n| n.to_le_bytes()).as_flattened());
-        }
-        bytes.extend(&self.keys);
-        bytes
+    pub fn body(&self) -> [&[u8]; 2] {
+        [bytemuck::cast_slice(&self.parts), &self.keys]
     }
 }
 
 pub(crate) fn encode<'a>(
     entries: impl IntoIterator<Item = (&'a Stamp, &'a ShardIndex)>,
-) -> Vec<u8> {
-    let mut bytes = ENVELOPE.begin();
+) -> Result<Bytes> {
+    let mut file = ENVELOPE.begin();
     for (shard, index) in entries {
         let header = Header {
             shard: shard.clone(),
@@ -166,32 +175,31 @@ pub(crate) fn encode<'a>(
             details: index.details.clone(),
         };
         let header = serde_json::to_vec(&header).expect("the header is plain data");
-        bytes.extend((header.len() as u64).to_le_bytes());
-        bytes.extend(header);
-        bytes.extend(index.body());
+        file.append(&(header.len() as u64).to_le_bytes());
+        file.append(&header);
+        index.body().into_iter().for_each(|bytes| file.append(bytes));
     }
-    Envelope::seal(bytes)
+    file.seal().finish()
 }
 
-pub(crate) fn decode(bytes: &[u8]) -> Result<Vec<(Stamp, ShardIndex)>> {
+/// The indexes refer to `bytes`, without copying them.
+pub(crate) fn decode(bytes: &Bytes) -> Result<Vec<(Stamp, ShardIndex)>> {
     let (mut rest, mut entries) = (&bytes[ENVELOPE.open(bytes)?], Vec::new());
     while !rest.is_empty() {
-        entries.push(entry(&mut rest).ok_or_else(Envelope::damaged)?);
+        entries.push(entry(bytes, &mut rest).ok_or_else(Envelope::damaged)?);
     }
     Ok(entries)
 }
 
-fn entry(rest: &mut &[u8]) -> Option<(Stamp, ShardIndex)> {
+fn entry(file: &Bytes, rest: &mut &[u8]) -> Option<(Stamp, ShardIndex)> {
     let len = u64::from_le_bytes(rest.split_off(..8)?.try_into().ok()?);
     let Header { shard, columns, parts, details } =
         serde_json::from_slice(rest.split_off(..len.try_into().ok()?)?).ok()?;
-    let part = |words: &[[u8; 8]]| {
-        let [start, len, halves] = [0, 1, 2].map(|word| u64::from_le_bytes(words[word]));
-        Part { start, len, rows: halves as u32, key_end: (halves >> 32) as u32 }
-    };
-    let parts: Vec<_> =
-        rest.split_off(..parts.checked_mul(24)?)?.as_chunks().0.chunks(3).map(part).collect();
-    let keys = rest.split_off(..parts.last().map_or(0, |last| last.key_end as usize))?.to_vec();
+    let parts = SharedSlice::<Part>::new(
+        file.slice_ref(rest.split_off(..parts.checked_mul(size_of::<Part>())?)?),
+    );
+    let keys =
+        file.slice_ref(rest.split_off(..parts.last().map_or(0, |last| last.key_end as usize))?);
     let ordered = parts.is_sorted_by_key(|part| part.key_end);
     ordered.then_some((
         shard,

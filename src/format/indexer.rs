@@ -1,22 +1,19 @@
 //! Gets each shard's index: from the cache, from beside the shards, or by reading the shard.
 
-use super::index::{self, Column, ShardIndex, Stamp};
-use super::input::{Input, Options};
-use super::interface::{Format, Table};
-use super::registry::{FORMATS, format_by_content};
-use super::shards::Shards;
+use super::index::{self, ShardIndex, Stamp};
+use super::input::Input;
+use super::interface::Format;
+use super::registry::format_by_content;
 use crate::error::{Error, ErrorKind, Result, guarded};
 use crate::exec::runtime;
-use crate::store::{Listing, Object, Store, cache_folder, replace_file};
+use crate::store::{BuildLock, Object, Store, StoredFile, Turn, cache_folder, replace_file};
 use crate::warning::warn;
-use futures::{StreamExt, TryStreamExt, stream};
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+use xxhash_rust::xxh3::xxh3_128;
 
-const PUBLISHED: &str = ".forebay/shards";
+pub(super) const PUBLISHED: &str = ".forebay/shards";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Mode {
@@ -25,7 +22,7 @@ pub(crate) enum Mode {
     Publish,
 }
 
-fn stamp(store: &Store, object: Object) -> Stamp {
+pub(super) fn stamp(store: &Store, object: Object) -> Stamp {
     let (origin, name) = (store.origin().map(str::to_owned), object.key().into_owned());
     Stamp { origin, name, size: object.size, version: object.version }
 }
@@ -45,14 +42,16 @@ fn cache_path(shard: &Stamp) -> Option<PathBuf> {
 }
 
 fn cached(path: &Path, shard: &Stamp) -> Option<ShardIndex> {
-    let (made, index) = index::decode(&fs::read(path).ok()?).ok()?.pop()?;
+    let (made, index) = index::decode(&fs::read(path).ok()?.into()).ok()?.pop()?;
     (made == *shard).then_some(index)
 }
 
 /// Waits for any other process of this host that is building the same index.
-fn take_turn(path: &Path) -> Option<File> {
-    fs::create_dir_all(path.parent()?).ok()?;
-    File::create(path.with_extension("lock")).ok().filter(|file| file.lock().is_ok())
+fn take_turn(path: &Path, place: &str) -> Option<BuildLock> {
+    match BuildLock::take(&path.with_extension("lock"), &format!("indexing {place}")) {
+        Turn::Mine(lock) => lock,
+        Turn::Waited => None,
+    }
 }
 
 /// Indexes a file as `expected`, or else as what its content shows it to be.
@@ -78,7 +77,7 @@ fn is_sufficient(format: &dyn Format, index: &ShardIndex, size: u64) -> bool {
     if index.details.is_some() {
         return true;
     }
-    for part in &index.parts {
+    for part in index.parts.iter() {
         (widest_gap, end) = (widest_gap.max(part.start.saturating_sub(end)), part.range().end);
     }
     // `tar` pads an archive to a multiple of 10,240 bytes.
@@ -86,7 +85,7 @@ fn is_sufficient(format: &dyn Format, index: &ShardIndex, size: u64) -> bool {
 }
 
 /// It blocks.
-fn obtain(
+pub(super) fn obtain(
     format: &'static dyn Format,
     input: Input,
     published: Option<(Stamp, ShardIndex)>,
@@ -111,7 +110,8 @@ fn obtain(
         Some(index) if is_sufficient(format, &index, shard.size) => return Ok(index),
         outdated => outdated,
     };
-    let _turn = path.as_deref().filter(|_| !format.is_text()).and_then(take_turn);
+    let _turn =
+        path.as_deref().filter(|_| !format.is_text()).and_then(|path| take_turn(path, &place));
     if let Some(index) = from_cache().filter(|index| index.details.is_some()) {
         return Ok(index);
     }
@@ -124,7 +124,7 @@ fn obtain(
         }
     };
     let Some(path) = path.filter(|_| index.sheet.is_none()) else { return Ok(index) };
-    match replace_file(&path, &index::encode([(&shard, &index)])) {
+    match replace_file(&path, &index::encode([(&shard, &index)])?) {
         // Opening works without a cache, only more slowly the next time.
         Err(error) if mode == Mode::Rebuild => {
             Err(Error::from(error).context(format!("cannot write {}", path.display())))
@@ -133,103 +133,26 @@ fn obtain(
     }
 }
 
-type Published = BTreeMap<String, (Stamp, ShardIndex)>;
+pub(super) type Published = BTreeMap<String, (Stamp, ShardIndex)>;
 
-async fn published(store: &Store) -> Published {
-    match store.read_unlisted(PUBLISHED).await.and_then(|bytes| index::decode(&bytes)) {
-        Ok(entries) => entries.into_iter().map(|entry| (entry.0.name.clone(), entry)).collect(),
-        Err(error) => {
-            if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Denied) {
-                warn(format!("ignoring {}: {error:#}", store.locate(PUBLISHED)));
-            }
-            Published::new()
-        }
-    }
+/// A file that cannot be used counts as none. Needs the I/O runtime.
+pub(super) async fn find_published(store: &Store) -> Option<StoredFile> {
+    StoredFile::in_store(store, PUBLISHED).await.map_err(|error| pass_over(store, error)).ok()
 }
 
-/// The format that the shards turned out to have.
-fn common_format(expected: &[&'static dyn Format], shards: &Shards) -> Result<&'static dyn Format> {
-    let stated = |name: &str| FORMATS.iter().copied().find(|format| format.name() == name);
-    let actual: Vec<_> = (shards.details().zip(expected))
-        .map(|(details, &expected)| {
-            details.and_then(|details| stated(&details.format)).unwrap_or(expected)
-        })
-        .collect();
-    let first = actual[0];
-    let differs =
-        |other: &&dyn Format| other.name() != first.name() && !(other.is_text() && first.is_text());
-    let Some(shard) = actual.iter().position(differs) else { return Ok(first) };
-    Err(Error::config(format!(
-        "the shards have two formats: {} is {}, but {} is {}",
-        shards.place(0),
-        first.name(),
-        shards.place(shard),
-        actual[shard].name()
-    ))
-    .help("choose one with a pattern"))
-}
-
-/// Opens the files of `listing`, whose names suggest `formats`, and gives their real format too.
-/// `progress` gets the number done, and the number of all. Needs the I/O runtime.
-pub(crate) async fn index_all(
-    (store, listing): (Store, Listing),
-    formats: Vec<&'static dyn Format>,
-    options: Options,
-    mode: Mode,
-    progress: &(dyn Fn(u64, u64) + Send + Sync),
-) -> Result<(&'static dyn Format, Arc<dyn Table>)> {
-    let is_text = formats[0].is_text();
-    let mut known =
-        if mode == Mode::Rebuild || is_text { Published::new() } else { published(&store).await };
-    let job = |shard: usize| {
-        let (Object { name, size, version }, format) = (listing.get(shard), formats[shard]);
-        let old = known.remove(&*String::from_utf8_lossy(name)).filter(|_| mode == Mode::Open);
-        let (store, name, options) = (store.clone(), name.to_vec(), options.clone());
-        runtime::blocking(move || {
-            let object = Object { name: &name, size, version };
-            obtain(format, Input { store: &store, object, options: &options }, old, mode)
-        })
+/// Needs the I/O runtime.
+pub(super) async fn read_published(store: &Store, file: Option<&StoredFile>) -> Published {
+    let Some(file) = file else { return Published::new() };
+    let read = async {
+        let bytes = file.read().await?;
+        runtime::blocking(move || index::decode(&bytes)).await
     };
-    // Parsing a text file takes a few times its size.
-    let mut jobs = stream::iter(0..listing.len()).map(job).buffered(if is_text { 2 } else { 16 });
+    let entries = read.await.map_err(|error| pass_over(store, error)).unwrap_or_default();
+    entries.into_iter().map(|entry| (entry.0.name.clone(), entry)).collect()
+}
 
-    let (mut indexes, mut starts, mut hash) =
-        (Vec::with_capacity(listing.len()), vec![0], Xxh3::new());
-    let mut schemas: Vec<(usize, Vec<Column>)> = Vec::new();
-    progress(0, listing.len() as u64);
-    while let Some(mut index) = jobs.try_next().await? {
-        let (shard, object) = (indexes.len(), listing.get(indexes.len()));
-        let alike = |old: &[Column]| {
-            old.iter()
-                .map(|c| (&c.name, &c.kind))
-                .eq(index.columns.iter().map(|c| (&c.name, &c.kind)))
-        };
-        if !schemas.iter().any(|old| alike(&old.1)) {
-            schemas.push((shard, index.columns.clone()));
-        }
-        if mode != Mode::Publish {
-            index.columns = vec![];
-        }
-        hash.update([object.name.len() as u64, object.size].map(u64::to_le_bytes).as_flattened());
-        hash.update(object.name);
-        hash.update(&index.body());
-        starts.push(starts[shard] + index.rows());
-        index.shrink();
-        indexes.push(index);
-        progress(shard as u64 + 1, listing.len() as u64);
+fn pass_over(store: &Store, error: Error) {
+    if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Denied) {
+        warn(format!("ignoring {}: {error:#}", store.locate(PUBLISHED)));
     }
-    drop(jobs);
-
-    let shards =
-        Shards { store, listing, options, indexes, schemas, starts, fingerprint: hash.digest() };
-    let format = common_format(&formats, &shards)?;
-    if mode == Mode::Publish && !format.is_text() {
-        // Other patterns in this folder keep their entries.
-        let stamps: Vec<_> =
-            shards.listing.iter().map(|object| stamp(&shards.store, object)).collect();
-        let others = known.values().map(|(stamp, index)| (stamp, index));
-        let encoded = index::encode(others.chain(stamps.iter().zip(&shards.indexes)));
-        shards.store.write(PUBLISHED, encoded.into()).await?;
-    }
-    Ok((format, runtime::blocking(move || format.read(shards)).await?))
 }

@@ -7,7 +7,7 @@ use std::io::{Read, Seek};
 use std::sync::Arc;
 
 /// `None` leaves a choice to the file's content.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize)]
 pub(crate) struct Options {
     pub header: Option<bool>,
     pub delimiter: Option<char>,
@@ -17,6 +17,9 @@ pub(crate) struct Options {
     /// Whether the user has named the format, so that the content may not overrule it.
     pub is_format_given: bool,
     pub max_inflated_bytes: u64,
+    /// Whether Parquet's blocks are runs of pages, rather than row groups. No index depends on it.
+    #[serde(skip)]
+    pub has_page_blocks: bool,
 }
 
 impl Default for Options {
@@ -28,6 +31,7 @@ impl Default for Options {
             path_column: None,
             is_format_given: false,
             max_inflated_bytes: 1 << 30,
+            has_page_blocks: false,
         }
     }
 }

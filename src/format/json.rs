@@ -4,10 +4,11 @@ use super::index::ShardIndex;
 use super::input::Input;
 use super::interface::{Format, Precedence, Table};
 use super::shards::Shards;
-use super::sheet::Sheet;
+use super::sheet::SheetWriter;
 use super::sheets::Sheets;
 use crate::error::{Error, Result};
-use crate::record::{Value, parse_json, with_finite_numbers};
+use crate::record::{ForEach, Value, parse_json, with_finite_numbers};
+use serde::de::DeserializeSeed;
 use serde_json::value::RawValue;
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -35,7 +36,7 @@ impl Format for Json {
     }
 
     fn index(&self, input: Input) -> Result<ShardIndex> {
-        parse(&super::text::read(input)?).map(ShardIndex::of_sheet)
+        super::text::index(input, parse)
     }
 
     fn read(&self, shards: Shards) -> Result<Arc<dyn Table>> {
@@ -50,37 +51,34 @@ pub(super) fn begins_like_json(text: &[u8]) -> bool {
     object.is_some_and(|object| object.trim_ascii_start().starts_with(b"\""))
 }
 
-/// The text of each item of an array, with the line that it begins in.
-fn items(text: &str) -> Result<Vec<(&str, u64)>> {
-    let finite = with_finite_numbers(text);
-    let items: Vec<&RawValue> = serde_json::from_str(&finite)
-        .map_err(|error| Error::corrupt(format!("it is not a JSON array of objects: {error}")))?;
-    let (mut line, mut counted) = (1, 0);
+/// Gives `take` the text of each item of an array, with the line that it begins in.
+fn each_item(text: &str, mut take: impl FnMut(&str, u64) -> Result<()>) -> Result<()> {
+    let (finite, mut line, mut counted, mut taken) = (with_finite_numbers(text), 1, 0, Ok(()));
     let locate = |item: &RawValue| {
         let start = item.get().as_ptr().addr() - finite.as_ptr().addr();
         line += text[counted..start].matches('\n').count() as u64;
         counted = start;
-        (&text[start..start + item.get().len()], line)
+        if taken.is_ok() {
+            taken = take(&text[start..start + item.get().len()], line);
+        }
     };
-    Ok(items.into_iter().map(locate).collect())
+    let mut json = serde_json::Deserializer::from_str(&finite);
+    (ForEach::new(locate).deserialize(&mut json).and_then(|()| json.end()))
+        .map_err(|error| Error::corrupt(format!("it is not a JSON array of objects: {error}")))?;
+    taken
 }
 
-pub(super) fn parse(text: &str) -> Result<Sheet> {
+pub(super) fn parse(text: &str) -> Result<SheetWriter> {
     let is_array = text.trim_start().starts_with('[');
-    let lines = text.lines().map(|line| line.trim().trim_start_matches('\u{feff}'));
-    let rows: Box<dyn Iterator<Item = (&str, u64)>> = match is_array {
-        true => Box::new(items(text)?.into_iter()),
-        false => Box::new(lines.zip(1..).filter(|row| !row.0.is_empty())),
-    };
-    let (mut sheet, mut seen) = (Sheet::default(), HashSet::new());
+    let (mut sheet, mut seen) = (SheetWriter::default(), HashSet::new());
     sheet.is_json = true;
-    for (row, line) in rows {
+    let mut add = |row: &str, line: u64| {
         let refuse =
             |why: String| Error::corrupt(format!("line {line} is not a JSON object: {why}"));
         let fields = match parse_json(row) {
             Ok(Value::Struct(fields)) => fields,
             Ok(other) => return Err(refuse(format!("it is {}", other.describe()))),
-            Err(_) if sheet.lines.is_empty() && !is_array && parse_json(text).is_ok() => {
+            Err(_) if !sheet.has_rows() && !is_array && parse_json(text).is_ok() => {
                 return Err(Error::corrupt("it is one JSON object, which could be one record or hold many")
                     .help("save the records as an array, or one in each line; `detection::Coco` reads COCO files"));
             }
@@ -93,6 +91,15 @@ pub(super) fn parse(text: &str) -> Result<Sheet> {
             }
         }
         sheet.push(line, [row]);
-    }
+        Ok(())
+    };
+    let lines = text.lines().map(|line| line.trim().trim_start_matches('\u{feff}'));
+    match is_array {
+        true => each_item(text, add),
+        false => lines
+            .zip(1..)
+            .filter(|row| !row.0.is_empty())
+            .try_for_each(|(row, line)| add(row, line)),
+    }?;
     Ok(sheet)
 }

@@ -5,7 +5,7 @@ use super::input::Input;
 use super::interface::{Format, Precedence, Table};
 use super::names::{is_file_name, is_path_name};
 use super::shards::Shards;
-use super::sheet::Sheet;
+use super::sheet::SheetWriter;
 use super::sheets::Sheets;
 use crate::error::{Error, Result};
 use std::sync::Arc;
@@ -26,27 +26,28 @@ impl Format for List {
     }
 
     fn index(&self, input: Input) -> Result<ShardIndex> {
-        let text = super::text::read(input)?;
-        let first = text.lines().find(|line| !line.trim().is_empty()).unwrap_or("");
-        let is_delimited = |delimiter| {
-            first.contains(delimiter)
-                && first
-                    .split(delimiter)
-                    .map(str::trim)
-                    .any(|cell| is_file_name(cell) || is_path_name(cell))
-        };
-        let options = input.options;
-        let sheet = if options.is_format_given {
-            parse(&text, true)
-        } else if super::json::begins_like_json(text.as_bytes()) {
-            super::json::parse(&text)
-        } else if options.delimiter.is_some() || [',', ';', '\t', '|'].into_iter().any(is_delimited)
-        {
-            super::csv::parse(&text, b'\t', options)
-        } else {
-            parse(&text, false)
-        };
-        sheet.map(ShardIndex::of_sheet)
+        super::text::index(input, |text| {
+            let first = text.lines().find(|line| !line.trim().is_empty()).unwrap_or("");
+            let is_delimited = |delimiter| {
+                first.contains(delimiter)
+                    && first
+                        .split(delimiter)
+                        .map(str::trim)
+                        .any(|cell| is_file_name(cell) || is_path_name(cell))
+            };
+            let options = input.options;
+            if options.is_format_given {
+                parse(text, true)
+            } else if super::json::begins_like_json(text.as_bytes()) {
+                super::json::parse(text)
+            } else if options.delimiter.is_some()
+                || [',', ';', '\t', '|'].into_iter().any(is_delimited)
+            {
+                super::csv::parse(text, b'\t', options)
+            } else {
+                parse(text, false)
+            }
+        })
     }
 
     fn read(&self, shards: Shards) -> Result<Arc<dyn Table>> {
@@ -76,8 +77,8 @@ fn cells(line: &str, is_surely_a_list: bool) -> Option<Vec<&str>> {
     })
 }
 
-fn parse(text: &str, is_surely_a_list: bool) -> Result<Sheet> {
-    let mut sheet = Sheet::default();
+fn parse(text: &str, is_surely_a_list: bool) -> Result<SheetWriter> {
+    let mut sheet = SheetWriter::default();
     for (row, line) in text.lines().map(str::trim).zip(1..).filter(|row| !row.0.is_empty()) {
         if sheet.names.is_empty()
             && row.split_whitespace().next().is_some_and(is_path_name)

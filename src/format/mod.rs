@@ -13,6 +13,7 @@ mod interface;
 mod json;
 mod list;
 mod names;
+mod open;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod registry;
@@ -24,9 +25,10 @@ mod text;
 
 pub(crate) use compression::without_compression_suffix;
 pub(crate) use index::Column;
-pub(crate) use indexer::{Mode, index_all};
+pub(crate) use indexer::Mode;
 pub(crate) use input::{Input, Options};
 pub(crate) use interface::{Format, Precedence, Table};
 pub(crate) use names::{is_path_name, plain_name};
-pub(crate) use registry::{FORMATS, format_by_content, format_by_name};
+pub(crate) use open::Opening;
+pub(crate) use registry::{FORMATS, format_by_content, format_by_name, format_called};
 pub(crate) use sheet::RowHasher;

@@ -27,6 +27,10 @@ pub(crate) static FORMATS: [&dyn Format; 6] = [
     &super::list::List,
 ];
 
+pub(crate) fn format_called(name: &str) -> Option<&'static dyn Format> {
+    FORMATS.iter().copied().find(|format| format.name() == name)
+}
+
 /// The format that a file's name suggests.
 pub(crate) fn format_by_name(name: &[u8]) -> Option<(&'static dyn Format, Precedence)> {
     let name = without_compression_suffix(name);

@@ -3,7 +3,7 @@
 use super::index::{Column, Details, ShardIndex};
 use super::input::Options;
 use super::sheet::Sheet;
-use crate::store::{Listing, Store};
+use crate::store::{Listing, Store, TableKey};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 pub(crate) struct Shards {
@@ -19,6 +19,8 @@ pub(crate) struct Shards {
     pub starts: Vec<u64>,
     /// Covers names, sizes and places, but no dates or ETags. Stored checkpoints hold it.
     pub fingerprint: u64,
+    /// From which the keys of the tables that are made of these files are derived.
+    pub key: TableKey,
 }
 
 impl Shards {
@@ -46,7 +48,7 @@ impl Shards {
     pub fn row_name(&self, index: u64) -> String {
         let (shard, row) = self.find(index);
         match &self.indexes[shard].sheet {
-            Some(sheet) => format!("line {}", sheet.lines[row as usize]),
+            Some(sheet) => format!("line {}", sheet.line(row as usize)),
             None => format!("row {row}"),
         }
     }

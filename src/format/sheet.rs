@@ -1,10 +1,16 @@
-//! One text file's rows, in little more memory than its text.
+//! One text file's rows, in little more room than its text.
 
+use crate::array::SharedSlice;
+use crate::error::Result;
 use crate::record::{Value, parse_json};
+use crate::store::{MappedTable, Span, Spill, SpillVec, TableWriter};
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use xxhash_rust::xxh3::Xxh3;
 
-#[derive(Default)]
-pub(crate) struct Sheet {
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Sheet<C = Cells> {
     pub names: Vec<String>,
     /// Whether each row is one cell, a JSON object.
     pub is_json: bool,
@@ -12,36 +18,91 @@ pub(crate) struct Sheet {
     pub is_headless: bool,
     /// The guesses in its reading that the user should hear of.
     pub guesses: Vec<String>,
-    /// Each row's line in the file.
-    pub lines: Vec<u64>,
-    text: String,
-    /// Where each cell ends.
-    ends: Vec<usize>,
+    /// The first line that is not UTF-8, in a file that was read as Windows-1252.
+    pub legacy_line: Option<usize>,
+    cells: C,
 }
 
-impl Sheet {
-    pub(super) fn push<'a>(&mut self, line: u64, cells: impl IntoIterator<Item = &'a str>) {
-        self.lines.push(line);
+pub(crate) struct Cells {
+    /// Each row's line in the file.
+    lines: SharedSlice<u64>,
+    text: Bytes,
+    /// Where each cell ends.
+    ends: SharedSlice<u64>,
+}
+
+#[derive(Default)]
+pub(super) struct CellWriter {
+    lines: SpillVec<u64>,
+    text: Spill,
+    ends: SpillVec<u64>,
+}
+
+pub(super) type SheetWriter = Sheet<CellWriter>;
+pub(super) type StoredSheet = Sheet<[Span; 3]>;
+
+impl<C> Sheet<C> {
+    fn map<D>(self, change: impl FnOnce(C) -> Result<D>) -> Result<Sheet<D>> {
+        let Self { names, is_json, is_headless, guesses, legacy_line, cells } = self;
+        Ok(Sheet { names, is_json, is_headless, guesses, legacy_line, cells: change(cells)? })
+    }
+}
+
+impl SheetWriter {
+    pub fn has_rows(&self) -> bool {
+        self.cells.lines.len() > 0
+    }
+
+    pub fn push<'a>(&mut self, line: u64, cells: impl IntoIterator<Item = &'a str>) {
+        let CellWriter { lines, text, ends } = &mut self.cells;
+        lines.push(line);
         for cell in cells {
-            self.text.push_str(cell);
-            self.ends.push(self.text.len());
+            text.append(cell.as_bytes());
+            ends.push(text.len());
         }
     }
 
-    pub(super) fn shrink(&mut self) {
-        self.text.shrink_to_fit();
-        self.ends.shrink_to_fit();
-        self.lines.shrink_to_fit();
+    pub fn finish(self) -> Result<Sheet> {
+        self.map(|CellWriter { lines, text, ends }| {
+            Ok(Cells { lines: lines.finish()?, text: text.finish()?, ends: ends.finish()? })
+        })
+    }
+}
+
+impl StoredSheet {
+    pub(super) fn load(self, table: &MappedTable) -> Result<Sheet> {
+        self.map(|[lines, text, ends]| {
+            Ok(Cells { lines: table.get(lines)?, text: table.bytes(text)?, ends: table.get(ends)? })
+        })
+    }
+}
+
+impl Sheet {
+    pub(super) fn store(self, table: &mut TableWriter) -> Result<StoredSheet> {
+        self.map(|Cells { lines, text, ends }| {
+            Ok([table.add(&lines), table.add(&text), table.add(&ends)])
+        })
     }
 
-    fn cell(&self, cell: usize) -> &str {
-        &self.text[cell.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[cell]]
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.cells.lines.len()
+    }
+
+    pub fn line(&self, row: usize) -> u64 {
+        self.cells.lines[row]
+    }
+
+    fn cell(&self, cell: usize) -> Cow<'_, str> {
+        let Cells { text, ends, .. } = &self.cells;
+        let start = cell.checked_sub(1).map_or(0, |before| ends[before]);
+        String::from_utf8_lossy(&text[start as usize..ends[cell] as usize])
     }
 
     /// The fields that a row has. Those of JSON are sorted by name.
     pub fn fields(&self, row: usize) -> Vec<(String, Value)> {
         if self.is_json {
-            let Ok(Value::Struct(fields)) = parse_json(self.cell(row)) else {
+            let Ok(Value::Struct(fields)) = parse_json(&self.cell(row)) else {
                 unreachable!("each row was parsed when the file was opened")
             };
             return fields;

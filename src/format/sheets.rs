@@ -82,12 +82,20 @@ impl Source for Projected {
     }
 
     fn fingerprint(&self) -> u64 {
-        *self.table.fingerprint.get_or_init(|| {
-            self.table.shards.sheets().fold(0, |before, sheet| {
+        let shards = &self.table.shards;
+        let compute = || {
+            shards.sheets().fold(0, |before, sheet| {
                 let (hasher, mut hash) = (RowHasher::new(sheet, None), Xxh3::with_seed(before));
-                (0..sheet.lines.len()).for_each(|row| hasher.hash(&sheet.fields(row), &mut hash));
+                (0..sheet.len()).for_each(|row| hasher.hash(&sheet.fields(row), &mut hash));
                 hash.digest()
             })
+        };
+        *self.table.fingerprint.get_or_init(|| {
+            let saved = shards
+                .key
+                .named("fingerprint-1", &())
+                .get_or_build(|| Ok((compute(), Default::default())));
+            saved.map_or_else(|_| compute(), |(fingerprint, _)| fingerprint)
         })
     }
 

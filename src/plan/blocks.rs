@@ -1,5 +1,6 @@
 //! Runs of samples that are stored together.
 
+use crate::array::SharedSlice;
 use std::ops::Range;
 use std::sync::Arc;
 use xxhash_rust::xxh3::Xxh3;
@@ -34,10 +35,12 @@ const PIECE_BYTES: u64 = 128 << 20;
 
 /// A dataset's blocks, none of them empty.
 pub(crate) struct BlockLayout {
-    /// Each block's end, as a sample number, and its bytes.
-    blocks: Vec<(u64, u64)>,
-    decoded: Vec<u64>,
+    /// Each block's end, as a sample number, its bytes and its decoded bytes.
+    blocks: SharedSlice<[u64; 3]>,
     pub totals: Totals,
+    /// The share of a block that is read twice if it is read in two pieces: 0 if any sample can be
+    /// read alone, and 1 if none can. `None` if reading costs nothing, as from a mapping.
+    pub grain: Option<f64>,
 }
 
 /// Over all of a layout's blocks.
@@ -52,20 +55,28 @@ pub(crate) struct Totals {
 
 impl BlockLayout {
     /// `None` if there are no samples in blocks.
-    pub fn new(blocks: impl IntoIterator<Item = Block>) -> Option<Arc<Self>> {
-        let mut layout = Self { blocks: vec![], decoded: vec![], totals: Totals::default() };
-        let (mut end, mut hash) = (0u64, Xxh3::new());
-        for Block { samples, bytes, decoded } in blocks.into_iter().filter(|b| b.samples > 0) {
-            end = end.saturating_add(samples);
-            layout.blocks.push((end, bytes));
-            layout.decoded.push(decoded);
-            layout.totals.bytes += u128::from(bytes);
-            layout.totals.decoded += u128::from(decoded);
-            layout.totals.max_growth = layout.totals.max_growth.max(decoded.saturating_sub(bytes));
+    pub fn new(blocks: impl IntoIterator<Item = Block>, grain: Option<f64>) -> Option<Arc<Self>> {
+        Self::of_table(Self::table(blocks).collect(), grain)
+    }
+
+    /// The form in which a layout holds its blocks.
+    pub fn table(blocks: impl IntoIterator<Item = Block>) -> impl Iterator<Item = [u64; 3]> {
+        blocks.into_iter().filter(|block| block.samples > 0).scan(0u64, |end, block| {
+            *end = end.saturating_add(block.samples);
+            Some([*end, block.bytes, block.decoded])
+        })
+    }
+
+    pub fn of_table(blocks: SharedSlice<[u64; 3]>, grain: Option<f64>) -> Option<Arc<Self>> {
+        let (mut totals, mut hash) = (Totals::default(), Xxh3::new());
+        for &[_, bytes, decoded] in blocks.iter() {
+            totals.bytes += u128::from(bytes);
+            totals.decoded += u128::from(decoded);
+            totals.max_growth = totals.max_growth.max(decoded.saturating_sub(bytes));
             hash.update(&decoded.to_le_bytes());
         }
-        layout.totals.decoded_hash = hash.digest();
-        (end > 0).then(|| Arc::new(layout))
+        totals.decoded_hash = hash.digest();
+        (!blocks.is_empty()).then(|| Arc::new(Self { blocks, totals, grain }))
     }
 
     pub fn len(&self) -> usize {
@@ -73,13 +84,13 @@ impl BlockLayout {
     }
 
     pub fn samples(&self) -> u64 {
-        self.blocks[self.len() - 1].0
+        self.blocks[self.len() - 1][0]
     }
 
     /// A block's sample numbers, and its bytes.
     pub fn get(&self, block: usize) -> (Range<u64>, u64) {
-        let (end, bytes) = self.blocks[block];
-        (block.checked_sub(1).map_or(0, |before| self.blocks[before].0)..end, bytes)
+        let [end, bytes, _] = self.blocks[block];
+        (block.checked_sub(1).map_or(0, |before| self.blocks[before][0])..end, bytes)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Range<u64>, u64)> {
@@ -88,7 +99,7 @@ impl BlockLayout {
 
     /// Each block, with its sample numbers.
     pub fn blocks(&self) -> impl Iterator<Item = (Range<u64>, Block)> {
-        self.iter().zip(&self.decoded).map(|((numbers, bytes), &decoded)| {
+        self.iter().zip(self.blocks.iter()).map(|((numbers, bytes), &[.., decoded])| {
             let samples = numbers.end - numbers.start;
             (numbers, Block { samples, bytes, decoded })
         })
@@ -97,10 +108,10 @@ impl BlockLayout {
     /// The sample numbers that are held with `number` when the samples are read in order: its
     /// block's, or some of them if the block grows very large when it is decoded.
     pub fn around(&self, number: u64) -> Range<u64> {
-        let block = self.blocks.partition_point(|block| block.0 <= number);
+        let block = self.blocks.partition_point(|block| block[0] <= number);
         let (numbers, bytes) = self.get(block);
         // Each piece may cost a read of the whole block, so it is not smaller than the block as stored.
-        let pieces = (self.decoded[block] / bytes.max(PIECE_BYTES)).max(1);
+        let pieces = (self.blocks[block][2] / bytes.max(PIECE_BYTES)).max(1);
         let len = (numbers.end - numbers.start).div_ceil(pieces);
         let start = numbers.start + (number - numbers.start) / len * len;
         start..numbers.end.min(start.saturating_add(len))
@@ -108,10 +119,13 @@ impl BlockLayout {
 
     /// The same blocks, after each sample number `n` has become `renumber(n)`.
     pub fn renumbered(&self, renumber: impl Fn(u64) -> u64) -> Option<Arc<Self>> {
-        Self::new(self.blocks().map(|(numbers, block)| Block {
-            samples: renumber(numbers.end) - renumber(numbers.start),
-            ..block
-        }))
+        Self::new(
+            self.blocks().map(|(numbers, block)| Block {
+                samples: renumber(numbers.end) - renumber(numbers.start),
+                ..block
+            }),
+            self.grain,
+        )
     }
 
     /// The blocks measured by their decoded sizes, and cut into pieces of at most `max_bytes`.
@@ -121,12 +135,12 @@ impl BlockLayout {
             let len = move |piece| samples / count + u64::from(piece < samples % count);
             (0..count).map(move |piece| Block::new(len(piece), decoded / count))
         });
-        Self::new(pieces).expect("a layout has samples")
+        Self::new(pieces, self.grain).expect("a layout has samples")
     }
 
     pub fn hash(&self) -> u64 {
         let mut hash = Xxh3::new();
-        for &(end, bytes) in &self.blocks {
+        for &[end, bytes, _] in self.blocks.iter() {
             hash.update([end, bytes].map(u64::to_le_bytes).as_flattened());
         }
         hash.digest()

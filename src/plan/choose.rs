@@ -3,12 +3,13 @@
 use super::corrected::Corrected;
 use super::index_map::{ENDLESS, IndexMap, SharedMap};
 use super::subset::{Subset, restricted};
+use crate::array::SharedSlice;
 use crate::error::{Error, Result};
 use crate::warning::warn;
 use std::sync::Arc;
 
 /// The samples with these identities, or else those at these places of each epoch.
-pub(crate) fn subset(map: &SharedMap, numbers: Vec<u64>) -> Result<SharedMap> {
+pub(crate) fn subset(map: &SharedMap, numbers: SharedSlice<u64>) -> Result<SharedMap> {
     let (traits, len) = (map.traits(), map.len());
     let by_place = |numbers| Ok(Arc::new(Subset::listed(map.clone(), numbers)?) as SharedMap);
     let Some(&last) = numbers.iter().max().filter(|_| !traits.is_in_place && len != ENDLESS) else {

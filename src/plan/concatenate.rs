@@ -22,8 +22,15 @@ impl Concatenated {
             ends.push(finite(child.len().checked_add(*ends.last().unwrap_or(&0)))?);
         }
         let layouts: Option<Vec<_>> = children.iter().map(Child::layout).collect();
+        let grains = layouts
+            .iter()
+            .flatten()
+            .filter_map(|layout| Some((layout.grain?, layout.len() as f64)));
+        let (sum, count) =
+            grains.fold((0.0, 0.0), |all, (grain, len)| (all.0 + grain * len, all.1 + len));
         let blocks = layouts.into_iter().flatten().flat_map(|layout| layout.blocks());
-        let layout = BlockLayout::new(blocks.map(|(_, block)| block));
+        let layout =
+            BlockLayout::new(blocks.map(|(_, block)| block), (count > 0.0).then(|| sum / count));
         // A step can lie across the end of one part and the start of the next.
         Ok(Self { parts: Siblings::new(children, 2), ends, layout })
     }

@@ -39,7 +39,8 @@ impl BlockShuffle {
     }
 
     /// Sets the number of lanes. The ranks read different blocks if their number divides this and
-    /// this divides the batch size; any other count is correct, and repeats some reads.
+    /// this divides the batch size. Any other count is correct, but repeats some reads; a warning at
+    /// the start then says how many, and which count would be best.
     ///
     /// The default is 64, or the largest power of two that leaves each window two blocks.
     pub fn lanes(self, lanes: usize) -> Self {
@@ -121,7 +122,8 @@ impl Lanes {
         // of which several may refill together, so a quarter is left free for that.
         let window_bytes = limit.min(settings.window_bytes - settings.window_bytes / 4);
         let pieces = layout.in_decoded_pieces((window_bytes / 8).max(1 << 20));
-        if let factor @ 3.. = pieces.len() / layout.len() {
+        let cuts = (pieces.len() - layout.len()) as f64 / layout.len() as f64;
+        if let factor @ 3.. = (1.0 + cuts * layout.grain.unwrap_or(0.0)) as u64 {
             warn(format!(
                 "the blocks are too large for the shuffle's windows, so each may be read {factor} times an \
                  epoch; write smaller row groups or a page index, or raise `BlockShuffle::window_bytes`"
@@ -164,6 +166,11 @@ impl Lanes {
         lanes
     }
 
+    /// Into how many pieces the blocks have been cut.
+    pub fn pieces(&self) -> usize {
+        self.pieces.len()
+    }
+
     fn start(&self, lane: u64) -> u64 {
         lane * (self.samples / self.count) + lane.min(self.samples % self.count)
     }
@@ -195,7 +202,8 @@ mod tests {
     #[test]
     fn blocks_that_grow_leave_room_for_refills_in_a_fixed_order() {
         let block = Block { samples: 1000, bytes: 40_000_000, decoded: 160_000_000 };
-        let (layout, settings) = (BlockLayout::new([block; 60]).unwrap(), BlockShuffle::new(1));
+        let (layout, settings) =
+            (BlockLayout::new([block; 60], None).unwrap(), BlockShuffle::new(1));
         let limit = settings.windows(&layout).limit();
         let lanes = Lanes::new(&layout, &settings, limit, Key::from_bits(1));
 

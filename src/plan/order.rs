@@ -266,15 +266,10 @@ impl Epoch {
         if position < self.samples { position } else { position % self.samples }
     }
 
-    fn lanes(&self) -> Option<&Lanes> {
+    pub(super) fn lanes(&self) -> Option<&Lanes> {
         let Mixing::Blocks(settings, key, lanes) = &self.mixing else { return None };
         let layout = self.order.base.layout()?;
         Some(lanes.get_or_init(|| Lanes::new(layout, settings, self.pass.window_limit, *key)))
-    }
-
-    /// The number of lanes, if this is a block shuffle.
-    pub(super) fn lane_count(&self) -> Option<u64> {
-        self.lanes().map(|lanes| lanes.count)
     }
 
     /// Sample number `number`, to be read by itself.

@@ -2,7 +2,8 @@
 
 use super::checkpoint::{Checkpoint, Identity};
 use super::index_map::ENDLESS;
-use super::order::{Epoch, Order};
+use super::order::{Epoch, Order, Shuffle};
+use super::rereads::Steps;
 use super::sampler::{Cursor, Sampler, Step};
 use super::slice::{Entry, Slice};
 use crate::error::{Error, Result};
@@ -63,15 +64,25 @@ impl Planner {
         Ok(planner)
     }
 
-    pub fn warn_of_shared_lanes(&self) {
-        let (world, first) = (self.order.rank.world(), self.order.rank.index() == 0);
-        if let Some(lanes) = self.epoch.lane_count().filter(|&lanes| first && lanes < world as u64)
-        {
-            warn(format!(
-                "{world} ranks share {lanes} lanes, so each block is read by several of them; \
-                 `BlockShuffle::lanes` sets more"
-            ));
-        }
+    /// The first rank speaks for all.
+    pub fn warn_of_rereads(&self) {
+        let (Some(step), Some(layout), 0) =
+            (&self.upcoming, self.order.base.layout(), self.order.rank.index())
+        else {
+            return;
+        };
+        let steps = Steps { rows: step.rows(), world: self.order.rank.world() };
+        let warning = match (self.epoch.lanes(), self.order.shuffle) {
+            _ if step.listed(0).is_some()
+                || !(steps.world as u64..1 << 22).contains(&steps.rows) =>
+            {
+                None
+            }
+            (Some(lanes), _) => steps.of_lanes(layout, lanes),
+            (None, Shuffle::None) => steps.in_order(layout),
+            _ => None,
+        };
+        warning.inspect(|warning| warn(warning));
     }
 
     /// The steps from here to the end of the run, or `None` if it has no end.

@@ -2,6 +2,7 @@
 
 use super::blocks::BlockLayout;
 use super::index_map::{IndexMap, Mixed, Pass, Pick, SharedMap, Traits, unmoved};
+use crate::array::SharedSlice;
 use crate::error::{Error, Result};
 use crate::rng::{Key, Purpose};
 use std::sync::Arc;
@@ -43,7 +44,7 @@ impl Strata {
 }
 
 enum Chosen {
-    Listed(Vec<u64>),
+    Listed(SharedSlice<u64>),
     Drawn(Strata),
     NotDrawn(Strata),
 }
@@ -51,7 +52,7 @@ enum Chosen {
 /// The map of the samples of `map` that have these identities, of which there is at least one.
 pub(super) fn restricted(map: &SharedMap, identities: &[u64]) -> Result<SharedMap> {
     match map.traits().is_in_place {
-        true => Ok(Arc::new(Subset::listed(map.clone(), identities.to_vec())?)),
+        true => Ok(Arc::new(Subset::listed(map.clone(), identities.to_vec().into())?)),
         false => map.restrict(identities),
     }
 }
@@ -66,7 +67,7 @@ pub(super) struct Subset {
 }
 
 impl Subset {
-    pub fn listed(inner: Arc<dyn IndexMap>, numbers: Vec<u64>) -> Result<Self> {
+    pub fn listed(inner: Arc<dyn IndexMap>, numbers: SharedSlice<u64>) -> Result<Self> {
         match numbers.iter().find(|&&number| number >= inner.len()) {
             None => Ok(Self::new(inner, Chosen::Listed(numbers))),
             Some(number) => Err(Error::config(format!(
@@ -97,7 +98,7 @@ impl Subset {
         let mut hash = Xxh3::new();
         let mut add = |number: u64| hash.update(&number.to_le_bytes());
         match &chosen {
-            Chosen::Listed(numbers) => numbers.iter().copied().for_each(add),
+            Chosen::Listed(numbers) => hash.update(bytemuck::cast_slice(numbers)),
             Chosen::Drawn(strata) | Chosen::NotDrawn(strata) => {
                 [strata.count, strata.key.bits()].into_iter().for_each(&mut add);
                 add(matches!(chosen, Chosen::Drawn(_)).into());

@@ -3,11 +3,13 @@
 #[cfg(feature = "arrow")]
 pub(crate) mod arrow;
 mod field;
+mod for_each;
 mod json;
 mod tokens;
 mod value;
 
 pub use field::Field;
+pub(crate) use for_each::ForEach;
 pub(crate) use json::with_finite_numbers;
 pub use tokens::Tokens;
 pub(crate) use value::{Value, parse_json};

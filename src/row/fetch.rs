@@ -30,6 +30,12 @@ impl Rows {
         block.downcast().map(Some).map_err(|_| Error::config("a block was read as two types"))
     }
 
+    /// Whether any row has a block.
+    #[cfg(feature = "arrow")]
+    pub(crate) fn stays_in_blocks(&self) -> bool {
+        self.cells.iter().any(Option::is_some)
+    }
+
     /// Runs the part of a fetch that decodes on a worker.
     pub(crate) async fn decode<T: Send + 'static>(
         &self,

@@ -89,7 +89,7 @@ fn fields(opened: &Opened) -> Vec<FieldType> {
     let mut seen = HashMap::new();
     if let Data::Table(table) = &opened.data {
         let sheets = table.table.shards().sheets().filter(|sheet| sheet.is_json);
-        let rows = sheets.flat_map(|sheet| (0..sheet.lines.len()).map(|row| sheet.fields(row)));
+        let rows = sheets.flat_map(|sheet| (0..sheet.len()).map(|row| sheet.fields(row)));
         for (name, value) in
             rows.take(1000).flatten().filter(|field| Some(field.0.as_str()) != table.file_field())
         {

@@ -9,10 +9,12 @@ use crate::exec::runtime;
 use crate::format::{RowHasher, Table};
 use crate::record::{Record, Value};
 use crate::row::{Phase, Row, Rows};
-use crate::store::{Listing, Object, Store, resolve_path};
+use crate::store::{
+    Listing, ListingBuilder, Object, Store, StoredListing, TableKey, TableWriter, resolve_path,
+};
 use bytes::Bytes;
 use futures::future::try_join_all;
-use std::collections::HashMap;
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use unicode_normalization::UnicodeNormalization;
 use xxhash_rust::xxh3::Xxh3;
@@ -30,6 +32,17 @@ pub(super) struct Manifest {
     /// The field that a row's file becomes, if the files are read.
     pub field: Option<&'static str>,
     fingerprint: u64,
+    pub key: TableKey,
+}
+
+/// The rows' files, before any has been looked for.
+#[derive(Serialize, Deserialize)]
+struct Resolved {
+    files: StoredListing,
+    fingerprint: u64,
+    /// The folder below the root that holds all of them, or else nothing.
+    common_folder: String,
+    is_ascii: bool,
 }
 
 /// Turns the values of a column into names below the root.
@@ -38,7 +51,7 @@ struct Resolver {
     link: Link,
     settings: Settings,
     roots: Vec<String>,
-    files: Listing,
+    files: ListingBuilder,
 }
 
 impl Resolver {
@@ -67,13 +80,7 @@ impl Resolver {
         let folder =
             manifest.rsplit_once('/').filter(|_| paths.root.is_none()).map_or("", |split| split.0);
         let name = resolve_path(path, folder, &self.roots, paths.allows_outside)?;
-        match self
-            .link
-            .pictures
-            .as_ref()
-            .and_then(|pictures| pictures.get(&name))
-            .map(Vec::as_slice)
-        {
+        match self.link.pictures.as_ref().map(|files| Link::pictures_of(files, &name)).as_deref() {
             Some([one, other, ..]) => {
                 Err(Error::config(format!("`{path}` could be {one} or {other}"))
                     .help("give the extension with `Records::path_suffix`"))
@@ -87,7 +94,7 @@ impl Resolver {
     fn push_sheets(&mut self) -> Result<u64> {
         let (table, column, mut fingerprint) = (self.table.clone(), self.link.column.clone(), 0);
         for sheet in table.shards().sheets() {
-            if !sheet.is_json && !sheet.lines.is_empty() && !sheet.names.contains(&column) {
+            if !sheet.is_json && sheet.len() > 0 && !sheet.names.contains(&column) {
                 let place = table.shards().place(table.shards().find(self.files.len() as u64).0);
                 return Err(Error::corrupt(format!(
                     "{place} has no column `{column}`, only {:?}",
@@ -96,7 +103,7 @@ impl Resolver {
             }
             let (hasher, mut hash) =
                 (RowHasher::new(sheet, Some(&column)), Xxh3::with_seed(fingerprint));
-            for row in 0..sheet.lines.len() {
+            for row in 0..sheet.len() {
                 let mut fields = sheet.fields(row);
                 let place = fields.iter().position(|field| field.0 == column);
                 hash.update(
@@ -120,6 +127,47 @@ impl Resolver {
         };
         scan(records, path, |_, path| self.push(path.as_ref()).map(drop)).await
     }
+
+    async fn resolve_all(mut self) -> Result<(Resolved, TableWriter)> {
+        let is_text = self.table.shards().sheets().next().is_some();
+        if !is_text {
+            self.push_columnar().await?;
+        }
+        runtime::blocking(move || {
+            let fingerprint =
+                if is_text { self.push_sheets()? } else { self.table.shards().fingerprint };
+            let (files, mut table) = (self.files.finish()?, TableWriter::default());
+            let first = files.get(0).top_folder().filter(|first| first.is_ascii());
+            let common = first.filter(|_| files.iter().all(|file| file.top_folder() == first));
+            let resolved = Resolved {
+                files: StoredListing::new(&files, &mut table),
+                fingerprint,
+                common_folder: String::from_utf8_lossy(common.unwrap_or_default()).into(),
+                is_ascii: files.iter().all(|file| file.name.is_ascii()),
+            };
+            Ok((resolved, table))
+        })
+        .await
+    }
+}
+
+/// Gives each file the size and version that `find` knows for it, and a name with accents the Unicode
+/// form that `find` knows it by: macOS and other systems differ in that.
+fn found(files: &Listing, find: impl Fn(&str) -> Option<(u64, u64)>) -> Result<Listing> {
+    let mut found = ListingBuilder::default();
+    for file in files.iter() {
+        let key = file.key();
+        let accented = (!key.is_ascii())
+            .then(|| [key.nfc().collect::<String>().into(), key.nfd().collect::<String>().into()]);
+        let mut forms = [key.clone()].into_iter().chain(accented.into_iter().flatten());
+        match forms.find_map(|name| Some((find(&name)?, name))) {
+            Some(((size, version), name)) => {
+                found.push(Object { name: name.as_bytes(), size, version })
+            }
+            None => found.push(file),
+        }
+    }
+    found.finish()
 }
 
 impl Manifest {
@@ -132,71 +180,44 @@ impl Manifest {
         settings: &Settings,
     ) -> Result<Self> {
         let (column, field) = (link.column.clone(), link.has_content.then_some(field));
-        let mut resolver = Resolver {
+        let roots = root.full_names();
+        let key = table.shards().key.named("manifest-1", &(&column, &settings.paths, &roots));
+        let key = key.at(&link.pictures.as_ref().map(Listing::id));
+        let resolver = Resolver {
             table: table.clone(),
             link,
             settings: settings.clone(),
-            roots: root.full_names(),
-            files: Listing::default(),
+            roots,
+            files: Default::default(),
         };
-        let (mut files, fingerprint) = if table.shards().sheets().next().is_some() {
-            runtime::blocking(move || {
-                resolver.push_sheets().map(|fingerprint| (resolver.files, fingerprint))
-            })
-            .await?
-        } else {
-            resolver.push_columnar().await?;
-            (resolver.files, table.shards().fingerprint)
-        };
-        files.shrink();
-        let manifest = Self { table, root, files, column, field, fingerprint };
-        if field.is_some() { manifest.find_files(settings).await } else { Ok(manifest) }
-    }
+        let (resolved, mapped) = key.get_or_await(resolver.resolve_all()).await?;
+        let Resolved { files, fingerprint, common_folder, is_ascii } = resolved;
+        let named = files.load(&mapped)?;
 
-    /// Takes a bucket's sizes and versions from its listing, and gives each name with accents the
-    /// Unicode form that its file has: macOS and other systems differ in that.
-    async fn find_files(mut self, settings: &Settings) -> Result<Self> {
-        let mut listed = Listing::default();
-        if let Store::Remote(_) = self.root {
-            let top = |file: Object| {
-                String::from_utf8_lossy(file.top_folder().unwrap_or(b"")).into_owned()
-            };
-            let first = top(self.files.get(0));
-            let is_common = first.is_ascii() && self.files.iter().all(|file| top(file) == first);
-            let prefix = if is_common { first } else { String::new() };
-            let location = settings.paths.root.as_ref().unwrap_or(&settings.location);
-            listed = location.list_below(&self.root, prefix).await.unwrap_or_default();
-        } else if self.files.iter().all(|file| file.name.is_ascii()) {
-            return Ok(self);
-        }
-        runtime::blocking(move || {
-            let places: HashMap<_, _> =
-                listed.iter().map(|file| file.name).zip(0..listed.len()).collect();
-            let by_name = |name: &[u8]| places.get(name).map(|&place| listed.get(place));
-            let mut files = Listing::default();
-            for file in self.files.iter() {
-                let key = file.key();
-                let forms: Vec<String> = match key.is_ascii() {
-                    true => vec![],
-                    false => vec![key.to_string(), key.nfc().collect(), key.nfd().collect()],
-                };
-                let find = |name| -> Option<Object> {
-                    match &self.root {
-                        Store::Local(local) => {
-                            local.stat(name).ok().map(|found| Object { name: found.name, ..file })
-                        }
-                        Store::Remote(_) => by_name(str::as_bytes(name)),
-                    }
-                };
-                let found =
-                    by_name(file.name).or_else(|| forms.iter().map(String::as_str).find_map(find));
-                files.push(found.unwrap_or(file));
+        let files = match root.clone() {
+            Store::Remote(_) if field.is_some() => {
+                let location = settings.paths.root.as_ref().unwrap_or(&settings.location);
+                let listed = location.list_below(&root, common_folder).await.unwrap_or_default();
+                let key = key.named("manifest-files-1", &()).at(&listed.id());
+                let build = runtime::blocking(move || {
+                    let find = |name: &str| {
+                        listed.find(name.as_bytes()).map(|file| (file.size, file.version))
+                    };
+                    let mut table = TableWriter::default();
+                    Ok((StoredListing::new(&found(&named, find)?, &mut table), table))
+                });
+                let (files, mapped) = key.get_or_await(build).await?;
+                files.load(&mapped)?
             }
-            files.shrink();
-            self.files = files;
-            Ok(self)
-        })
-        .await
+            Store::Local(local) if field.is_some() && !is_ascii => {
+                let find = move |name: &str| {
+                    (name.is_ascii() || local.stat(name).is_ok()).then_some((UNKNOWN, 0))
+                };
+                runtime::blocking(move || found(&named, find)).await?
+            }
+            _ => named,
+        };
+        Ok(Self { table, root, files, column, field, fingerprint, key })
     }
 
     pub fn file(&self, index: u64) -> Option<Object<'_>> {

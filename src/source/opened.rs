@@ -5,12 +5,13 @@ use super::manifest::{LinkedFiles, Manifest};
 use super::pictures::Pictures;
 use super::read::scan;
 use super::settings::{Purpose, Settings};
-use crate::dataset::{Dataset, Source};
+use crate::array::SharedSlice;
+use crate::dataset::{Dataset, Provenance, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
-use crate::format::{Column, Mode, Table, index_all};
+use crate::format::{Column, Mode, Opening, Table};
 use crate::record::{Record, Value, first_step, is_wanted, missing};
-use crate::store::{Selection, Store};
+use crate::store::{Selection, SpillVec, Store, TableKey, TableWriter};
 use std::sync::Arc;
 
 /// A table, with the fields that its folders and its paths add.
@@ -45,21 +46,26 @@ impl Tabular {
         findings: &mut Findings,
     ) -> Result<Self> {
         let Settings { options, progress, location, .. } = settings;
-        let (format, table) = index_all(
-            (store.clone(), tables.listing),
-            tables.formats,
-            options.clone(),
-            Mode::Open,
-            &**progress,
-        )
-        .await?;
+        let (Tables { listing, formats }, options, progress) =
+            (tables, options.clone(), &**progress);
+        let opening = Opening {
+            location,
+            store: store.clone(),
+            listing,
+            formats,
+            options,
+            mode: Mode::Open,
+            progress,
+        };
+        let (format, table) = opening.open().await?;
         let (shards, in_place) =
             (table.shards(), |error: Error| error.context(format!("cannot open {location}")));
         let is_delimited = shards.sheets().any(|sheet| !sheet.is_json);
         let unusable = settings
             .csv_setting()
             .filter(|_| !is_delimited)
-            .or(settings.manifest_setting().filter(|_| format.name() == "tar"));
+            .or(settings.manifest_setting().filter(|_| format.name() == "tar"))
+            .or(settings.parquet_setting().filter(|_| format.name() != "parquet"));
         if let Some(setting) = unusable {
             return Err(in_place(Error::config(format!(
                 "{setting} does not apply to the format {}",
@@ -231,7 +237,9 @@ impl Opened {
         settings: &Settings,
         mut findings: Findings,
     ) -> Result<Self> {
-        if let Some(setting) = settings.manifest_setting().or(settings.csv_setting()) {
+        if let Some(setting) =
+            settings.manifest_setting().or(settings.csv_setting()).or(settings.parquet_setting())
+        {
             let location = &settings.location;
             return Err(Error::config(format!(
                 "{setting} does not apply to the pictures in {location}"
@@ -239,6 +247,20 @@ impl Opened {
         }
         let pictures = Pictures::new(selection, settings, &mut findings)?;
         Ok(Self { data: Data::Pictures(pictures.into()), findings, without_metadata: None })
+    }
+
+    /// Stands for the records' keys and fields.
+    pub fn key(&self) -> TableKey {
+        let Tabular { table, manifest, partitions, labeled_by, .. } = match &self.data {
+            Data::Pictures(pictures) => return pictures.key.clone(),
+            Data::Table(table) => table,
+        };
+        let key = manifest.as_ref().map_or(&table.shards().key, |manifest| &manifest.key);
+        let key = key.named(
+            "records-1",
+            &(manifest.as_ref().map(|manifest| manifest.field), partitions.columns.len()),
+        );
+        labeled_by.iter().fold(key, |key, pictures| key.and(&pictures.key))
     }
 
     pub fn format(&self) -> &'static str {
@@ -303,22 +325,29 @@ impl Opened {
     }
 
     /// The indices of the records that the filters keep, if there are any filters.
-    pub async fn kept(&self, settings: &Settings) -> Result<Option<Vec<u64>>> {
+    pub async fn kept(&self, settings: &Settings) -> Result<Option<SharedSlice<u64>>> {
         if settings.filters.is_empty() {
             return Ok(None);
         }
         let fields: Vec<_> = settings.filters.iter().flat_map(|filter| filter.0.clone()).collect();
-        let (filters, records, mut kept) =
-            (settings.filters.clone(), self.only(&fields)?, Vec::new());
+        let (filters, records) = (settings.filters.clone(), self.only(&fields)?);
         let count = records.samples();
         let passes = move |record, _| {
             filters.iter().try_fold(true, |all, filter| Ok(all && filter.1(&record)?))
         };
-        let keep = |index, passes: bool| {
-            kept.extend(passes.then_some(index));
-            Ok(())
+        let build = async {
+            let mut kept = SpillVec::default();
+            let keep = |index: u64, passes: bool| {
+                passes.then(|| kept.push(index));
+                Ok(())
+            };
+            scan(records, passes, keep).await?;
+            Ok(TableWriter::of(&kept.finish()?))
         };
-        scan(records, passes, keep).await?;
+        let key = self.key().named("filter-1", &(&settings.filter_tag, &fields));
+        let (kept, table) =
+            key.shared_if(settings.filter_tag.is_some()).get_or_await(build).await?;
+        let kept = table.get::<u64>(kept)?;
         match kept.is_empty() {
             true => Err(Error::new(
                 ErrorKind::NotFound,
@@ -335,9 +364,11 @@ impl Opened {
         settings: &Settings,
     ) -> Result<Dataset<T>> {
         let dataset = match self.kept(settings).await? {
-            Some(kept) => dataset.subset(kept),
+            Some(kept) => dataset.shared_subset(kept),
             None => dataset,
         };
-        Ok(dataset.with_provenance(self.findings.announce(&settings.location)))
+        let tables = self.key();
+        Ok(dataset
+            .with_provenance(Provenance { tables, ..self.findings.announce(&settings.location) }))
     }
 }

@@ -7,7 +7,7 @@ use crate::dataset::Source;
 use crate::error::Result;
 use crate::image::{EncodedImage, LabeledImage};
 use crate::row::{Row, Rows};
-use crate::store::Selection;
+use crate::store::{Selection, StoredSubset, TableKey, TableWriter};
 use bytes::Bytes;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -17,18 +17,31 @@ pub(super) struct Pictures {
     /// Covers names, sizes and labels, but no dates or ETags, which a copy of the data would
     /// change. Stored checkpoints hold it.
     fingerprint: u64,
+    pub key: TableKey,
 }
 
 impl Pictures {
+    /// It blocks.
     pub fn new(selection: Selection, settings: &Settings, findings: &mut Findings) -> Result<Self> {
-        let (store, mut hash) = (selection.store.clone(), Xxh3::new());
-        let (listing, folders) = ClassFolders::of_tree(selection, settings, findings)?;
-        for file in listing.iter() {
-            let numbers = [file.name.len() as u64, file.size, folders.label(file.name) as u64];
-            hash.update(numbers.map(u64::to_le_bytes).as_flattened());
-            hash.update(file.name);
-        }
-        Ok(Self { files: WholeFiles { store, listing }, folders, fingerprint: hash.digest() })
+        let key = TableKey::of_listing(&settings.location, &selection.store, &selection.listing);
+        let key = key.named("pictures-1", &(settings, selection.is_folder)).at(findings);
+        let build = || {
+            let (mut findings, mut table, mut hash) =
+                (findings.clone(), TableWriter::default(), Xxh3::new());
+            let (listing, folders) =
+                ClassFolders::of_tree(selection.clone(), settings, &mut findings)?;
+            for file in listing.iter() {
+                let numbers = [file.name.len() as u64, file.size, folders.label(file.name) as u64];
+                hash.update(numbers.map(u64::to_le_bytes).as_flattened());
+                hash.update(file.name);
+            }
+            Ok(((StoredSubset::new(&listing, &mut table), folders, hash.digest(), findings), table))
+        };
+        let ((kept, folders, fingerprint, found), table) = key.get_or_build(build)?;
+        *findings = found;
+        let files =
+            WholeFiles { store: selection.store, listing: kept.load(selection.listing, &table)? };
+        Ok(Self { files, folders, fingerprint, key })
     }
 
     fn label_of(&self, index: u64) -> i64 {

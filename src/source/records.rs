@@ -2,15 +2,16 @@
 
 use super::describe::Description;
 use super::image_records::ImageRecords;
-use super::layout::Layout;
+use super::layout::{Layout, Tables};
 use super::opened::Opened;
 use super::settings::{Purpose, Settings};
 use crate::dataset::Dataset;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::exec::runtime;
-use crate::format::{Mode, index_all};
+use crate::format::{Mode, Opening, Options};
 use crate::record::Record;
 use crate::store::{Location, SavedListing};
+use crate::warning::warn;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use std::fmt;
@@ -131,6 +132,25 @@ impl Records {
         self
     }
 
+    /// Saves which records the [filters](Self::filter) keep in the cache folder, under `tag`. One
+    /// process of a host then runs them; the others, and later runs, map its result.
+    ///
+    /// They run again if the data changes. Change the tag whenever you change their closures.
+    pub fn filter_tag(mut self, tag: impl Into<String>) -> Self {
+        self.0.filter_tag = Some(tag.into());
+        self
+    }
+
+    /// Makes runs of Parquet pages the blocks of a [block shuffle](Dataset::shuffle_blocks), rather
+    /// than whole row groups. Sorted data is then mixed better, and a rank holds less.
+    ///
+    /// The first opening reads the header of each page. The setting changes the order, so a checkpoint
+    /// is refused without it.
+    pub fn page_blocks(mut self) -> Self {
+        self.0.options.has_page_blocks = true;
+        self
+    }
+
     /// Says whether the first line of a CSV file is its header. No other line is then skipped.
     /// Without a header the columns are `column_1`, `column_2` and so on, or `path` and `label`.
     pub fn header(mut self, has_header: bool) -> Self {
@@ -211,7 +231,8 @@ impl Records {
     }
 
     /// Saves what opening needs in the cache folder: a folder's
-    /// [listing](Location::cache_listing), and each shard's index, built afresh.
+    /// [listing](Location::cache_listing), each shard's index, built afresh, and the tables of a large
+    /// manifest, of [`page_blocks`](Self::page_blocks) and of a [`filter_tag`](Self::filter_tag).
     pub async fn cache_index(&self) -> Result<SavedIndex> {
         runtime::spawn(self.clone().save_index(Mode::Rebuild))?.await
     }
@@ -224,29 +245,42 @@ impl Records {
 
     async fn save_index(self, mode: Mode) -> Result<SavedIndex> {
         // An index mixes nothing, so it needs no choice of a split.
-        let settings = Settings {
-            location: self.0.location.fresh_listing(),
-            takes_all_splits: true,
-            ..self.0
-        };
+        let location = self.0.location.clone().fresh_listing();
+        let settings = Settings { location, takes_all_splits: true, ..self.0.clone() };
         let Layout { store, is_folder, tables, .. } = Layout::of(&settings).await?;
-        let (mut shards, mut samples) = (0, 0);
-        if let Some(tables) = tables.filter(|tables| !tables.formats[0].is_text()) {
-            let (_, table) = index_all(
-                (store, tables.listing),
-                tables.formats,
-                settings.options,
-                mode,
-                &*settings.progress,
-            )
-            .await?;
+        let (mut shards, mut samples, mut has_tables) = (0, 0, tables.is_some());
+        if let Some(Tables { listing, formats }) =
+            tables.filter(|tables| !tables.formats[0].is_text())
+        {
+            let Settings { location, options, progress, .. } = &settings;
+            let (options, progress) =
+                (Options { has_page_blocks: false, ..options.clone() }, &**progress);
+            let (_, table) = Opening { location, store, listing, formats, options, mode, progress }
+                .open()
+                .await?;
             (shards, samples) = (table.shards().indexes.len() as u64, table.shards().samples());
+            has_tables = settings.options.has_page_blocks || settings.filter_tag.is_some();
         }
         let listing = match mode {
             _ if !is_folder => None,
             Mode::Publish => Some(settings.location.publish_listing().await?),
             _ => Some(settings.location.cache_listing().await?),
         };
+        // The rest is saved by being opened. A choice that opening needs is no reason to fail.
+        if has_tables {
+            let mut records = self;
+            if mode == Mode::Publish {
+                records.0.location = records.0.location.publish_tables();
+            }
+            records.0.filters.retain(|_| settings.filter_tag.is_some());
+            match records.await.map(drop) {
+                Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Denied) => {
+                    return Err(error);
+                }
+                Err(error) => warn(format!("its tables were not saved: {error:#}")),
+                Ok(()) => {}
+            }
+        }
         Ok(SavedIndex { listing, shards, samples })
     }
 }

@@ -4,12 +4,13 @@ use crate::error::Result;
 use crate::format::Options;
 use crate::record::Record;
 use crate::store::Location;
+use serde::Serialize;
 use std::sync::Arc;
 
 pub(super) type Keep = Arc<dyn Fn(&Record) -> Result<bool> + Send + Sync>;
 
 /// What a location is being opened as.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 pub(super) enum Purpose {
     Records,
     /// Records that each have a picture.
@@ -18,8 +19,10 @@ pub(super) enum Purpose {
     ImageFolder,
 }
 
-#[derive(Clone)]
+/// What is serialised goes into the keys of the tables that depend on a layout.
+#[derive(Clone, Serialize)]
 pub(super) struct Settings {
+    #[serde(skip)]
     pub location: Location,
     pub purpose: Purpose,
     pub format: Option<String>,
@@ -34,23 +37,28 @@ pub(super) struct Settings {
     pub takes_first_split: bool,
     pub hive_partitioning: bool,
     pub columns: Option<Vec<String>>,
+    #[serde(serialize_with = "filtered_fields")]
     pub filters: Vec<(Vec<String>, Keep)>,
+    #[serde(skip)]
+    pub filter_tag: Option<String>,
     pub paths: PathSettings,
     pub image_field: Option<String>,
     pub labels: LabelSettings,
+    #[serde(skip)]
     pub progress: Arc<dyn Fn(u64, u64) + Send + Sync>,
 }
 
 /// For manifests. Their column is in [`Options`], since it helps to find a header.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize)]
 pub(super) struct PathSettings {
     pub is_plain_table: bool,
     pub suffix: Option<String>,
+    #[serde(serialize_with = "is_given")]
     pub root: Option<Location>,
     pub allows_outside: bool,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize)]
 pub(super) struct LabelSettings {
     pub is_off: bool,
     pub field: Option<String>,
@@ -76,6 +84,7 @@ impl Settings {
             hive_partitioning: true,
             columns: None,
             filters: vec![],
+            filter_tag: None,
             paths: PathSettings::default(),
             image_field: None,
             labels: LabelSettings::default(),
@@ -101,6 +110,11 @@ impl Settings {
         ])
     }
 
+    /// A setting that has been given, and that only Parquet can use.
+    pub fn parquet_setting(&self) -> Option<&'static str> {
+        self.options.has_page_blocks.then_some("`Records::page_blocks`")
+    }
+
     /// Whether a setting names a field that a folder of pictures has only with a metadata file.
     pub fn names_other_fields(&self) -> bool {
         let filtered = self.filters.iter().flat_map(|filter| &filter.0);
@@ -111,4 +125,15 @@ impl Settings {
 
 fn first_given(settings: [(bool, &'static str); 3]) -> Option<&'static str> {
     settings.into_iter().find(|setting| setting.0).map(|setting| setting.1)
+}
+
+fn filtered_fields<S: serde::Serializer>(
+    filters: &[(Vec<String>, Keep)],
+    out: S,
+) -> Result<S::Ok, S::Error> {
+    out.collect_seq(filters.iter().map(|filter| &filter.0))
+}
+
+fn is_given<S: serde::Serializer>(root: &Option<Location>, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_bool(root.is_some())
 }

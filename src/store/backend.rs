@@ -6,11 +6,13 @@ use super::listing::{Listing, Object};
 use super::local::Local;
 use super::pattern::Scope;
 use super::remote::Remote;
+use super::spill::Spill;
 use super::url::ENCODED_SLASH;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
 use crate::stats::Meter;
 use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt, stream};
 use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
@@ -91,6 +93,43 @@ impl Store {
     /// Reads a whole object, and undoes any gzip that the store treats as its transfer encoding.
     pub async fn read_whole(&self, object: Object<'_>, meter: &Meter) -> Result<Bytes> {
         self.decoded(object.name, self.read(object, 0..object.size, meter).await?).await
+    }
+
+    /// As `read_whole`, but a large object goes to a mapped file rather than into memory.
+    pub async fn read_large(&self, object: Object<'_>) -> Result<Bytes> {
+        const PIECE: u64 = 8 << 20;
+        let meter = &Meter::default();
+        // A web server need not know ranges.
+        if object.size <= 2 * PIECE || self.is_web() {
+            return self.read_whole(object, meter).await;
+        }
+        let read = |start: u64| self.read(object, start..object.size.min(start + PIECE), meter);
+        let mut pieces =
+            stream::iter((0..object.size).step_by(PIECE as usize)).map(read).buffered(8);
+        let mut whole = Spill::default();
+        while let Some(piece) = pieces.try_next().await? {
+            whole.append(&piece);
+        }
+        self.decoded(object.name, whole.finish()?).await
+    }
+
+    /// As `read`, for a few bytes that are not worth a whole entry of the disk cache.
+    #[cfg(feature = "parquet")]
+    pub async fn read_uncached(
+        &self,
+        object: Object<'_>,
+        range: Range<u64>,
+        meter: &Meter,
+    ) -> Result<Bytes> {
+        check_range(object, &range)?;
+        match self {
+            Self::Remote(remote) => remote.fetch(object, range, meter).await,
+            Self::Local(_) => self.read(object, range, meter).await,
+        }
+    }
+
+    pub(super) fn is_web(&self) -> bool {
+        matches!(self, Self::Remote(remote) if remote.is_web())
     }
 
     async fn decoded(&self, name: &[u8], stored: Bytes) -> Result<Bytes> {

@@ -1,10 +1,16 @@
 //! A compact list of a store's files, and its stored form.
 
 use super::envelope::Envelope;
+use super::spill::{Spill, SpillVec};
+use crate::array::SharedSlice;
 use crate::error::{Error, ErrorKind, Result};
+use crate::image::is_image;
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::SystemTime;
+use xxhash_rust::xxh3::{Xxh3, xxh3_128_with_seed};
 
 const ENVELOPE: Envelope = Envelope { magic: b"FBAYLIST", version: 1, name: "listing" };
 /// A record is a size, a version and the length of the name that follows.
@@ -54,7 +60,7 @@ pub(crate) fn is_hidden(part: &[u8]) -> bool {
 }
 
 /// A listing's metadata, stored as JSON.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct ListingHeader {
     pub origin: Option<String>,
     /// When the listing began, in milliseconds of Unix time.
@@ -96,12 +102,33 @@ impl Strays {
     }
 }
 
-/// The files of a store, at 28 bytes each beyond their names.
-#[derive(Default)]
+/// Which files have the version that was listed. The others have none.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Versions {
+    #[default]
+    All,
+    AllButPictures,
+    None,
+}
+
+/// The files of a store, at 28 bytes each beyond their names. Cloning is cheap, and a large listing
+/// is mapped from a file.
+#[derive(Clone, Default)]
 pub(crate) struct Listing {
+    pub(super) header: Arc<ListingHeader>,
+    pub(super) records: Bytes,
+    /// Where each file's record is.
+    pub(super) starts: SharedSlice<u64>,
+    /// Of the records and the starts.
+    pub(super) hash: u128,
+    pub(super) versions: Versions,
+}
+
+#[derive(Default)]
+pub(crate) struct ListingBuilder {
     pub(super) header: ListingHeader,
-    records: Vec<u8>,
-    starts: Vec<usize>,
+    records: Spill,
+    starts: SpillVec<u64>,
 }
 
 fn record(bytes: &[u8]) -> Option<Object<'_>> {
@@ -112,43 +139,114 @@ fn record(bytes: &[u8]) -> Option<Object<'_>> {
     Some(Object { name, size: u64::from_le_bytes(*size), version: u64::from_le_bytes(*version) })
 }
 
-fn append(records: &mut Vec<u8>, object: Object) {
-    records.extend(object.size.to_le_bytes());
-    records.extend(object.version.to_le_bytes());
-    records.extend((object.name.len() as u32).to_le_bytes());
-    records.extend(object.name);
+fn write_record(object: Object, mut append: impl FnMut(&[u8])) {
+    append([object.size, object.version].map(u64::to_le_bytes).as_flattened());
+    append(&(object.name.len() as u32).to_le_bytes());
+    append(object.name);
 }
 
-fn object_at(records: &[u8], start: usize) -> Object<'_> {
-    record(&records[start..]).expect("records are checked when they are added")
+fn object_at(records: &[u8], start: u64) -> Object<'_> {
+    record(&records[start as usize..]).expect("records are checked when they are added")
 }
 
-impl Listing {
-    pub(super) fn begin(origin: Option<&str>) -> Self {
+impl ListingBuilder {
+    /// For a listing that begins now.
+    pub(super) fn of(origin: Option<&str>) -> Self {
         let listed_at = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
         let header =
             ListingHeader { origin: origin.map(str::to_owned), listed_at, ..Default::default() };
         Self { header, ..Self::default() }
     }
 
+    pub fn len(&self) -> usize {
+        self.starts.len()
+    }
+
     pub fn push(&mut self, object: Object) {
         self.starts.push(self.records.len());
-        append(&mut self.records, object);
+        write_record(object, |bytes| self.records.append(bytes));
+    }
+
+    pub fn finish(self) -> Result<Listing> {
+        Ok(Listing::new(self.header, self.records.finish()?, self.starts.finish()?))
+    }
+
+    /// As [`Listing::sorted`], with an [`id`](Listing::id) that is the same in whatever order the
+    /// files came.
+    pub(super) fn finish_sorted(self) -> Result<Listing> {
+        let listing = self.finish()?;
+        let sorted = listing.clone().sorted()?;
+        if sorted.hash == listing.hash { Ok(listing) } else { sorted.restated(|_, object| object) }
+    }
+}
+
+impl Listing {
+    fn new(header: ListingHeader, records: Bytes, starts: SharedSlice<u64>) -> Self {
+        let hash = xxh3_128_with_seed(&records, 0);
+        Self { header: header.into(), records, starts, hash, versions: Versions::All }
+    }
+
+    pub fn of<'a>(objects: impl IntoIterator<Item = Object<'a>>) -> Result<Self> {
+        let mut listing = ListingBuilder::default();
+        objects.into_iter().for_each(|object| listing.push(object));
+        listing.finish()
+    }
+
+    /// Listings with one id have the same files, versions and folders, in the same records.
+    pub fn id(&self) -> u128 {
+        let mut hash = Xxh3::with_seed(self.versions as u64);
+        hash.update(&self.hash.to_le_bytes());
+        let mut folders: Vec<_> = self.header.folders.iter().map(|folder| &folder.0).collect();
+        folders.sort_unstable();
+        for folder in folders {
+            hash.update(folder.as_bytes());
+            hash.update(b"\0");
+        }
+        hash.digest128()
+    }
+
+    /// Whether sharing what is made of it costs less than making that again.
+    pub fn is_large(&self) -> bool {
+        self.len() >= 10_000
+    }
+
+    fn with_starts(self, starts: SpillVec<u64>) -> Result<Self> {
+        let starts = starts.finish()?;
+        if *starts == *self.starts {
+            return Ok(self);
+        }
+        let mut hash = Xxh3::new();
+        hash.update(&self.hash.to_le_bytes());
+        hash.update(bytemuck::cast_slice(&starts));
+        Ok(Self { starts, hash: hash.digest128(), ..self })
     }
 
     /// Sorts the files and removes duplicates: stores list in any order, and a retried page may
     /// arrive twice.
-    pub fn sorted(mut self) -> Self {
-        let records = &self.records;
-        self.starts.sort_unstable_by_key(|&start| object_at(records, start).sort_key());
-        self.starts.dedup_by_key(|start| object_at(records, *start).name);
-        self.shrink();
-        self
+    pub fn sorted(self) -> Result<Self> {
+        let key = |&start: &u64| object_at(&self.records, start).sort_key();
+        if self.starts.is_sorted_by(|one, next| key(one) < key(next)) {
+            return Ok(self);
+        }
+        let mut starts = self.starts.to_vec();
+        starts.sort_by_key(key);
+        starts.dedup_by_key(|start| object_at(&self.records, *start).name);
+        self.with_starts(SpillVec::from_iter(starts))
     }
 
-    pub fn shrink(&mut self) {
-        self.starts.shrink_to_fit();
-        self.records.shrink_to_fit();
+    /// In a sorted listing, the files of one folder whose paths begin with `prefix`.
+    pub fn with_prefix(&self, prefix: &[u8]) -> impl Iterator<Item = Object<'_>> {
+        let wanted = Object { name: prefix, size: 0, version: 0 }.sort_key();
+        let first = self
+            .starts
+            .partition_point(|&start| object_at(&self.records, start).sort_key() < wanted);
+        let files = (first..self.len()).map(|index| self.get(index));
+        files.take_while(move |file| file.name.starts_with(prefix) && file.sort_key().1 == wanted.1)
+    }
+
+    /// Looks a name up in a sorted listing.
+    pub fn find(&self, name: &[u8]) -> Option<Object<'_>> {
+        self.with_prefix(name).next().filter(|file| file.name == name)
     }
 
     pub fn len(&self) -> usize {
@@ -156,15 +254,23 @@ impl Listing {
     }
 
     pub fn get(&self, index: usize) -> Object<'_> {
-        object_at(&self.records, self.starts[index])
+        let object = object_at(&self.records, self.starts[index]);
+        match self.versions {
+            Versions::All => object,
+            Versions::AllButPictures if !is_image(object.name) => object,
+            _ => Object { version: 0, ..object },
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Object<'_>> {
         (0..self.len()).map(|index| self.get(index))
     }
 
-    pub fn retain(&mut self, mut keep: impl FnMut(Object) -> bool) {
-        self.starts.retain(|&start| keep(object_at(&self.records, start)));
+    pub fn retain(&mut self, mut keep: impl FnMut(Object) -> bool) -> Result<()> {
+        let kept = (0..self.len()).filter(|&index| keep(self.get(index)));
+        let starts = kept.map(|index| self.starts[index]).collect();
+        *self = self.clone().with_starts(starts)?;
+        Ok(())
     }
 
     /// The folders directly below the root, sorted. A bucket has no empty ones.
@@ -183,41 +289,33 @@ impl Listing {
         folders.into_iter().map(Vec::from).collect()
     }
 
-    /// Clears the versions, so that the listing also describes a copy of its files elsewhere.
-    pub(super) fn forget_versions(&mut self) {
-        self.restate(|object| (object.size, 0));
+    /// A copy with what `change` makes of each index and file.
+    pub(super) fn restated(&self, change: impl Fn(usize, Object) -> Object) -> Result<Self> {
+        let mut copy = ListingBuilder { header: (*self.header).clone(), ..Default::default() };
+        self.iter().enumerate().for_each(|(index, object)| copy.push(change(index, object)));
+        copy.finish()
     }
 
-    /// Gives each file the size and the version that `state` finds for it.
-    pub(super) fn restate(&mut self, state: impl Fn(Object) -> (u64, u64)) {
-        for &start in &self.starts {
-            let (size, version) = state(object_at(&self.records, start));
-            self.records[start..start + 16]
-                .copy_from_slice([size, version].map(u64::to_le_bytes).as_flattened());
-        }
-    }
-
-    pub(super) fn encode(&self) -> Vec<u8> {
-        let header = serde_json::to_vec(&self.header).expect("the header is plain data");
-        let mut bytes =
-            [ENVELOPE.begin(), (header.len() as u64).to_le_bytes().into(), header].concat();
-        self.iter().for_each(|object| append(&mut bytes, object));
-        Envelope::seal(bytes)
+    pub(super) fn encode(&self) -> Result<Bytes> {
+        let header = serde_json::to_vec(&*self.header).expect("the header is plain data");
+        let mut file = ENVELOPE.begin();
+        file.append(&(header.len() as u64).to_le_bytes());
+        file.append(&header);
+        self.iter().for_each(|object| write_record(object, |bytes| file.append(bytes)));
+        file.seal().finish()
     }
 
     /// Parses a stored listing, and reuses `bytes` as its records without copying.
-    pub(super) fn decode(bytes: Vec<u8>) -> Result<Self> {
-        let content = ENVELOPE.open(&bytes)?;
-        let parsed = Self::parse(&bytes[..content.end], content.start);
-        let (header, starts) = parsed.ok_or_else(Envelope::damaged)?;
-        Ok(Self { header, records: bytes, starts })
+    pub(super) fn decode(bytes: Bytes) -> Result<Self> {
+        let parsed = Self::parse(&bytes[ENVELOPE.open(&bytes)?]);
+        let (header, records, starts) = parsed.ok_or_else(Envelope::damaged)?;
+        Self::new(header, bytes.slice_ref(records), starts.finish()?).sorted()
     }
 
-    fn parse(body: &[u8], start: usize) -> Option<(ListingHeader, Vec<usize>)> {
-        let (len, rest) = body[start..].split_first_chunk()?;
-        let (header, mut rest) =
-            rest.split_at_checked(u64::from_le_bytes(*len).try_into().ok()?)?;
-        let (mut starts, mut total) = (Vec::new(), 0i64);
+    fn parse(content: &[u8]) -> Option<(ListingHeader, &[u8], SpillVec<u64>)> {
+        let (len, rest) = content.split_first_chunk()?;
+        let (header, records) = rest.split_at_checked(u64::from_le_bytes(*len).try_into().ok()?)?;
+        let (mut rest, mut starts, mut total) = (records, SpillVec::default(), 0i64);
         while !rest.is_empty() {
             let Object { name, size, .. } = record(rest)?;
             // Callers sum the sizes without checking for overflow.
@@ -226,11 +324,10 @@ impl Listing {
             if name.split(|&byte| byte == b'/').any(|part| part.is_empty() || is_hidden(part)) {
                 return None;
             }
-            starts.push(body.len() - rest.len());
+            starts.push((records.len() - rest.len()) as u64);
             rest = &rest[RECORD_PREFIX_LEN + name.len()..];
         }
-        starts.shrink_to_fit();
-        Some((serde_json::from_slice(header).ok()?, starts))
+        Some((serde_json::from_slice(header).ok()?, records, starts))
     }
 }
 
@@ -239,11 +336,11 @@ mod tests {
     use super::*;
 
     fn listing(names: &[&str]) -> Listing {
-        let mut listing = Listing::begin(Some("s3://photos"));
+        let mut listing = ListingBuilder::of(Some("s3://photos"));
         for name in names {
             listing.push(Object { name: name.as_bytes(), size: name.len() as u64, version: 9 });
         }
-        listing.sorted()
+        listing.finish_sorted().unwrap()
     }
 
     #[test]
@@ -253,18 +350,24 @@ mod tests {
         let mut given = expected;
         given.sort_unstable();
         assert!(listing(&given).iter().map(|object| object.key()).eq(expected));
+        assert_eq!(listing(&given).id(), listing(&expected).id());
+        let sorted = listing(&given);
+        assert!(expected.iter().all(|name| sorted.find(name.as_bytes()).is_some()));
+        assert!(
+            ["a", "a/b", "a/z.jp", "z"].iter().all(|name| sorted.find(name.as_bytes()).is_none())
+        );
     }
 
     #[test]
     fn any_cut_or_changed_byte_is_noticed() {
         let original = listing(&["cat/1.jpg", "dog/é.png"]);
-        let bytes = original.encode();
+        let bytes = original.encode().unwrap();
         assert!(Listing::decode(bytes.clone()).unwrap().iter().eq(original.iter()));
         for offset in 0..bytes.len() {
-            let mut changed = bytes.clone();
+            let mut changed = bytes.to_vec();
             changed[offset] ^= 1;
             for damaged in [changed, bytes[..offset].to_vec()] {
-                assert_eq!(Listing::decode(damaged).err().unwrap().kind(), ErrorKind::Index);
+                assert_eq!(Listing::decode(damaged.into()).err().unwrap().kind(), ErrorKind::Index);
             }
         }
     }
@@ -272,7 +375,7 @@ mod tests {
     #[test]
     fn names_that_leave_the_root_are_refused() {
         for name in ["../secret.jpg", "/etc/a.jpg", "a/../../b.jpg"] {
-            assert!(Listing::decode(listing(&[name]).encode()).is_err(), "{name}");
+            assert!(Listing::decode(listing(&[name]).encode().unwrap()).is_err(), "{name}");
         }
     }
 }

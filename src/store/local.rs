@@ -1,11 +1,11 @@
 //! A folder on a local or mounted disk. It is read directly: through object_store a small file
 //! costs five times as much, and some legal names cannot be listed.
 
-use super::listing::{Listing, Object, changed, is_hidden};
+use super::listing::{Listing, ListingBuilder, Object, Versions, changed, is_hidden};
 use super::pattern::Scope;
 use crate::error::{Error, ErrorKind, Result};
-use crate::image::is_image;
 use bytes::Bytes;
+use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -52,7 +52,7 @@ impl Local {
         parts.map(|part| part.as_encoded_bytes()).collect::<Vec<_>>().join(&b'/')
     }
 
-    fn path_of(&self, name: &[u8]) -> PathBuf {
+    pub(super) fn path_of(&self, name: &[u8]) -> PathBuf {
         #[cfg(unix)]
         let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name);
         #[cfg(not(unix))]
@@ -62,7 +62,7 @@ impl Local {
 
     /// Follows symbolic links, as torchvision does.
     pub(super) fn list(&self, scope: &Scope) -> Result<Listing> {
-        let mut listing = Listing::begin(Some(&self.origin));
+        let mut listing = ListingBuilder::of(Some(&self.origin));
         let visible =
             |path: &Path| !path.file_name().is_some_and(|n| is_hidden(n.as_encoded_bytes()));
         let walk =
@@ -104,7 +104,7 @@ impl Local {
                 }
             }
         }
-        Ok(listing.sorted())
+        listing.finish_sorted()
     }
 
     /// Whether no file has been added, removed or renamed since `listing` was made. It costs one
@@ -119,14 +119,23 @@ impl Local {
 
     /// A saved listing, made to accept files that have been touched since. A picture is then known
     /// by its size alone, since a `stat` for each is what the listing is there to save. Other files
-    /// are looked at again, because their indexes depend on their versions.
-    pub(super) fn refreshed(&self, mut listing: Listing) -> Listing {
-        listing.restate(|object| match is_image(object.name) {
-            true => (object.size, 0),
-            false => fs::metadata(self.path_of(object.name))
-                .map_or((object.size, object.version), |now| (now.len(), version(&now))),
-        });
-        listing
+    /// are looked at again, because their indexes depend on their versions; `others` has their places.
+    pub(super) fn refreshed(&self, listing: Listing, others: &[u64]) -> Result<Listing> {
+        let listing = Listing { versions: Versions::AllButPictures, ..listing };
+        let change = |&index: &u64| {
+            let listed = listing.get(index as usize);
+            let now = fs::metadata(self.path_of(listed.name)).ok()?;
+            Some((index as usize, (now.len(), version(&now))))
+                .filter(|now| now.1 != (listed.size, listed.version))
+        };
+        let changes: HashMap<_, _> = others.iter().filter_map(change).collect();
+        if changes.is_empty() {
+            return Ok(listing);
+        }
+        listing.restated(|index, object| match changes.get(&index) {
+            Some(&(size, version)) => Object { size, version, ..object },
+            None => object,
+        })
     }
 
     pub fn stat<'a>(&self, name: &'a str) -> Result<Object<'a>> {

@@ -44,6 +44,7 @@ pub struct Location {
     pub(super) retry: RetryConfig,
     pub(super) listing: ListingSource,
     pub(super) cache: Option<CacheSettings>,
+    pub(super) publishes_tables: bool,
 }
 
 #[derive(Clone)]
@@ -91,7 +92,14 @@ impl Location {
 
     fn at(address: Address) -> Self {
         let (access, retry) = Default::default();
-        Self { address, access, retry, listing: ListingSource::SavedIfAny, cache: None }
+        Self {
+            address,
+            access,
+            retry,
+            listing: ListingSource::SavedIfAny,
+            cache: None,
+            publishes_tables: false,
+        }
     }
 
     /// Sends a bucket's requests to this server, such as MinIO's, instead of the cloud's own.
@@ -150,6 +158,15 @@ impl Location {
     pub fn fresh_listing(mut self) -> Self {
         self.listing = ListingSource::Fresh;
         self
+    }
+
+    /// Also writes the tables that are built from this data to `.forebay/` beside it, from where
+    /// other hosts fetch them instead of building their own. They hold a large dataset's parsed
+    /// manifests, indexes and labels, and the filters and lengths that you have tagged.
+    ///
+    /// Set it in one process. Opening fails if a table cannot be written.
+    pub fn publish_tables(self) -> Self {
+        Self { publishes_tables: true, ..self }
     }
 
     /// Keeps up to `bytes` of remote data in the cache folder, which is `FOREBAY_CACHE_DIR` or else

@@ -2,11 +2,16 @@
 
 use super::backend::Store;
 use super::files;
-use super::listing::Listing;
+use super::listing::{Listing, Versions};
 use super::location::{ListingSource, Location};
 use super::pattern::Scope;
+use super::spill::SpillVec;
+use super::stored_file::StoredFile;
+use super::tables::{StoredListing, TableKey, TableWriter, shared_while_listing};
+use crate::array::SharedSlice;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
+use crate::image::is_image;
 use crate::warning::warn;
 use std::path::PathBuf;
 use xxhash_rust::xxh3::xxh3_128;
@@ -67,14 +72,51 @@ impl Location {
             ListingSource::File(path) => Some(read_file(path.clone()).await?),
             ListingSource::SavedIfAny => find(store).await?,
         };
-        let Some(mut listing) = saved else { return store.list(scope).await };
-        if listing.header.origin.is_none() || listing.header.origin.as_deref() != store.origin() {
-            listing.forget_versions();
-        } else if let Store::Local(local) = store.clone() {
-            return runtime::blocking(move || Ok(local.refreshed(listing))).await;
+        let Some((listing, others)) = saved else {
+            let listing = shared_while_listing(store, scope).await?;
+            if listing.len() >= 1_000_000 && matches!(self.listing, ListingSource::SavedIfAny) {
+                let (root, files) = (store.locate(""), listing.len());
+                warn(format!(
+                    "{root}: its {files} files are listed at each opening; `forebay index` saves the listing"
+                ));
+            }
+            return Ok(listing);
+        };
+        match store.clone() {
+            // It describes a copy of the files, whose versions are others.
+            _ if listing.header.origin.is_none()
+                || listing.header.origin.as_deref() != store.origin() =>
+            {
+                Ok(Listing { versions: Versions::None, ..listing })
+            }
+            Store::Local(local) => {
+                runtime::blocking(move || local.refreshed(listing, &others)).await
+            }
+            Store::Remote(_) => Ok(listing),
         }
-        Ok(listing)
     }
+}
+
+/// A saved listing, and the places in it of the files that are not pictures.
+type Loaded = (Listing, SharedSlice<u64>);
+
+async fn load(place: Option<&str>, file: StoredFile) -> Result<Loaded> {
+    let build = async {
+        let bytes = file.read().await?;
+        runtime::blocking(|| {
+            let (listing, mut table) = (Listing::decode(bytes)?, TableWriter::default());
+            let others = (0..).zip(listing.iter()).filter(|(_, file)| !is_image(file.name));
+            let others = SpillVec::<u64>::from_iter(others.map(|(index, _)| index)).finish()?;
+            Ok(((StoredListing::new(&listing, &mut table), table.add(&others)), table))
+        })
+        .await
+    };
+    let key = place
+        .map(|place| TableKey::of_file(place, &file))
+        .unwrap_or_default()
+        .named("saved-listing-1", &());
+    let ((listing, others), table) = key.get_or_await(build).await?;
+    Ok((listing.load(&table)?, table.get(others)?))
 }
 
 fn cache_path(store: &Store) -> Option<PathBuf> {
@@ -82,30 +124,29 @@ fn cache_path(store: &Store) -> Option<PathBuf> {
     Some(files::cache_folder()?.join("listings").join(name))
 }
 
-async fn read_file(path: PathBuf) -> Result<Listing> {
-    runtime::blocking(move || {
-        let listing = std::fs::read(&path).map_err(Error::from).and_then(Listing::decode);
-        listing
-            .map_err(|error| error.context(format!("cannot load the listing {}", path.display())))
-    })
-    .await
+async fn read_file(path: PathBuf) -> Result<Loaded> {
+    let place = std::path::absolute(&path).unwrap_or_default().display().to_string();
+    let loaded = async { load(Some(&place), StoredFile::at(path.clone()).await?).await }.await;
+    loaded.map_err(|error| error.context(format!("cannot load the listing {}", path.display())))
 }
 
 /// The newer of the cached and the published listing, if one exists and is not stale.
-async fn find(store: &Store) -> Result<Option<Listing>> {
+async fn find(store: &Store) -> Result<Option<Loaded>> {
     let cached = match cache_path(store) {
         Some(path) => Some(read_file(path).await),
         None => None,
     };
-    let published = match store.read_unlisted(PUBLISHED).await {
+    let published = match StoredFile::in_store(store, PUBLISHED).await {
         // The server is unreachable, and listing it would only repeat the same retries.
         Err(error) if error.kind() == ErrorKind::Io && matches!(store, Store::Remote(_)) => {
             return Err(error.context(format!("cannot open {}", store.locate(""))));
         }
-        read => read.and_then(|bytes| Listing::decode(bytes.into())),
+        Err(error) => Err(error),
+        // In a store of the user's own, another file may have the same name and state.
+        Ok(file) => load(store.origin(), file).await,
     };
     let published = published.map_err(|error| error.context(store.locate(PUBLISHED)));
-    let usable = |found: Result<Listing>| {
+    let usable = |found: Result<Loaded>| {
         let is_worth_a_warning =
             |error: &Error| matches!(error.kind(), ErrorKind::Index | ErrorKind::Io);
         found
@@ -115,13 +156,14 @@ async fn find(store: &Store) -> Result<Option<Listing>> {
             .ok()
     };
     let found = cached.into_iter().chain([published]).filter_map(usable);
-    let Some(listing) = found.max_by_key(|listing| listing.header.listed_at) else {
+    let Some(listing) = found.max_by_key(|listing| listing.0.header.listed_at) else {
         return Ok(None);
     };
     let listing = match store.clone() {
         Store::Remote(_) => Some(listing),
         Store::Local(local) => {
-            runtime::blocking(move || Ok(local.still_matches(&listing).then_some(listing))).await?
+            runtime::blocking(move || Ok(local.still_matches(&listing.0).then_some(listing)))
+                .await?
         }
     };
     let outcome =
@@ -141,7 +183,9 @@ async fn save(location: Location, destination: Destination) -> Result<SavedListi
     if listing.len() == 0 {
         return Err(Error::new(ErrorKind::NotFound, format!("{location} holds no files")));
     }
-    let encoded = listing.encode();
+    listing.header.strays.warn(&store.locate(""));
+    let whole = listing.clone();
+    let encoded = runtime::blocking(move || whole.encode()).await?;
     let path = match destination {
         Destination::BesideData => None,
         Destination::File(path) => Some(path),
@@ -153,7 +197,7 @@ async fn save(location: Location, destination: Destination) -> Result<SavedListi
     let place =
         path.as_ref().map_or_else(|| store.locate(PUBLISHED), |path| path.display().to_string());
     match path {
-        None => store.write(PUBLISHED, encoded.into()).await?,
+        None => store.write(PUBLISHED, encoded).await?,
         Some(path) => (runtime::blocking(move || Ok(files::replace(&path, &encoded)?)).await)
             .map_err(|error| error.context(format!("cannot write {place}")))?,
     }

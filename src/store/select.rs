@@ -1,14 +1,15 @@
 //! The files that a location names: a folder's, a pattern's, or one.
 
 use super::Store;
-use super::listing::{Listing, Object};
+use super::listing::{Listing, ListingBuilder};
 use super::location::Location;
 use super::pattern::{self, Scope, Wanted};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
 use futures::{StreamExt, TryStreamExt, stream};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
+#[derive(Clone)]
 pub(crate) struct Selection {
     /// For a pattern or a file, the folder above it.
     pub store: Store,
@@ -67,29 +68,34 @@ impl Location {
         }
     }
 
-    /// The full name and the bytes of the one file that this names. Needs the I/O runtime.
-    pub(crate) async fn read_file(&self, most_bytes: u64) -> Result<(String, bytes::Bytes)> {
-        let Selection { store, listing, is_folder, .. } = self.select(|_| true).await?;
-        if is_folder || listing.len() != 1 {
+    /// The one file that this names, and its full name. Needs the I/O runtime.
+    pub(crate) async fn one_file(&self, max_bytes: u64) -> Result<(String, Selection)> {
+        let selection = self.select(|_| true).await?;
+        let Selection { store, listing, is_folder, .. } = &selection;
+        if *is_folder || listing.len() != 1 {
             let kind = if listing.len() == 0 { ErrorKind::NotFound } else { ErrorKind::Config };
             return Err(Error::new(kind, format!("{self} is not one file")));
         }
-        let (object, meter) = (listing.get(0), crate::stats::Meter::default());
-        let name = store.locate(&object.key());
-        if object.size > most_bytes {
-            return Err(Error::corrupt(format!(
+        let name = store.locate(&listing.get(0).key());
+        match listing.get(0).size <= max_bytes {
+            true => Ok((name, selection)),
+            false => Err(Error::corrupt(format!(
                 "{name} is larger than the limit of {} MiB",
-                most_bytes >> 20
-            )));
-        }
-        match store.read_whole(object, &meter).await {
-            Ok(bytes) => Ok((name, bytes)),
-            Err(error) => Err(error.context(format!("cannot read {name}"))),
+                max_bytes >> 20
+            ))),
         }
     }
 
-    pub(crate) fn read_file_blocking(self, most_bytes: u64) -> Result<(String, bytes::Bytes)> {
-        runtime::block_on(runtime::spawn(async move { self.read_file(most_bytes).await })?)
+    /// The full name and the bytes of the one file that this names.
+    pub(crate) fn read_file_blocking(self, max_bytes: u64) -> Result<(String, bytes::Bytes)> {
+        let read = async move {
+            let (name, Selection { store, listing, .. }) = self.one_file(max_bytes).await?;
+            match store.read_whole(listing.get(0), &Default::default()).await {
+                Ok(bytes) => Ok((name, bytes)),
+                Err(error) => Err(error.context(format!("cannot read {name}"))),
+            }
+        };
+        runtime::block_on(runtime::spawn(read)?)
     }
 
     /// At least the files of `store`, where this location led, whose names begin with `prefix`.
@@ -108,25 +114,29 @@ impl Location {
             }
             _ => Listing::default(),
         };
-        let by_name: HashMap<_, _> = listed.iter().map(|object| (object.name, object)).collect();
         let lookups = (0..wanted.len()).map(async |place| match &wanted[place] {
-            Wanted::Glob(glob) => {
-                Ok(listed.iter().filter(|o| pattern::matches(glob, &o.key())).collect())
-            }
-            Wanted::Name(name) => match by_name.get(name.as_bytes()) {
-                Some(&object) => Ok(vec![object]),
-                None => {
-                    store.stat(name).await.map(|object| vec![object]).map_err(|e| e.context(name))
-                }
+            Wanted::Glob(_) => Ok(None),
+            Wanted::Name(name) => match listed.find(name.as_bytes()) {
+                None => store.stat(name).await.map(Some).map_err(|e| e.context(name)),
+                found => Ok(found),
             },
         });
-        let found: Vec<Vec<Object>> = stream::iter(lookups).buffered(32).try_collect().await?;
+        let named: Vec<_> = stream::iter(lookups).buffered(32).try_collect().await?;
 
-        let (mut listing, mut seen) = (Listing::begin(store.origin()), HashSet::new());
-        found.into_iter().flatten().filter(|o| seen.insert(o.name)).for_each(|o| listing.push(o));
+        let (mut listing, mut seen) = (ListingBuilder::of(store.origin()), HashSet::new());
+        for (one, named) in wanted.iter().zip(named) {
+            let glob = if let Wanted::Glob(glob) = one { Some(glob) } else { None };
+            let matches =
+                |glob| listed.iter().filter(move |file| pattern::matches(glob, &file.key()));
+            for file in glob.into_iter().flat_map(matches).chain(named) {
+                if wanted.len() == 1 || seen.insert(file.name) {
+                    listing.push(file);
+                }
+            }
+        }
         match listing.len() {
             0 => Err(Error::new(ErrorKind::NotFound, "no file matches it")),
-            _ => Ok(listing),
+            _ => listing.finish(),
         }
     }
 }

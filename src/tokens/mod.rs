@@ -16,6 +16,7 @@
 
 mod ids;
 mod labels;
+mod lengths;
 mod pack;
 mod pad;
 mod sequence;

@@ -3,7 +3,6 @@
 use super::labels::Label;
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
-use crate::plan::Lengths;
 use crate::record::{Record, Tokens, Value};
 
 /// Tokens and their labels.
@@ -122,31 +121,5 @@ impl Dataset<Record> {
                 record: Some(record),
             })
         })
-    }
-}
-
-impl Lengths {
-    /// Counts each sample's tokens, in one blocking pass.
-    pub fn of(sequences: &Dataset<Sequence>) -> Result<Self> {
-        Self::from_scan(sequences, |sequence| {
-            u32::try_from(sequence.tokens.len()).map_err(Error::corrupt)
-        })
-    }
-
-    /// Reads them from an integer field such as `length`, in one blocking pass. For Parquet, open
-    /// the records with only that [column](crate::Records::columns), and no token is decoded.
-    pub fn of_field(records: &Dataset<Record>, name: &str) -> Result<Self> {
-        let name = name.to_owned();
-        Self::from_scan(records, move |record| {
-            record.check_column(&name).and_then(|()| record.get(&name))
-        })
-    }
-
-    fn from_scan<T: Send + 'static>(
-        dataset: &Dataset<T>,
-        len: impl Fn(T) -> Result<u32> + Send + Sync + 'static,
-    ) -> Result<Self> {
-        let mut lengths = vec![];
-        dataset.scan(len, |len| lengths.push(len)).map(|()| Self::new(lengths))
     }
 }

@@ -144,7 +144,9 @@ fn index_caches_the_listing() {
     let shell = Shell::for_bucket(&server.url()).set("FOREBAY_CACHE_DIR", "kept");
     let before = shell.trace("--batch 2", URL);
     assert_mentions(shell.run("index", URL).succeeds(), &["listed 4 files", "kept"]);
-    assert!(server.take_requests().iter().all(|request| request.method() == "GET"));
+    assert!(
+        server.take_requests().iter().all(|request| ["GET", "HEAD"].contains(&request.method()))
+    );
     assert_eq!(shell.trace("--batch 2", URL), before);
     assert!(server.take_requests().iter().all(|request| !request.target().contains("list-type")));
 }

@@ -70,5 +70,9 @@ mod credentials;
 mod hub;
 #[cfg(all(feature = "cli", feature = "_s3-server", unix))]
 mod launchers;
+#[cfg(all(feature = "_s3-server", feature = "parquet", feature = "prior"))]
+mod pages;
 #[cfg(all(feature = "cli", feature = "_s3-server", target_os = "linux"))]
 mod soak;
+#[cfg(all(feature = "cli", feature = "_s3-server", target_os = "linux"))]
+mod tables;

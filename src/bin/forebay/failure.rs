@@ -35,6 +35,7 @@ const FLAGS: &[(&str, &str)] = &[
     ("`Records` reads it", "forebay reads it"),
     ("`Records::path_column`", "--path-column"),
     ("`ImageRecords::labels_as_names`", "--labels-as-names"),
+    ("`Records::page_blocks`", "--page-blocks"),
     ("`Records::root`", "--root"),
     ("`Records::allow_outside_root`", "--allow-outside-root"),
     ("`ImageRecords::image_field`", "--image-field"),

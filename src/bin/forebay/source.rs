@@ -27,6 +27,9 @@ pub struct SourceArgs {
     /// Also read tables whose names begin with `_`, and `cache-*.arrow`
     #[arg(long, help_heading = "Records")]
     include_hidden: bool,
+    /// Make runs of Parquet pages the blocks of `--shuffle blocks`, rather than row groups
+    #[arg(long, help_heading = "Records")]
+    page_blocks: bool,
     /// The configuration in a Hugging Face dataset's card
     #[arg(long, value_name = "NAME", help_heading = "Records")]
     config: Option<String>,
@@ -132,6 +135,7 @@ impl SourceArgs {
         let records = with(records, self.delimiter, Records::delimiter);
         let records = with(records, self.quoting, Records::quoting);
         let records = with(records, self.max_inflated_bytes, Records::max_inflated_bytes);
+        let records = with_switch(records, self.page_blocks, Records::page_blocks);
         let records = with_switch(records, self.include_hidden, Records::include_hidden);
         let records = with_switch(records, self.all_splits, Records::all_splits);
         let records = with_switch(records, self.plain_table, Records::plain_table);

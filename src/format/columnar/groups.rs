@@ -1,10 +1,12 @@
 //! The row groups or record batches of some shards.
 
+use crate::array::SharedSlice;
 use crate::error::{Result, guarded};
 use crate::format::index::Part;
 use crate::format::input::Input;
 use crate::format::shards::Shards;
 use crate::row::Rows;
+use crate::store::TableKey;
 use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 use std::num::NonZeroUsize;
@@ -18,8 +20,8 @@ pub(in crate::format) trait GroupReader: Sized + Send + Sync + 'static {
     /// Whether a local shard may turn out to be mapped.
     const MAPS: bool = false;
 
-    /// It blocks.
-    fn open(input: Input, parts: &[Part], names: &[String]) -> Result<Self>;
+    /// `key` stands for the shard's content. It blocks.
+    fn open(input: Input, parts: &[Part], names: &[String], key: &TableKey) -> Result<Self>;
 
     fn schema(&self) -> &Schema;
 
@@ -53,12 +55,14 @@ pub(super) struct Group {
 }
 
 pub(super) struct Groups {
-    pub shards: Shards,
+    pub shards: Arc<Shards>,
     pub groups: Vec<Group>,
+    /// The samples within groups at which a block may begin, in order.
+    pub cuts: SharedSlice<u64>,
 }
 
 impl Groups {
-    pub fn new(shards: Shards) -> Self {
+    pub fn new(shards: Arc<Shards>, cuts: SharedSlice<u64>) -> Self {
         let mut groups = Vec::new();
         for (shard, index) in shards.indexes.iter().enumerate() {
             let mut first = shards.starts[shard];
@@ -67,17 +71,23 @@ impl Groups {
                 first += u64::from(rows);
             }
         }
-        Self { shards, groups }
+        Self { shards, groups, cuts }
     }
+}
 
-    pub fn input(&self, shard: usize) -> Input<'_> {
-        let Shards { store, listing, options, .. } = &self.shards;
-        Input { store, object: listing.get(shard), options }
+impl Shards {
+    pub(in crate::format) fn input(&self, shard: usize) -> Input<'_> {
+        Input { store: &self.store, object: self.listing.get(shard), options: &self.options }
     }
 
     /// It blocks.
-    pub fn open<R: GroupReader>(&self, shard: usize, names: &[String]) -> Result<R> {
-        guarded("decode", || R::open(self.input(shard), &self.shards.indexes[shard].parts, names))
-            .map_err(|error| error.context(self.shards.place(shard)))
+    pub(in crate::format) fn open<R: GroupReader>(
+        &self,
+        shard: usize,
+        names: &[String],
+    ) -> Result<R> {
+        let key = self.key.named("shard", &self.listing.get(shard).key());
+        guarded("decode", || R::open(self.input(shard), &self.indexes[shard].parts, names, &key))
+            .map_err(|error| error.context(self.place(shard)))
     }
 }

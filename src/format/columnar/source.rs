@@ -6,7 +6,7 @@ use crate::dataset::Source;
 use crate::error::Result;
 use crate::exec::runtime;
 use crate::format::index::{Part, stale};
-use crate::plan::Block;
+use crate::plan::{Block, BlockLayout};
 use crate::record::{Record, StoredRow};
 use crate::row::{Phase, Row, Rows};
 use crate::store::Store;
@@ -18,6 +18,9 @@ use lru::LruCache;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, Once};
 use tokio::sync::OnceCell;
+
+/// A group is cut only into blocks of at least this size. Stored checkpoints depend on it.
+const MIN_CUT_BYTES: u64 = 1 << 20;
 
 pub(super) struct FetchedRow<R> {
     shard_name: Arc<str>,
@@ -69,18 +72,60 @@ impl<R: GroupReader> Projected<R> {
         decoded.min(1 << 44).max(self.group_bytes(group))
     }
 
-    /// What reading `count` of a group's rows takes besides the rows: the stored bytes of the
-    /// others, and the spare room of buffers that grow as the rows are decoded.
-    fn scratch_bytes(&self, group: Group, count: u64) -> u64 {
+    /// The share of a group that is read for even one of its rows.
+    fn grain(&self, group: Group) -> f64 {
+        let details = self.table.shards.indexes[group.shard].details.as_ref();
+        details
+            .and_then(|details| details.grain)
+            .map_or(1.0, |millionths| f64::from(millionths) / 1e6)
+    }
+
+    /// What reading `count` of a group's rows, in so many `runs`, takes besides the rows: the stored
+    /// bytes of others, and the spare room of buffers that grow as the rows are decoded.
+    fn scratch_bytes(&self, group: Group, count: u64, runs: usize) -> u64 {
         let (stored, all) = (self.group_bytes(group), u64::from(self.part(group).rows));
         let growth = (self.decoded_bytes(group) - stored) / all * count;
-        if count < all { stored + growth } else { growth }
+        let share = (2.0 * self.grain(group) * runs as f64 + count as f64 / all as f64).min(1.0);
+        if count < all { (stored as f64 * share) as u64 + growth } else { growth }
+    }
+
+    /// A group as one block, or as several if it has cuts.
+    fn blocks_of(&self, group: Group) -> Vec<Block> {
+        let (rows, cuts) = (u64::from(self.part(group).rows), &self.table.cuts);
+        let share = |bytes: u64, count: u64| {
+            (u128::from(bytes) * u128::from(count) / u128::from(rows)) as u64
+        };
+        let (bytes, decoded, end) =
+            (self.group_bytes(group), self.decoded_bytes(group), group.first + rows);
+        let block =
+            |count| Block::new(count, share(bytes, count)).decoding_to(share(decoded, count));
+        let (mut blocks, mut start) = (Vec::new(), group.first);
+        for &cut in
+            cuts[cuts.partition_point(|&cut| cut <= start)..].iter().take_while(|&&cut| cut < end)
+        {
+            if share(bytes, cut - start) >= MIN_CUT_BYTES {
+                blocks.push(block(cut - std::mem::replace(&mut start, cut)));
+            }
+        }
+        blocks.push(block(end - start));
+        blocks
+    }
+
+    pub fn layout(&self) -> Option<Arc<BlockLayout>> {
+        let Groups { shards, groups, .. } = &*self.table;
+        let blocks: Vec<_> = groups.iter().flat_map(|&group| self.blocks_of(group)).collect();
+        let is_mapped = R::MAPS
+            && matches!(shards.store, Store::Local(_))
+            && shards.details().flatten().all(|details| details.decoded.is_empty());
+        let in_groups: f64 = groups.iter().map(|&group| self.grain(group)).sum();
+        let grain = in_groups * blocks.len() as f64 / (groups.len() as f64).powi(2);
+        BlockLayout::new(blocks, (!is_mapped).then_some(grain.min(1.0)))
     }
 
     async fn opened(&self, shard: usize) -> Result<Arc<R>> {
         let open = || {
             let (table, projection) = (self.table.clone(), self.projection.clone());
-            runtime::blocking(move || table.open(shard, &projection.names).map(Arc::new))
+            runtime::blocking(move || table.shards.open(shard, &projection.names).map(Arc::new))
         };
         let cell = lock(&self.open).get_or_insert(shard, Arc::default).clone();
         cell.get_or_try_init(open).await.cloned()
@@ -99,12 +144,14 @@ impl<R: GroupReader> Projected<R> {
             .collect();
         let (count, part) = (runs.iter().map(Range::len).sum::<usize>(), self.part(group));
         let reader = self.opened(group.shard).await?;
-        let _permit = rows.run().transient(self.scratch_bytes(group, count as u64)).await;
-        let batch =
-            reader.read(self.table.input(group.shard), (group.part, part), runs, rows).await?;
+        let _permit =
+            rows.run().transient(self.scratch_bytes(group, count as u64, runs.len())).await;
+        let batch = reader
+            .read(self.table.shards.input(group.shard), (group.part, part), runs, rows)
+            .await?;
         match batch.num_rows() == count {
             true => Ok(Arc::new(batch)),
-            false => Err(stale(format!("the group at byte {} lacks rows", part.start))),
+            false => Err(stale(format!("the group at byte {} lacks rows", part.range().start))),
         }
     }
 
@@ -115,11 +162,17 @@ impl<R: GroupReader> Projected<R> {
         indices: &[u64],
         rows: &Rows,
     ) -> Result<Arc<RecordBatch>> {
-        let bytes = self.group_bytes(group);
-        if bytes > 4 << 20 && self.table.groups.len() > 2 * rows.len() {
-            let megabytes = bytes / 1_000_000;
+        // A step of random rows reads so many of the smallest pieces that can be read.
+        let pieces = self.table.groups.len() as f64 / self.grain(group).max(1e-6);
+        let share = 1.0 - (1.0 - 1.0 / pieces).powf(rows.len() as f64);
+        let factor = share * self.table.shards.samples() as f64 / rows.len() as f64;
+        if self.group_bytes(group) > 4 << 20 && factor >= 2.0 && !rows.stays_in_blocks() {
+            let megabytes = self.group_bytes(group) / 1_000_000;
             self.warning.call_once(|| {
-                warn(format!("rows are read one by one from groups of {megabytes} MB; `shuffle_blocks` reads far less"));
+                warn(format!(
+                    "rows are read one by one from groups of {megabytes} MB, which reads the data about \
+                     {factor:.0} times in an epoch; `shuffle_blocks` reads far less"
+                ));
             });
         }
         self.read(group, indices.iter().map(|&index| index..index + 1).collect(), rows).await
@@ -221,13 +274,5 @@ impl<R: GroupReader> Source for Projected<R> {
     fn bytes(&self, index: u64) -> u64 {
         let group = self.group(index);
         self.decoded_bytes(group) / u64::from(self.part(group).rows)
-    }
-
-    fn blocks(&self) -> Vec<Block> {
-        let block = |&group| {
-            Block::new(self.part(group).rows.into(), self.group_bytes(group))
-                .decoding_to(self.decoded_bytes(group))
-        };
-        self.table.groups.iter().map(block).collect()
     }
 }

@@ -10,7 +10,7 @@ use super::input::Options;
 use super::interface::{Format, Precedence, Table};
 use super::names::{is_path_name, strip_extension};
 use super::shards::Shards;
-use super::sheet::Sheet;
+use super::sheet::SheetWriter;
 use super::sheets::Sheets;
 use crate::error::{Error, Result};
 use dialect::{Dialect, END, Row};
@@ -36,16 +36,14 @@ impl Format for Csv {
     }
 
     fn index(&self, input: Input) -> Result<ShardIndex> {
-        let text = super::text::read(input)?;
         let is_tsv =
             strip_extension(without_compression_suffix(input.object.name), ".tsv").is_some();
-        let sheet = match super::json::begins_like_json(text.as_bytes())
-            && !input.options.is_format_given
-        {
-            true => super::json::parse(&text),
-            false => parse(&text, if is_tsv { b'\t' } else { b',' }, input.options),
-        };
-        sheet.map(ShardIndex::of_sheet)
+        super::text::index(input, |text| {
+            match super::json::begins_like_json(text.as_bytes()) && !input.options.is_format_given {
+                true => super::json::parse(text),
+                false => parse(text, if is_tsv { b'\t' } else { b',' }, input.options),
+            }
+        })
     }
 
     fn read(&self, shards: Shards) -> Result<Arc<dyn Table>> {
@@ -73,7 +71,7 @@ fn completed(mut names: Vec<String>, data: &[Row]) -> Result<Vec<String>> {
 }
 
 /// `usual` is the delimiter that the file's name suggests.
-pub(super) fn parse(text: &str, usual: u8, options: &Options) -> Result<Sheet> {
+pub(super) fn parse(text: &str, usual: u8, options: &Options) -> Result<SheetWriter> {
     let (dialect, width) = Dialect::of(text, usual, options)?;
     let first = dialect.glance(text);
     if let Some((line, _)) = first.iter().find(|row| row.1.len() > MAX_COLUMNS) {
@@ -83,7 +81,7 @@ pub(super) fn parse(text: &str, usual: u8, options: &Options) -> Result<Sheet> {
     }
     let header = Header::find(&first, width, options)?;
     let skipped = header.titles + usize::from(header.cells.is_some());
-    let mut sheet = Sheet::default();
+    let mut sheet = SheetWriter::default();
     sheet.names = completed(header.names(&first, width), &first[skipped..])?;
     sheet.is_headless = header.cells.is_none();
     let (width, has_paths) = (sheet.names.len(), sheet.names.iter().any(|name| is_path_name(name)));
@@ -100,12 +98,12 @@ pub(super) fn parse(text: &str, usual: u8, options: &Options) -> Result<Sheet> {
         sheet.guesses.push("its first row looks like data, so it is read as having no header; `Records::header` overrides that".into());
     }
     // Files that were joined with `cat` repeat their header. A list of words may hold its own.
-    let mut repeats = Vec::new();
+    let mut first_repeat = None;
     let repeatable = header.cells.filter(|_| options.header.is_none() && (width > 1 || has_paths));
     let mut last_line = first.last().map_or(1, |row| row.0);
     for (line, row) in dialect.rows(text).skip(skipped) {
         if &row[0] == END {
-            sheet.guesses.extend(repeats.first().map(|line| {
+            sheet.guesses.extend(first_repeat.map(|line| {
                 format!("the header comes again in line {line}, and is skipped each time; `Records::header` keeps such rows")
             }));
             return Ok(sheet);
@@ -122,7 +120,7 @@ pub(super) fn parse(text: &str, usual: u8, options: &Options) -> Result<Sheet> {
             return Err(Error::corrupt(format!("line {line} has {cells} fields, but the header has {width}"))
                 .help(format!("the delimiter is {delimiter:?}, unless `Records::delimiter` sets another; a field that holds one needs quotes")));
         } else if repeatable.as_ref().is_some_and(is_header) {
-            repeats.push(line);
+            first_repeat.get_or_insert(line);
         } else {
             sheet.push(line, cells());
         }

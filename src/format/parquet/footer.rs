@@ -1,9 +1,10 @@
 //! A Parquet file's footer, and the index that is made from it.
 
+use super::chunks::grain;
 use super::pages::PageHeader;
 use crate::error::{Error, ErrorKind, Result, library_call};
 use crate::format::columnar;
-use crate::format::index::{Details, ShardIndex};
+use crate::format::index::{Details, Parts, ShardIndex};
 use crate::store::{Object, Store};
 use arrow_schema::{DataType, FieldRef, Schema, TimeUnit};
 use parquet::DecodeResult;
@@ -84,6 +85,7 @@ pub(super) fn footer(
     let hash = xxhash_rust::xxh3::xxh3_64(&bytes);
     let options = ParquetMetaDataOptions::new()
         .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
+        .with_encoding_stats_as_mask(pages != PageIndexPolicy::Skip)
         .with_size_stats_policy(sizes);
     let mut decoder = (ParquetMetaDataPushDecoder::try_new(size).map_err(failed)?)
         .with_metadata_options(Some(Arc::new(options)))
@@ -135,19 +137,21 @@ pub(super) fn index(store: &Store, object: Object) -> Result<ShardIndex> {
         Err(error) if error.kind() == ErrorKind::Corrupt => read(ParquetStatisticsPolicy::SkipAll),
         other => other,
     }?;
-    let (mut index, schema) = (ShardIndex::default(), footer.parquet_schema());
+    let (mut parts, schema) = (Parts::default(), footer.parquet_schema());
     let mut details = Details {
         content,
         classes: columnar::class_names_hash(footer.schema()),
         ..Details::default()
     };
     let mut column_sizes = vec![[0u64; 2]; schema.root_schema().get_fields().len()];
-    let mut value_lens = HashMap::new();
+    let (mut value_lens, mut reread, mut stored) = (HashMap::new(), 0.0, 0.0);
     for group in footer.metadata().row_groups() {
         let mut group_sizes = [0u64; 2];
         for (leaf, chunk) in group.columns().iter().enumerate() {
             let [encoded, values] =
                 [chunk.uncompressed_size(), chunk.num_values()].map(|n| n.max(0) as u64);
+            reread += grain(chunk) * chunk.compressed_size() as f64;
+            stored += chunk.compressed_size() as f64;
             // A byte array has an offset of 8 bytes. Older writers do not state its length.
             let decoded = match (chunk.column_type(), chunk.unencoded_byte_array_data_bytes()) {
                 (Type::BYTE_ARRAY, Some(bytes)) => {
@@ -178,10 +182,9 @@ pub(super) fn index(store: &Store, object: Object) -> Result<ShardIndex> {
         }
         let start =
             group.columns().first().map_or(0, |column| column.data_page_offset().max(0) as u64);
-        index.push(start..start.saturating_add(group_sizes[0]), group.num_rows(), b"")?;
+        parts.push(start..start.saturating_add(group_sizes[0]), group.num_rows(), b"")?;
         details.decoded.push(group_sizes[1]);
     }
-    index.columns = columnar::columns(footer.schema(), |place| column_sizes[place]);
-    index.details = Some(details);
-    Ok(index)
+    details.grain = Some(((1e6 * reread / stored) as u32).min(1_000_000));
+    parts.finish(columnar::columns(footer.schema(), |place| column_sizes[place]), details)
 }

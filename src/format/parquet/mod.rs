@@ -1,6 +1,8 @@
 //! Parquet files, through the `parquet` crate's decoders that leave the I/O to their caller.
 
+mod chunks;
 mod footer;
+mod page_index;
 mod pages;
 
 use super::columnar::{self, Columnar, GroupReader};
@@ -9,11 +11,16 @@ use super::input::{Input, check_inflated};
 use super::interface::{Format, Precedence, Table};
 use super::shards::Shards;
 use crate::error::{Error, Result, library_call};
+use crate::exec::runtime;
 use crate::row::Rows;
+use crate::stats::Meter;
+use crate::store::{SpillVec, TableKey, TableWriter};
 use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 use footer::{failure, footer};
 use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
+use page_index::PageIndex;
 use parquet::DecodeResult;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, RowSelection, RowSelectionPolicy};
@@ -22,6 +29,7 @@ use parquet::file::metadata::{PageIndexPolicy, ParquetStatisticsPolicy};
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
+use tokio::sync::OnceCell;
 
 pub(super) struct Parquet;
 
@@ -44,20 +52,74 @@ impl Format for Parquet {
     }
 
     fn read(&self, shards: Shards) -> Result<Arc<dyn Table>> {
-        Ok(Columnar::<Shard>::table(shards))
+        let (shards, mut cuts) = (Arc::new(shards), Default::default());
+        if shards.options.has_page_blocks {
+            let build =
+                || Ok(TableWriter::of(&runtime::handle()?.block_on(page_cuts(&shards))?.finish()?));
+            let (span, table) = shards.key.named("page-cuts-1", &()).get_or_build(build)?;
+            cuts = table.get(span)?;
+        }
+        Ok(Columnar::<Shard>::table(shards, cuts))
     }
+}
+
+/// The samples within row groups at which a page begins.
+async fn page_cuts(shards: &Arc<Shards>) -> Result<SpillVec<u64>> {
+    let of_shard = async |number: usize| {
+        let all = shards.clone();
+        let shard: Shard = runtime::blocking(move || all.open(number, &[])).await?;
+        let pages = shard.pages(shards.input(number), &Meter::default()).await;
+        let pages = pages.map_err(|error| error.context(shards.place(number)))?;
+        let (mut cuts, mut first) = (Vec::new(), shards.starts[number]);
+        for (group, part) in shards.indexes[number].parts.iter().enumerate() {
+            let mut rows = pages.cuts(shard.footer.metadata(), group);
+            rows.sort_unstable();
+            cuts.extend(
+                rows.into_iter().filter(|&row| row < part.rows.into()).map(|row| first + row),
+            );
+            first += u64::from(part.rows);
+        }
+        Ok::<_, Error>(cuts)
+    };
+    let (mut all, mut each) =
+        (SpillVec::default(), stream::iter(0..shards.indexes.len()).map(of_shard).buffered(32));
+    while let Some(cuts) = each.try_next().await? {
+        cuts.into_iter().for_each(|cut| all.push(cut));
+    }
+    Ok(all)
 }
 
 struct Shard {
     footer: ArrowReaderMetadata,
     columns: ProjectionMask,
+    key: TableKey,
+    pages: OnceCell<PageIndex>,
+}
+
+impl Shard {
+    async fn pages(&self, input: Input<'_>, meter: &Meter) -> Result<&PageIndex> {
+        let walk =
+            || PageIndex::of((input.store, input.object), self.footer.metadata(), &self.key, meter);
+        self.pages.get_or_try_init(walk).await
+    }
+
+    /// Whether reading a part of a group takes forebay's own index. Only that shows which pages need
+    /// no dictionary, which matters when every block is a few pages.
+    fn needs_pages(&self, group: usize, has_page_blocks: bool) -> bool {
+        let mut leaves = self.footer.metadata().row_group(group).columns().iter().enumerate();
+        leaves.any(|(leaf, chunk)| {
+            self.columns.leaf_included(leaf)
+                && chunks::is_large(chunk)
+                && (has_page_blocks || chunk.offset_index_offset().is_none())
+        })
+    }
 }
 
 impl GroupReader for Shard {
     /// A footer can take megabytes.
     const MAX_OPEN: NonZeroUsize = NonZeroUsize::new(128).unwrap();
 
-    fn open(input: Input, parts: &[Part], names: &[String]) -> Result<Self> {
+    fn open(input: Input, parts: &[Part], names: &[String], key: &TableKey) -> Result<Self> {
         let (footer, _) = footer(
             input.store,
             input.object,
@@ -72,18 +134,17 @@ impl GroupReader for Shard {
             footer.parquet_schema(),
             columnar::places(footer.schema(), names),
         );
-        Ok(Self { footer, columns })
+        Ok(Self { footer, columns, key: key.clone(), pages: OnceCell::new() })
     }
 
     fn schema(&self) -> &Schema {
         self.footer.schema()
     }
 
-    /// Reads the rows in `runs` of one row group. If the file has a page index, only their pages
-    /// are fetched.
+    /// Reads the rows in `runs` of one row group. Of an indexed column, only their pages are fetched.
     async fn read(
         &self,
-        Input { store, object, options }: Input<'_>,
+        input @ Input { store, object, options }: Input<'_>,
         (group, _): (usize, Part),
         runs: Vec<Range<usize>>,
         rows: &Rows,
@@ -93,9 +154,21 @@ impl GroupReader for Shard {
             self.footer.metadata().row_group(group).num_rows() as usize,
             runs.iter().map(Range::len).sum(),
         );
-        let mut builder = ParquetPushDecoderBuilder::new_with_metadata(self.footer.clone())
+        let (footer, number) =
+            match count < total && self.needs_pages(group, options.has_page_blocks) {
+                true => (
+                    self.pages(input, rows.run().meter()).await?.footer_for(
+                        &self.footer,
+                        group,
+                        &runs,
+                    )?,
+                    0,
+                ),
+                false => (self.footer.clone(), group),
+            };
+        let mut builder = ParquetPushDecoderBuilder::new_with_metadata(footer)
             .with_projection(self.columns.clone())
-            .with_row_groups(vec![group])
+            .with_row_groups(vec![number])
             .with_batch_size(count);
         if count < total {
             let selection = RowSelection::from_consecutive_ranges(runs.into_iter(), total);

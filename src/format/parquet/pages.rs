@@ -9,6 +9,13 @@ pub(super) struct PageHeader {
     pub uncompressed: u64,
     /// The number of values in a dictionary page, or else 0.
     pub dictionary_len: u64,
+    pub is_dictionary: bool,
+    /// The number of values in a data page of version 1.
+    pub values: Option<u64>,
+    /// The number of rows in a data page of version 2.
+    pub rows: Option<u64>,
+    /// Whether a data page refers to the dictionary.
+    pub uses_dictionary: bool,
     compressed: u64,
     header_len: usize,
 }
@@ -57,10 +64,19 @@ impl PageHeader {
         read_struct(&mut rest, &mut vec![], &mut |path, value| match path {
             [2] => header.uncompressed = value,
             [3] => header.compressed = value,
-            [7, 1] => header.dictionary_len = value,
+            [5, 1] => header.values = Some(value),
+            [7, 1] => (header.dictionary_len, header.is_dictionary) = (value, true),
+            [8, 3] => header.rows = Some(value),
+            // PLAIN_DICTIONARY and RLE_DICTIONARY
+            [5, 2] | [8, 4] => header.uses_dictionary = matches!(value, 2 | 8),
             _ => {}
         })?;
         Some(Self { header_len: bytes.len() - rest.len(), ..header })
+    }
+
+    /// The bytes of the page, with this header.
+    pub fn page_len(&self) -> u64 {
+        self.compressed.saturating_add(self.header_len as u64)
     }
 }
 
@@ -70,9 +86,7 @@ pub(super) fn largest(mut pages: &[u8]) -> u64 {
     let mut largest = 0;
     while let Some(header) = PageHeader::parse(pages) {
         largest = header.uncompressed.max(largest);
-        pages = pages
-            .get(header.header_len.saturating_add(header.compressed as usize)..)
-            .unwrap_or_default();
+        pages = pages.get(header.page_len() as usize..).unwrap_or_default();
     }
     largest
 }

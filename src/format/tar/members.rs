@@ -1,7 +1,7 @@
 //! The members of a tar archive, and the samples that their names put them in.
 
 use crate::error::{Error, Result};
-use crate::format::index::{Column, Details, ShardIndex};
+use crate::format::index::{Column, Details, Parts, ShardIndex};
 use crate::store::is_hidden;
 use std::cell::Cell;
 use std::collections::{BTreeSet, HashSet};
@@ -174,7 +174,7 @@ impl<R: Seek> Seek for Buffered<R> {
 pub(super) fn index(mut archive: impl Read + Seek, max_gib: u64) -> Result<ShardIndex> {
     let (mut details, mut content_hash, mut small) = (Details::default(), Xxh3::new(), Vec::new());
     let mut all_fields = BTreeSet::new();
-    let (mut index, mut sample) = (ShardIndex::default(), None::<(Vec<u8>, Range<u64>)>);
+    let (mut parts, mut sample) = (Parts::default(), None::<(Vec<u8>, Range<u64>)>);
     let (mut keys, mut names, mut fields) = (HashSet::new(), HashSet::new(), HashSet::new());
     let (end, last) = walk(&mut archive, |Member { key, field, content, whole }, reader| {
         small.clear();
@@ -205,7 +205,7 @@ pub(super) fn index(mut archive: impl Read + Seek, max_gib: u64) -> Result<Shard
             _ => {
                 fields.clear();
                 if let Some((key, range)) = sample.replace((key.to_vec(), whole.clone())) {
-                    index.push(range, 1, &key)?;
+                    parts.push(range, 1, &key)?;
                 }
             }
         }
@@ -218,12 +218,12 @@ pub(super) fn index(mut archive: impl Read + Seek, max_gib: u64) -> Result<Shard
         }
     })?;
     if let Some((key, range)) = sample {
-        index.push(range, 1, &key)?;
+        parts.push(range, 1, &key)?;
     }
     let column =
         |field: Vec<u8>| Column::new(String::from_utf8_lossy(&field).to_lowercase(), "binary");
-    index.columns = all_fields.into_iter().map(column).collect();
-    index.details = Some(Details { content: content_hash.digest(), ..details });
+    let columns = all_fields.into_iter().map(column).collect();
+    let index = parts.finish(columns, Details { content: content_hash.digest(), ..details })?;
     // Without the end marker, a cut between two members would lose samples in silence.
     match archive.seek(SeekFrom::End(0))? {
         0 => Err(Error::corrupt("it is empty or truncated")),

@@ -12,10 +12,10 @@ use super::shards::Shards;
 use crate::dataset::{Dataset, Source};
 use crate::error::{Error, Result};
 use crate::exec::runtime;
-use crate::plan::Block;
+use crate::plan::{Block, BlockLayout};
 use crate::record::{Record, Value, is_wanted};
 use crate::row::{Phase, Row, Rows};
-use crate::store::Store;
+use crate::store::{SpillVec, Store, TableWriter};
 use crate::sync::lock;
 use bytes::Bytes;
 use futures::future::try_join_all;
@@ -71,11 +71,39 @@ impl Format for Tar {
     }
 
     fn read(&self, shards: Shards) -> Result<Arc<dyn Table>> {
-        Ok(Arc::new(Archives(shards.into())))
+        let build = || {
+            let table = SpillVec::from_iter(BlockLayout::table(blocks(&shards)));
+            Ok(TableWriter::of(&table.finish()?))
+        };
+        let (blocks, table) = shards.key.named("tar-blocks-1", &()).get_or_build(build)?;
+        Ok(Arc::new(Archives(shards.into(), BlockLayout::of_table(table.get(blocks)?, Some(0.0)))))
     }
 }
 
-struct Archives(Arc<Shards>);
+fn compression(shards: &Shards, shard: usize) -> Option<Compression> {
+    let name = shards.listing.get(shard).name;
+    let is_named_gzip = || [".gz", ".tgz"].iter().any(|end| strip_extension(name, end).is_some());
+    match &shards.indexes[shard].details {
+        Some(details) => details.compression,
+        None => is_named_gzip().then_some(Compression::Gzip),
+    }
+}
+
+fn blocks(shards: &Shards) -> impl Iterator<Item = Block> {
+    shards.indexes.iter().enumerate().flat_map(|(shard, index)| {
+        let enough = compression(shards, shard).map_or(BLOCK_BYTES, |_| COMPRESSED_BLOCK_BYTES);
+        let mut blocks: Vec<Block> = Vec::new();
+        for part in index.parts.iter() {
+            match blocks.last_mut().filter(|block| block.bytes < enough) {
+                Some(block) => *block = Block::new(block.samples + 1, block.bytes + part.len),
+                None => blocks.push(Block::new(1, part.len)),
+            }
+        }
+        blocks
+    })
+}
+
+struct Archives(Arc<Shards>, Option<Arc<BlockLayout>>);
 
 impl Table for Archives {
     fn shards(&self) -> &Shards {
@@ -95,12 +123,13 @@ impl Table for Archives {
     }
 
     fn records(self: Arc<Self>, wanted: Option<&[String]>) -> Result<Dataset<Record>> {
-        Ok(Dataset::new(Tars {
+        let source = Tars {
             shards: self.0.clone(),
             wanted: wanted.map(<[_]>::to_vec),
             windows: LruCache::new(DECOMPRESSORS).into(),
             decompressing: Semaphore::new(DECOMPRESSORS.get()),
-        }))
+        };
+        Ok(Dataset::in_blocks(source.into(), self.1.clone()))
     }
 }
 
@@ -112,16 +141,6 @@ struct Tars {
 }
 
 impl Tars {
-    fn compression(&self, shard: usize) -> Option<Compression> {
-        let name = self.shards.listing.get(shard).name;
-        let is_named_gzip =
-            || [".gz", ".tgz"].iter().any(|end| strip_extension(name, end).is_some());
-        match &self.shards.indexes[shard].details {
-            Some(details) => details.compression,
-            None => is_named_gzip().then_some(Compression::Gzip),
-        }
-    }
-
     /// A sample's shard, its place there and its key.
     fn part(&self, index: u64) -> (usize, Part, &[u8]) {
         let (shard, number) = self.shards.find(index);
@@ -134,7 +153,7 @@ impl Tars {
         let (shard, Part { start, .. }, _) = self.part(indices.start);
         let (range, object) =
             (start..self.part(indices.end - 1).1.range().end, self.shards.listing.get(shard));
-        let Some(compression) = self.compression(shard) else {
+        let Some(compression) = compression(&self.shards, shard) else {
             return Ok((start, self.shards.store.read(object, range, rows.run().meter()).await?));
         };
         let _permit = self.decompressing.acquire().await;
@@ -153,7 +172,8 @@ impl Tars {
     /// `None` if a worker should read the sample itself.
     async fn fetch_one(&self, rows: &Rows, slot: usize, index: u64) -> Result<Option<Bytes>> {
         let (_mark, (shard, part, _)) = (rows.mark(slot, Phase::Reading), self.part(index));
-        let is_direct = !self.shards.store.is_read_ahead() && self.compression(shard).is_none();
+        let is_direct =
+            !self.shards.store.is_read_ahead() && compression(&self.shards, shard).is_none();
         let Some(block) = rows.block(slot, |indices| self.read(indices, rows)).await? else {
             return Ok(if is_direct {
                 None
@@ -211,7 +231,7 @@ impl Source for Tars {
             Ok((end, _)) if end == part.len && !is_empty => {
                 Ok(Record::new(String::from_utf8_lossy(key).into(), fields))
             }
-            _ => Err(stale(format!("the sample is not at byte {}", part.start))),
+            _ => Err(stale(format!("the sample is not at byte {}", part.range().start))),
         }
     }
 
@@ -229,23 +249,5 @@ impl Source for Tars {
 
     fn bytes(&self, index: u64) -> u64 {
         self.part(index).1.len
-    }
-
-    fn blocks(&self) -> Vec<Block> {
-        let mut blocks: Vec<Block> = Vec::new();
-        for (shard, index) in self.shards.indexes.iter().enumerate() {
-            let enough = if self.compression(shard).is_some() {
-                COMPRESSED_BLOCK_BYTES
-            } else {
-                BLOCK_BYTES
-            };
-            for (number, part) in index.parts.iter().enumerate() {
-                match blocks.last_mut().filter(|block| number > 0 && block.bytes < enough) {
-                    Some(block) => *block = Block::new(block.samples + 1, block.bytes + part.len),
-                    None => blocks.push(Block::new(1, part.len)),
-                }
-            }
-        }
-        blocks
     }
 }

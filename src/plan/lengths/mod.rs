@@ -10,6 +10,6 @@ mod table;
 pub use budget::TokenBudget;
 pub use grouped::LengthGrouped;
 pub use packs::Packing;
-pub(crate) use packs::{Packs, Segment};
+pub(crate) use packs::{Packs, Place, Segment};
 
 pub use table::Lengths;

@@ -1,21 +1,22 @@
 //! The length of each sample.
 
+use crate::array::SharedSlice;
 use crate::error::{Error, Result};
 use crate::plan::order::Epoch;
 use std::cmp::Reverse;
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
 
 /// The length of each of a dataset's samples, before any shuffle, weighting, resizing or mixing. It
 /// takes 4 bytes a sample, and cloning it is cheap.
 ///
-/// [`Lengths::of`] and [`Lengths::of_field`] read them from a dataset.
+/// [`Lengths::of`] and [`Lengths::of_field`] read them from a dataset, and [`Lengths::saved`]
+/// does that only once.
 #[derive(Clone)]
 pub struct Lengths {
-    pub(super) values: Arc<[u32]>,
-    pub(super) hash: u64,
-    pub(super) longest: u32,
+    pub(crate) values: SharedSlice<u32>,
+    pub(crate) hash: u64,
+    pub(crate) longest: u32,
     /// A sample with this length may be longer, and is to be cut.
     pub(crate) cap: Option<u32>,
 }
@@ -23,19 +24,12 @@ pub struct Lengths {
 impl Lengths {
     /// From lengths that are known already.
     pub fn new(lengths: impl IntoIterator<Item = u32>) -> Self {
-        let (values, mut hash): (Arc<[u32]>, _) =
-            (lengths.into_iter().collect(), xxhash_rust::xxh3::Xxh3::new());
-        for some in values.chunks(1024) {
-            hash.update(
-                some.iter().map(|len| len.to_le_bytes()).collect::<Vec<_>>().as_flattened(),
-            );
-        }
-        Self {
-            hash: hash.digest(),
-            longest: values.iter().copied().max().unwrap_or(0),
-            values,
-            cap: None,
-        }
+        Self::of_values(lengths.into_iter().collect())
+    }
+
+    pub(crate) fn of_values(values: SharedSlice<u32>) -> Self {
+        let hash = xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(&values));
+        Self { hash, longest: values.iter().copied().max().unwrap_or(0), values, cap: None }
     }
 
     /// The lengths after truncation to `most`. Packing then truncates; a collator must be told to.

@@ -239,6 +239,24 @@ pub(in crate::source) async fn choose(
     if settings.is_off {
         return Ok(Labels::default());
     }
+    let build = async {
+        let mut findings = findings.clone();
+        let labels = choose_anew(opened, table, image, settings, &mut findings).await?;
+        Ok(((labels, findings), Default::default()))
+    };
+    let key = opened.key().named("labels-1", &(image, settings)).at(&*findings);
+    let ((labels, found), _) = key.get_or_await(build).await?;
+    *findings = found;
+    Ok(labels)
+}
+
+async fn choose_anew(
+    opened: &Opened,
+    table: &Tabular,
+    image: Option<&str>,
+    settings: &LabelSettings,
+    findings: &mut Findings,
+) -> Result<Labels> {
     let mut others = opened.columns();
     let names: Vec<_> = others.iter().map(|column| column.name.as_str()).collect();
     let likeliest = settings.field.as_deref().or(usual_labels(&names).first().copied());

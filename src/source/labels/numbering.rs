@@ -2,13 +2,12 @@
 
 use super::census::name_in;
 use crate::error::{Error, Result};
-use crate::format::Table;
 use crate::record::Record;
 use crate::source::layout::ClassFolders;
+use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
-use std::sync::Arc;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) enum Numbering {
     /// Every label is 0.
     #[default]
@@ -16,13 +15,20 @@ pub(super) enum Numbering {
     Numbers,
     /// A value that is no name may be a class's number.
     Names(HashMap<String, i64>),
-    /// Each shard's own numbers stand for these labels.
-    PerShard(Arc<dyn Table>, Vec<Arc<[i64]>>),
+    /// The shards number their classes differently.
+    PerShard {
+        /// The index of each shard's first sample.
+        starts: Vec<u64>,
+        /// Each shard's place in `labels`.
+        places: Vec<usize>,
+        /// The labels that a shard's own numbers stand for.
+        labels: Vec<Vec<i64>>,
+    },
     Folders(ClassFolders),
 }
 
 /// Where the labels of some records come from.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(in crate::source) struct Labels {
     /// A record's label is in the first of these that it has.
     pub fields: Vec<String>,
@@ -92,9 +98,9 @@ impl Labels {
                 let by_name = name_in(&value).and_then(|name| labels.get(name).copied());
                 by_name.or_else(by_number).ok_or_else(|| unknown(value.describe()))
             }
-            Numbering::PerShard(table, labels) => match record.get::<i64>(field())? {
+            Numbering::PerShard { starts, places, labels } => match record.get::<i64>(field())? {
                 hidden @ ..0 => Ok(hidden), // Hugging Face's test sets have -1.
-                own => labels[table.shards().find(index).0]
+                own => labels[places[starts.partition_point(|&start| start <= index) - 1]]
                     .get(own as usize)
                     .copied()
                     .ok_or_else(|| unknown(own.to_string())),

@@ -72,7 +72,7 @@ impl Stated {
         }
         let mut classes = given.map(<[_]>::to_vec).unwrap_or_default();
         let mut known: HashMap<_, _> = classes.iter().cloned().zip(0..).collect();
-        let mut maps = Vec::<Arc<[i64]>>::new();
+        let mut maps = Vec::<Vec<i64>>::new();
         for (list, (shard, _)) in lists.iter().zip(&self.statements) {
             let place = || self.table.shards().place(*shard);
             let list = list.ok_or_else(|| {
@@ -97,10 +97,8 @@ impl Stated {
         }
         let renumbers =
             maps.iter().any(|map| map.iter().zip(0..).any(|(&label, own)| label != own));
-        let numbering = Numbering::PerShard(
-            self.table.clone(),
-            self.places.iter().map(|&place| maps[place].clone()).collect(),
-        );
+        let (starts, places) = (self.table.shards().starts.clone(), self.places.clone());
+        let numbering = Numbering::PerShard { starts, places, labels: maps };
         Ok(Some((
             Labels { fields: vec![field.into()], classes, numbering, is_doubtful: false },
             renumbers,

@@ -2,10 +2,10 @@
 
 use crate::dataset::Provenance;
 use crate::store::{Location, Object};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Some files of a location, in a [`Description`](crate::Description).
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FileGroup {
     /// Why they are taken or passed over.
@@ -31,11 +31,11 @@ impl FileGroup {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(in crate::source) struct Findings {
     pub taken: FileGroup,
     /// Each with a remedy if the user should hear of it.
-    pub passed_over: Vec<(FileGroup, Option<&'static str>)>,
+    pub passed_over: Vec<(FileGroup, Option<String>)>,
     pub configs: Vec<String>,
     pub config: Option<String>,
     pub splits: Vec<String>,
@@ -58,7 +58,9 @@ impl Findings {
     fn note(&mut self, file: Object, reason: &str, remedy: Option<&'static str>) {
         match self.passed_over.iter_mut().find(|group| group.0.reason == reason) {
             Some(group) => group.0.add(file),
-            None => self.passed_over.push((FileGroup::of(reason, [file].into_iter()), remedy)),
+            None => self
+                .passed_over
+                .push((FileGroup::of(reason, [file].into_iter()), remedy.map(str::to_owned))),
         }
     }
 
@@ -88,7 +90,7 @@ impl Findings {
             self.passed_over.iter().filter_map(|(FileGroup { reason, count, names }, remedy)| {
                 let more =
                     if *count > 1 { format!(" and {} more", count - 1) } else { String::new() };
-                Some(format!("leaving out {}{more} ({reason}); {}", names[0], (*remedy)?))
+                Some(format!("leaving out {}{more} ({reason}); {}", names[0], remedy.as_ref()?))
             });
         left_out.chain(self.warnings.iter().cloned()).collect()
     }

@@ -16,7 +16,7 @@ fn folder_at(path: &[u8], depth: usize) -> Option<&[u8]> {
 }
 
 /// The labels that paths have by one of their folders.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(in crate::source) struct ClassFolders {
     depth: usize,
     /// Sorted, each with its label.
@@ -81,7 +81,7 @@ impl ClassFolders {
         settings: &Settings,
         findings: &mut Findings,
     ) -> Result<(Listing, Self)> {
-        let (root, mut listing) = (selection.store.locate(""), selection.listing.sorted());
+        let (root, mut listing) = (selection.store.locate(""), selection.listing.sorted()?);
         let (mut folders, is_sharded) = (listing.top_folders(), is_img2dataset(&listing));
         keep_pictures(&mut listing, &root, settings.is_shallow && selection.is_folder, findings)?;
         let mut depth = 0;
@@ -172,7 +172,7 @@ fn keep_pictures(
             );
         }
         is_taken
-    });
+    })?;
     if listing.len() == 0 {
         let why = match files {
             0 => "it is empty or does not exist".to_owned(),
@@ -183,7 +183,7 @@ fn keep_pictures(
             format!("there are no images in {root}: {why}"),
         ));
     }
-    listing.retain(|file| !is_shallow || file.top_folder().is_none());
+    listing.retain(|file| !is_shallow || file.top_folder().is_none())?;
     match listing.len() {
         0 => Err(Error::config(format!("{root} has images only in its subfolders"))
             .help("`recursive` takes those")),
@@ -237,6 +237,6 @@ fn keep_split(
             findings.pass_over(file, "not in the chosen split");
         }
         is_kept
-    });
+    })?;
     Ok((depth + 1, Vec::from_iter(classes)))
 }

@@ -5,10 +5,12 @@ use super::findings::{FileGroup, Findings};
 use super::{hub, splits};
 use crate::error::{Error, Result};
 use crate::exec::runtime;
-use crate::format::{Format, format_by_name};
+use crate::format::{Format, format_by_name, format_called};
 use crate::image::{is_image, is_other_image};
 use crate::source::settings::{Purpose, Settings};
-use crate::store::{Listing, Object, Selection, Store};
+use crate::store::{
+    Listing, ListingBuilder, Object, Selection, Store, StoredListing, TableKey, TableWriter,
+};
 
 /// Files of records, each with the format that it seems to have.
 pub(in crate::source) struct Tables {
@@ -66,20 +68,17 @@ fn narrow(
 }
 
 impl Tables {
+    fn new<'a>(files: impl Iterator<Item = (Object<'a>, &'static dyn Format)>) -> Result<Self> {
+        let (files, formats): (Vec<_>, _) = files.unzip();
+        Ok(Self { listing: Listing::of(files)?, formats })
+    }
+
     /// A saved listing misses a local file that was rewritten in place, and shards are few.
-    fn new<'a>(
-        store: &Store,
-        files: impl Iterator<Item = (Object<'a>, &'static dyn Format)>,
-    ) -> Self {
-        let mut tables = Self { listing: Listing::default(), formats: vec![] };
-        for (file, format) in files {
-            match store {
-                Store::Local(local) => tables.listing.push(local.stat(&file.key()).unwrap_or(file)),
-                Store::Remote(_) => tables.listing.push(file),
-            }
-            tables.formats.push(format);
-        }
-        tables
+    fn refreshed(self, store: &Store) -> Result<Self> {
+        let Store::Local(local) = store else { return Ok(self) };
+        let mut listing = ListingBuilder::default();
+        self.listing.iter().for_each(|file| listing.push(local.stat(&file.key()).unwrap_or(file)));
+        Ok(Self { listing: listing.finish()?, ..self })
     }
 }
 
@@ -111,28 +110,63 @@ impl Layout {
             _ => location.select_any(is_known).await,
         }?;
         let settings = settings.clone();
-        runtime::blocking(move || Self::decide(selection, &settings)).await
+        runtime::blocking(move || Self::recall_or_decide(selection, &settings)).await
     }
 
-    fn decide(selection: Selection, settings: &Settings) -> Result<Self> {
+    fn recall_or_decide(selection: Selection, settings: &Settings) -> Result<Self> {
+        let build = || {
+            let (tables, has_pictures, findings) = Self::decide(&selection, settings)?;
+            let mut table = TableWriter::default();
+            let tables = tables.map(|Tables { listing, formats }| {
+                let names = formats.iter().map(|format| format.name().to_owned());
+                (StoredListing::new(&listing, &mut table), Vec::from_iter(names))
+            });
+            Ok(((tables, has_pictures, findings), table))
+        };
+        let key = TableKey::of_listing(&settings.location, &selection.store, &selection.listing);
+        let key = key.named("layout-1", &(settings, selection.is_folder, selection.is_named));
+        let ((tables, has_pictures, findings), table) = key.get_or_build(build)?;
+
+        let Selection { store, listing, is_folder, .. } = selection;
+        let tables = tables.map(|(listing, names)| {
+            let formats = names
+                .iter()
+                .map(|name| format_called(name).ok_or_else(crate::store::Envelope::damaged));
+            Tables { listing: listing.load(&table)?, formats: formats.collect::<Result<_>>()? }
+                .refreshed(&store)
+        });
+        Ok(Self {
+            tables: tables.transpose()?,
+            store,
+            is_folder,
+            pictures: has_pictures.then_some(listing),
+            findings,
+        })
+    }
+
+    /// The tables, and whether there are pictures.
+    fn decide(
+        selection: &Selection,
+        settings: &Settings,
+    ) -> Result<(Option<Tables>, bool, Findings)> {
         let in_place = |error: Error| error.context(format!("cannot open {}", settings.location));
-        let (mut findings, store) = (Findings::default(), selection.store.clone());
+        let mut findings = Findings::default();
         let is_plain = settings.purpose == Purpose::ImageFolder
             || settings.format.as_ref().is_some_and(|name| name != "arrow");
         let saved = if is_plain {
             None
         } else {
-            hub::saved_to_disk(&selection, settings, &mut findings).map_err(in_place)?
+            hub::saved_to_disk(selection, settings, &mut findings).map_err(in_place)?
         };
         let (tables, has_pictures) = if let Some(shards) = saved {
             let arrow = format_by_name(b".arrow").expect("Arrow is a format").0;
-            (Some(Tables::new(&store, shards.into_iter().map(|file| (file, arrow)))), false)
+            (Some(Tables::new(shards.into_iter().map(|file| (file, arrow)))?), false)
         } else {
             let (mut tables, has_pictures) =
-                match files::choose(&selection, settings, &mut findings)? {
+                match files::choose(selection, settings, &mut findings)? {
                     Choice::Tables(tables) => (tables, false),
                     Choice::Pictures(metadata)
-                        if !metadata.is_empty() && uses_metadata(&selection, settings) =>
+                        if !metadata.is_empty() && uses_metadata(selection, settings) =>
                     {
                         (metadata, true)
                     }
@@ -151,10 +185,10 @@ impl Layout {
                     }
                 };
             if !tables.is_empty() {
-                narrow(&mut tables, &selection, settings, &mut findings).map_err(in_place)?;
+                narrow(&mut tables, selection, settings, &mut findings).map_err(in_place)?;
             }
             let files = tables.iter().map(|table| (table.file, table.format));
-            ((!tables.is_empty()).then(|| Tables::new(&store, files)), has_pictures)
+            ((!tables.is_empty()).then(|| Tables::new(files)).transpose()?, has_pictures)
         };
         if let Some(wanted) = settings.config.as_ref().filter(|_| findings.config.is_none()) {
             return Err(in_place(Error::config(format!(
@@ -166,7 +200,6 @@ impl Layout {
                 tables.listing.iter(),
             );
         }
-        let Selection { listing, is_folder, .. } = selection;
-        Ok(Self { store, is_folder, tables, pictures: has_pictures.then_some(listing), findings })
+        Ok((tables, has_pictures, findings))
     }
 }

@@ -9,7 +9,7 @@ use crate::image::is_image;
 use crate::record::{Value, first_step, is_wanted, missing};
 use crate::source::read::glance;
 use crate::source::settings::{Purpose, Settings};
-use crate::store::{Store, resolve_path};
+use crate::store::{Listing, Store, resolve_path};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -23,8 +23,8 @@ pub(in crate::source) struct Link {
     pub column: String,
     /// Whether the files are read. If not, the paths are only the rows' keys.
     pub has_content: bool,
-    /// The root's pictures by their paths without an extension, where the column has ids.
-    pub pictures: Option<HashMap<String, Vec<String>>>,
+    /// The root's files, where the column has the paths of pictures without their extensions.
+    pub pictures: Option<Listing>,
 }
 
 /// Each column's first few values that are not empty.
@@ -38,10 +38,8 @@ async fn examples(table: &Arc<dyn Table>, columns: &[Column]) -> Result<Examples
             values.extend((values.len() < 4).then(|| text.to_owned()));
         }
     };
-    let rows = table
-        .shards()
-        .sheets()
-        .flat_map(|sheet| (0..sheet.lines.len()).map(|row| sheet.fields(row)));
+    let rows =
+        table.shards().sheets().flat_map(|sheet| (0..sheet.len()).map(|row| sheet.fields(row)));
     rows.take(1000).flatten().for_each(|(name, value)| add(name, value.text()));
     if table.shards().sheets().next().is_none() {
         let texts: Vec<_> = columns
@@ -121,21 +119,10 @@ impl Finder<'_> {
     /// The first of `columns` whose values are pictures' paths without their extensions.
     async fn by_ids(&self, columns: &[&String]) -> Result<Option<Link>> {
         let location = self.settings.paths.root.as_ref().unwrap_or(&self.settings.location);
-        let mut pictures = HashMap::<_, Vec<_>>::new();
-        for file in location
-            .list_below(self.root, String::new())
-            .await?
-            .iter()
-            .filter(|file| is_image(file.name))
-        {
-            let path = file.key().into_owned();
-            pictures
-                .entry(path.rsplit_once('.').map_or("", |split| split.0).to_owned())
-                .or_default()
-                .push(path);
-        }
-        let is_known =
-            |id: &String| self.resolve(id).is_ok_and(|path| pictures.contains_key(&path));
+        let pictures = location.list_below(self.root, String::new()).await?;
+        let is_known = |id: &String| {
+            self.resolve(id).is_ok_and(|id| !Link::pictures_of(&pictures, &id).is_empty())
+        };
         let column = columns.iter().find(|column| self.values(column).iter().any(is_known));
         Ok(column.map(|&column| Link {
             column: column.clone(),
@@ -189,6 +176,16 @@ impl Link {
         Some(Self { column: column.to_owned(), has_content: true, pictures: None })
     }
 
+    /// The pictures among `files` whose paths are `id` and an extension.
+    pub fn pictures_of(files: &Listing, id: &str) -> Vec<String> {
+        let stem = format!("{id}.");
+        let pictures = files.with_prefix(stem.as_bytes()).filter(|file| is_image(file.name));
+        pictures
+            .filter(|file| !file.name[stem.len()..].contains(&b'.'))
+            .map(|file| file.key().into())
+            .collect()
+    }
+
     /// The path in a row's value of the column.
     pub fn path_in(value: &Value) -> Option<std::borrow::Cow<'_, str>> {
         match value {
@@ -233,8 +230,7 @@ impl Link {
         let mut finder =
             Finder { settings, root, folder, examples: examples(table, &columns).await? };
         // JSON may hold ids as numbers.
-        if let Some(sheet) = shards.sheets().find(|sheet| sheet.is_json && !sheet.lines.is_empty())
-        {
+        if let Some(sheet) = shards.sheets().find(|sheet| sheet.is_json && sheet.len() > 0) {
             for (name, value) in sheet.fields(0) {
                 finder.examples.entry(name).or_insert_with(|| {
                     Self::path_in(&value).map(String::from).into_iter().collect()

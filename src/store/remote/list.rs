@@ -4,7 +4,8 @@ use super::keys;
 use super::requester::{Client, Requester};
 use super::version::version;
 use crate::error::Result;
-use crate::store::listing::{Listing, Object, is_hidden};
+use crate::exec::runtime;
+use crate::store::listing::{Listing, ListingBuilder, Object, is_hidden};
 use crate::store::pattern::Scope;
 use futures::TryStreamExt;
 use futures::stream::FuturesUnordered;
@@ -28,23 +29,24 @@ pub(super) async fn list(
 ) -> Result<Listing> {
     if requester.client().paginated.is_none() {
         let list_all = |client: Client| async move {
-            let mut listing = Listing::begin(origin);
+            let mut listing = ListingBuilder::of(origin);
             let mut objects = client.store.list(Some(root));
             while let Some(meta) = requester.with_timeout(objects.try_next()).await? {
                 add(&mut listing, root, &meta);
             }
             Ok(listing)
         };
-        return without_folder_markers(requester.with_retry(list_all).await?.sorted());
+        let listing = requester.with_retry(list_all).await?;
+        return runtime::blocking(|| without_folder_markers(listing.finish_sorted()?)).await;
     }
     let prefix = format!("{root}/{}", scope.prefix).trim_start_matches('/').to_owned();
-    let (mut listing, mut running) = (Listing::begin(origin), FuturesUnordered::new());
+    let (mut listing, mut running) = (ListingBuilder::of(origin), FuturesUnordered::new());
     let mut waiting = VecDeque::from([Cursor { prefix, token: None }]);
     loop {
         let count = waiting.len().min(CONCURRENCY - running.len());
         running.extend(waiting.drain(..count).map(|cursor| cursor.advance(requester)));
         let Some((objects, further)) = running.try_next().await? else {
-            return Ok(listing.sorted());
+            return runtime::blocking(|| listing.finish_sorted()).await;
         };
         objects.iter().for_each(|meta| add(&mut listing, root, meta));
         waiting.extend(further);
@@ -120,7 +122,7 @@ impl Cursor {
 }
 
 /// Adds an object, unless it is hidden, marks a folder or is not below `root`.
-fn add(listing: &mut Listing, root: &Path, meta: &ObjectMeta) {
+fn add(listing: &mut ListingBuilder, root: &Path, meta: &ObjectMeta) {
     let key = keys::unescape(&meta.location);
     let name = match root.as_ref() {
         "" => Some(&*key),
@@ -149,6 +151,6 @@ fn without_folder_markers(mut listing: Listing) -> Result<Listing> {
         let folders = memchr::memchr_iter(b'/', object.name).map(|end| &object.name[..end]);
         markers.extend(folders.filter(|folder| empty.contains(folder)).map(Vec::from));
     }
-    listing.retain(|object| !markers.contains(object.name));
+    listing.retain(|object| !markers.contains(object.name))?;
     Ok(listing)
 }

@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{TakeCells, runtime};
 use crate::image::EncodedImage;
 use crate::row::{Phase, Row, Rows, SOURCE};
-use crate::store::{Listing, Location, Selection, Store, resolve_path};
+use crate::store::{Listing, ListingBuilder, Location, Selection, Store, resolve_path};
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all, try_join_all};
 use serde::Deserialize;
@@ -88,7 +88,7 @@ impl Scenes {
         }
         let Selection { store, listing: all, .. } = self.location.select(is_json).await?;
         // The frames are most of a listing, and are found by name.
-        let (mut listing, mut hash, mut frames) = (Listing::default(), Xxh3::new(), (0, 0));
+        let (mut listing, mut hash, mut frames) = (ListingBuilder::default(), Xxh3::new(), (0, 0));
         for object in all.iter() {
             if is_json(&object.key()) {
                 listing.push(object);
@@ -110,7 +110,7 @@ impl Scenes {
         Ok(Files(Arc::new(Shared {
             roots: store.full_names(),
             store,
-            listing,
+            listing: listing.finish()?,
             fingerprint: hash.digest(),
             frame_bytes,
             settings: self,

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub type Objects = BTreeMap<String, Vec<u8>>;
 
-const PAGE_LEN: usize = 20;
 pub const OBJECT_HEADERS: &str = "etag: \"1\"\r\nlast-modified: Tue, 01 Dec 2026 00:00:00 GMT\r\n";
 
 /// The whole of `bytes`, or the range that `request` asks for.
@@ -22,6 +21,10 @@ pub fn ranged(request: &Request, headers: &str, bytes: &[u8]) -> Reply {
 
 /// Answers for the bucket `photos`.
 pub fn answer(objects: &Objects, request: &Request) -> Reply {
+    answer_in_pages(objects, request, 20)
+}
+
+pub fn answer_in_pages(objects: &Objects, request: &Request, page_len: usize) -> Reply {
     let (path, query) = request.target().split_once('?').unwrap_or((request.target(), ""));
     if !query.contains("list-type") {
         let key =
@@ -42,7 +45,7 @@ pub fn answer(objects: &Objects, request: &Request) -> Reply {
     let mut xml = String::from("<ListBucketResult>");
     for is_folder in [false, true] {
         for (key, _) in
-            entries.iter().skip(first).take(PAGE_LEN).filter(|entry| entry.1 == is_folder)
+            entries.iter().skip(first).take(page_len).filter(|entry| entry.1 == is_folder)
         {
             let text = key.replace('&', "&amp;").replace('\r', "&#13;");
             xml += &match is_folder {
@@ -55,8 +58,8 @@ pub fn answer(objects: &Objects, request: &Request) -> Reply {
             };
         }
     }
-    if first + PAGE_LEN < entries.len() {
-        xml += &format!("<NextContinuationToken>{}</NextContinuationToken>", first + PAGE_LEN);
+    if first + page_len < entries.len() {
+        xml += &format!("<NextContinuationToken>{}</NextContinuationToken>", first + page_len);
     }
     Reply::with(200, "", xml + "</ListBucketResult>")
 }

@@ -2,19 +2,21 @@
 //! over, whatever it holds.
 
 use super::masks::{Runs, Segmentation, fine};
-use super::scalars::{Count, Id, Number};
+use super::scalars::{Count, Id, Number, PlainId};
 use crate::error::{Error, Result};
-use crate::record::with_finite_numbers;
-use serde::Deserialize;
+use crate::record::{ForEach, with_finite_numbers};
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
-use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use std::fmt;
+use std::marker::PhantomData;
 
-pub(super) struct File {
-    pub images: Vec<Picture>,
-    pub annotations: Vec<Object>,
-    pub categories: Vec<Category>,
+/// Is given a file's content as it is parsed.
+pub(super) trait Sink: Default {
+    fn image(&mut self, image: Picture);
+    fn object(&mut self, link: Link, object: Object);
+    fn category(&mut self, category: Category);
 }
 
 #[derive(Deserialize)]
@@ -58,10 +60,19 @@ impl Category {
     }
 }
 
-pub(super) struct Object {
-    id: Option<Id>,
+/// What an annotation refers to.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Link {
+    #[serde(with = "PlainId")]
     pub image_id: Id,
+    #[serde(with = "PlainId")]
     pub category_id: Id,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Object {
+    /// As messages show it.
+    id: Option<String>,
     pub bbox: Option<[f64; 4]>,
     pub is_crowd: bool,
     /// Kept if masks were asked for, or if there is no box.
@@ -74,15 +85,6 @@ impl Object {
     pub fn name(&self) -> String {
         self.id.as_ref().map_or("an annotation".into(), |id| format!("annotation {id}"))
     }
-}
-
-#[derive(Deserialize)]
-#[serde(bound = "'de: 'a, S: Deserialize<'de>")]
-struct StoredFile<'a, S> {
-    images: Vec<Picture>,
-    /// A test set has none.
-    annotations: Option<Vec<StoredObject<'a, S>>>,
-    categories: Option<Vec<Category>>,
 }
 
 /// `S` reads a segmentation, or keeps its text.
@@ -125,7 +127,10 @@ impl From<Number> for Fine {
     }
 }
 
-impl<'de> Deserialize<'de> for Segmentation {
+/// A segmentation as JSON has it.
+struct Written(Segmentation);
+
+impl<'de> Deserialize<'de> for Written {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
         struct Encoded {
@@ -169,7 +174,7 @@ impl<'de> Deserialize<'de> for Segmentation {
             }
         }
 
-        deserializer.deserialize_any(Either)
+        deserializer.deserialize_any(Either).map(Self)
     }
 }
 
@@ -189,15 +194,13 @@ impl<S> StoredObject<'_, S> {
         self,
         with_keypoints: bool,
         mask: impl Fn(S, bool) -> serde_json::Result<Option<Segmentation>>,
-    ) -> Result<Object> {
+    ) -> Result<(Link, Object)> {
         let is_crowd = match &self.iscrowd {
             Some(Id::Text(text)) => !text.is_empty() && !text.eq_ignore_ascii_case("false"),
             flag => flag.as_ref().is_some_and(|flag| *flag != Id::Number(0)),
         };
         let mut object = Object {
-            id: self.id.and_then(|id| serde_json::from_str(id.get()).ok()),
-            image_id: self.image_id,
-            category_id: self.category_id,
+            id: self.id.and_then(|id| Some(serde_json::from_str::<Id>(id.get()).ok()?.to_string())),
             bbox: self.bbox.and_then(|bbox| bbox.0),
             is_crowd,
             segmentation: None,
@@ -218,7 +221,7 @@ impl<S> StoredObject<'_, S> {
             );
         }
         match has_extent || object.keypoints.as_ref().is_some_and(|points| !points.is_empty()) {
-            true => Ok(object),
+            true => Ok((Link { image_id: self.image_id, category_id: self.category_id }, object)),
             false => Err(Error::corrupt(format!(
                 "{} has no box, no mask and no keypoints",
                 object.name()
@@ -227,28 +230,78 @@ impl<S> StoredObject<'_, S> {
     }
 }
 
+/// Reads the top level of a file. Its value is the first fault in an annotation's meaning.
+struct FileVisitor<'a, K, S, F> {
+    sink: &'a mut K,
+    read_object: F,
+    segmentation: PhantomData<S>,
+}
+
+impl<'de, K: Sink, S: Deserialize<'de>, F> Visitor<'de> for FileVisitor<'_, K, S, F>
+where
+    F: Fn(StoredObject<'de, S>) -> Result<(Link, Object)>,
+{
+    type Value = Result<()>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object with `images`")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Result<()>, A::Error> {
+        let (Self { sink, read_object, .. }, mut seen, mut outcome) = (self, Vec::new(), Ok(()));
+        while let Some(key) = map.next_key::<String>()? {
+            let Some(key) =
+                ["images", "annotations", "categories"].into_iter().find(|&known| known == key)
+            else {
+                map.next_value::<IgnoredAny>()?;
+                continue;
+            };
+            if seen.contains(&key) {
+                return Err(de::Error::duplicate_field(key));
+            }
+            seen.push(key);
+            match key {
+                "images" => map.next_value_seed(ForEach::new(|image| sink.image(image))),
+                "categories" => {
+                    map.next_value_seed(ForEach::new(|category| sink.category(category)))
+                }
+                _ => map.next_value_seed(ForEach::new(|stored| {
+                    if outcome.is_ok() {
+                        outcome =
+                            read_object(stored).map(|(link, object)| sink.object(link, object));
+                    }
+                })),
+            }?;
+        }
+        // A test set has no annotations.
+        if seen.contains(&"images") { Ok(outcome) } else { Err(de::Error::missing_field("images")) }
+    }
+}
+
 /// The outer error is for the file's syntax, and the inner one for an annotation's meaning.
-fn read<'a, S: Deserialize<'a>>(
+fn read<'a, K: Sink, S: Deserialize<'a>>(
     json: &'a [u8],
     with_keypoints: bool,
     mask: impl Fn(S, bool) -> serde_json::Result<Option<Segmentation>>,
-) -> serde_json::Result<Result<File>> {
-    let StoredFile::<S> { images, annotations, categories } = serde_json::from_slice(json)?;
-    let objects = annotations.unwrap_or_default().into_iter();
-    let objects: Result<_> = objects.map(|object| object.read(with_keypoints, &mask)).collect();
-    Ok(objects.map(|annotations| File {
-        images,
-        annotations,
-        categories: categories.unwrap_or_default(),
-    }))
+) -> serde_json::Result<Result<K>> {
+    let (mut sink, mut json) = (K::default(), serde_json::Deserializer::from_slice(json));
+    let read_object = |stored: StoredObject<'a, S>| stored.read(with_keypoints, &mask);
+    let outcome = json.deserialize_map(FileVisitor {
+        sink: &mut sink,
+        read_object,
+        segmentation: PhantomData,
+    })?;
+    json.end().map(|()| outcome.map(|()| sink))
 }
 
-pub(super) fn parse(json: &[u8], with_masks: bool, with_keypoints: bool) -> Result<File> {
+pub(super) fn parse<K: Sink>(json: &[u8], with_masks: bool, with_keypoints: bool) -> Result<K> {
     let json = json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json);
     let attempt = |json: &[u8]| match with_masks {
-        true => read(json, with_keypoints, |mask: Segmentation, _| Ok(Some(mask))),
+        true => read(json, with_keypoints, |mask: Written, _| Ok(Some(mask.0))),
         false => read(json, with_keypoints, |text: &RawValue, is_needed| {
-            is_needed.then(|| serde_json::from_str(text.get())).transpose()
+            is_needed
+                .then(|| serde_json::from_str(text.get()).map(|mask: Written| mask.0))
+                .transpose()
         }),
     };
     // Few files have Python's `NaN`, so it is looked for only in one that is not standard JSON.

@@ -5,6 +5,7 @@
 
 use crate::error::{Error, Result};
 use crate::image::Size;
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// Outlines are traced on a grid this much finer than the pixels.
@@ -12,6 +13,7 @@ const FINE: i32 = 5;
 /// Of an object's outlines, in pixels. It bounds the time and memory that a mask takes.
 const MAX_OUTLINE: u64 = 1 << 22;
 
+#[derive(Serialize, Deserialize)]
 pub(super) enum Segmentation {
     /// Each has the x and y of its corners, on the fine grid.
     Polygons(Box<[Box<[i32]>]>),
@@ -19,6 +21,7 @@ pub(super) enum Segmentation {
     Runs(Box<([usize; 2], Runs)>),
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) enum Runs {
     Plain(Box<[u32]>),
     Compressed(Box<str>),

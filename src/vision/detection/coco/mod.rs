@@ -4,6 +4,7 @@ mod json;
 mod masks;
 mod scalars;
 mod source;
+mod table;
 
 use super::sample::Detection;
 use crate::dataset::Dataset;
@@ -13,7 +14,8 @@ use crate::image::DecodeOptions;
 use crate::store::Location;
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use source::{Annotated, Settings};
+use source::Annotated;
+use table::Wanted;
 
 /// Opens images with COCO annotations as a [`Dataset`]: await it, or call
 /// [`blocking`](Self::blocking). Samples are in the order of the file's `images`.
@@ -44,40 +46,36 @@ use source::{Annotated, Settings};
 pub struct Coco {
     images: Location,
     annotations: Location,
-    settings: Settings,
+    wanted: Wanted,
+    decode: DecodeOptions,
 }
 
 impl Coco {
     /// `annotations` is the JSON file, and `images` the folder that its file names are relative to.
     pub fn open(images: impl Into<Location>, annotations: impl Into<Location>) -> Self {
-        let settings = Settings {
-            masks: false,
-            keypoints: false,
-            skips_empty: false,
-            decode: DecodeOptions::new(),
-        };
-        Self { images: images.into(), annotations: annotations.into(), settings }
+        let (wanted, decode) = (Wanted::default(), DecodeOptions::new());
+        Self { images: images.into(), annotations: annotations.into(), wanted, decode }
     }
 
     /// Draws each object's mask, from polygons or run lengths, as `pycocotools` does. An object
     /// with no segmentation gets an empty one.
     pub fn masks(self) -> Self {
-        Self { settings: Settings { masks: true, ..self.settings }, ..self }
+        Self { wanted: Wanted { masks: true, ..self.wanted }, ..self }
     }
 
     /// Reads the keypoints. Objects with fewer than the most get more that are not labelled.
     pub fn keypoints(self) -> Self {
-        Self { settings: Settings { keypoints: true, ..self.settings }, ..self }
+        Self { wanted: Wanted { keypoints: true, ..self.wanted }, ..self }
     }
 
     /// Leaves out the images that have no objects.
     pub fn skip_empty(self) -> Self {
-        Self { settings: Settings { skips_empty: true, ..self.settings }, ..self }
+        Self { wanted: Wanted { skips_empty: true, ..self.wanted }, ..self }
     }
 
     /// Sets the pixel limit, and what is done with EXIF orientation and transparency.
     pub fn decode_options(self, decode: DecodeOptions) -> Self {
-        Self { settings: Settings { decode, ..self.settings }, ..self }
+        Self { decode, ..self }
     }
 
     /// Opens the dataset without an async runtime.
@@ -91,7 +89,7 @@ impl IntoFuture for Coco {
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let opening = Annotated::open(self.images, self.annotations, self.settings);
+        let opening = Annotated::open(self.images, self.annotations, self.wanted, self.decode);
         async { runtime::spawn(opening)?.await.map(Dataset::new) }.boxed()
     }
 }

@@ -1,12 +1,20 @@
 //! Ids and numbers, which tools write as numbers or as strings.
 
-use serde::Deserialize;
 use serde::de::{self, Deserializer, Visitor};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// A whole number however it is written, or else text.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Id {
+    Number(i64),
+    Text(Box<str>),
+}
+
+/// An [`Id`] in a format that does not describe itself.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Id")]
+pub(super) enum PlainId {
     Number(i64),
     Text(Box<str>),
 }

@@ -1,179 +1,76 @@
-//! Ties annotations to their images, and loads both.
+//! Loads an image with its annotations.
 
-use super::json::{self, Category, File, Object, Picture};
-use super::scalars::Id;
+use super::json::Object;
+use super::table::{self, About, Annotations, ImageEntry, Wanted};
 use crate::array::Array;
 use crate::dataset::Source;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::exec::runtime;
 use crate::image::{DecodeOptions, EncodedImage, Resolution, is_image};
 use crate::row::{Row, Rows};
 use crate::source::WholeFiles;
-use crate::store::{Listing, Location, Selection, resolve_path};
+use crate::store::{Location, TableKey};
 use crate::transform::{BoundingBoxes, BoxFormat, Image, KeyPoints, Labels, Mask};
 use crate::vision::detection::sample::Detection;
 use bytes::Bytes;
-use std::collections::HashMap;
 use std::sync::Arc;
-use xxhash_rust::xxh3::xxh3_64;
 
 /// For one image. A small file could otherwise ask for any amount of memory.
 const MAX_KEYPOINTS: usize = 1 << 24;
 const MAX_MASK_BYTES: u64 = 16 << 30;
 
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Settings {
-    pub masks: bool,
-    pub keypoints: bool,
-    pub skips_empty: bool,
-    pub decode: DecodeOptions,
-}
-
-struct ImageEntry {
-    id: i64,
-    size: Option<Resolution>,
-    /// Each with its label.
-    objects: Vec<(i64, Object)>,
-}
-
 pub(super) struct Annotated {
     files: WholeFiles,
-    entries: Vec<ImageEntry>,
+    annotations: Annotations,
     classes: Vec<String>,
     categories: Arc<[i64]>,
     /// The keypoints of each object.
     points: usize,
     fingerprint: u64,
-    settings: Settings,
+    wanted: Wanted,
+    decode: DecodeOptions,
 }
 
-/// The place of each of `ids`, none of which may come twice.
-fn places<'a>(what: &str, ids: impl Iterator<Item = &'a Id>) -> Result<HashMap<&'a Id, usize>> {
-    let mut places = HashMap::new();
-    match ids.enumerate().find(|&(place, id)| places.insert(id, place).is_some()) {
-        Some((_, id)) => Err(Error::corrupt(format!("two {what} have the id {id}"))),
-        None => Ok(places),
-    }
-}
-
-fn entries(
-    images: &[Picture],
-    categories: &[Category],
-    objects: Vec<Object>,
-) -> Result<Vec<ImageEntry>> {
-    let owners = places("images", images.iter().map(|image| &image.id))?;
-    let labels = places("categories", categories.iter().map(|category| &category.id))?;
-    let entry = |(place, image): (usize, &Picture)| {
-        let side = |side: &Option<Id>| {
-            usize::try_from(side.as_ref()?.number()?).ok().filter(|&side| side > 0)
-        };
-        let size = side(&image.height)
-            .zip(side(&image.width))
-            .map(|(height, width)| Resolution { height, width });
-        ImageEntry { id: image.id.number().unwrap_or(place as i64), size, objects: vec![] }
-    };
-    let mut entries: Vec<_> = images.iter().enumerate().map(entry).collect();
-    for object in objects {
-        let unlisted = |what, id| {
-            Error::corrupt(format!("{} is for the {what} {id}, which is not listed", object.name()))
-        };
-        let &owner =
-            owners.get(&object.image_id).ok_or_else(|| unlisted("image", &object.image_id))?;
-        let &label = labels
-            .get(&object.category_id)
-            .ok_or_else(|| unlisted("category", &object.category_id))?;
-        entries[owner].objects.push((label as i64, object));
-    }
-    Ok(entries)
+fn stated_size(image: &ImageEntry) -> Option<Resolution> {
+    let [height, width] = image.size.map(|side| side as usize);
+    (height > 0 && width > 0).then_some(Resolution { height, width })
 }
 
 impl Annotated {
-    pub async fn open(images: Location, annotations: Location, settings: Settings) -> Result<Self> {
-        let (file, json) = annotations.read_file(16 << 30).await?;
-        let images = images.select(|name| is_image(name.as_bytes())).await?;
-        runtime::blocking(move || {
-            Self::new(&json, images, settings)
-                .map_err(|error| error.context(format!("cannot open {file}")))
-        })
-        .await
-    }
-
-    fn new(
-        json: &[u8],
-        Selection { store, listing: all, .. }: Selection,
-        settings: Settings,
+    pub async fn open(
+        images: Location,
+        annotations: Location,
+        wanted: Wanted,
+        decode: DecodeOptions,
     ) -> Result<Self> {
-        let File { images, annotations, mut categories } =
-            json::parse(json, settings.masks, settings.keypoints)?;
-        categories.sort_by(|a, b| a.id.cmp(&b.id));
-        let points = annotations
-            .iter()
-            .filter_map(|object| Some(object.keypoints.as_ref()?.len().div_ceil(3)))
-            .max()
-            .unwrap_or(0);
-        let has_masks = annotations
-            .iter()
-            .any(|object| object.segmentation.as_ref().is_some_and(|mask| !mask.is_empty()));
-        for (what, lacks) in [
-            ("masks", settings.masks && !has_masks),
-            ("keypoints", settings.keypoints && points == 0),
-        ] {
-            if lacks && !annotations.is_empty() {
-                return Err(Error::config(format!(
-                    "{what} were asked for, but no annotation has any"
-                )));
-            }
-        }
-        let (mut entries, mut listing) =
-            (entries(&images, &categories, annotations)?, Listing::default());
-        let is_kept = |entry: &ImageEntry| !(settings.skips_empty && entry.objects.is_empty());
-        let (roots, files): (_, HashMap<_, _>) =
-            (store.full_names(), all.iter().map(|file| (file.name, file)).collect());
-        for (image, _) in images.iter().zip(&entries).filter(|pair| is_kept(pair.1)) {
-            let (id, names) = (&image.id, image.file_names());
-            let Some(name) = names.last() else {
-                return Err(Error::corrupt(format!(
-                    "image {id} has neither a `file_name` nor a `coco_url`"
-                )));
-            };
-            let mut found = None;
-            for name in &names {
-                let path = resolve_path(name, "", &roots, true)
-                    .map_err(|error| error.context(format!("image {id}")))?;
-                found = found.or(files.get(path.as_bytes()));
-            }
-            listing.push(*found.ok_or_else(|| {
-                Error::new(
-                    ErrorKind::NotFound,
-                    format!("image {id} is {name}, which is not in {}", store.locate("")),
-                )
-            })?);
-        }
-        entries.retain(is_kept);
-        if entries.is_empty() {
-            let why = if images.is_empty() {
-                "it lists no images"
-            } else {
-                "none of its images has an object"
-            };
-            return Err(Error::new(ErrorKind::NotFound, why));
-        }
+        let (name, file) = annotations.one_file(16 << 30).await?;
+        let folder = images.select(|name| is_image(name.as_bytes())).await?;
+        let store = folder.store.clone();
+        let key = TableKey::of_content(&annotations, &file.store, &file.listing, true).await?;
+        let key = key.named("coco-1", &(wanted, store.full_names()));
+        let key = key.and(&TableKey::of_listing(&images, &store, &folder.listing));
+        let build = async {
+            let json = file.store.read_large(file.listing.get(0)).await;
+            let json = json.map_err(|error| error.context(format!("cannot read {name}")))?;
+            let built = runtime::blocking(move || table::build(&json, folder, wanted)).await;
+            built.map_err(|error| error.context(format!("cannot open {name}")))
+        };
+        let (About { files, arrays, classes, categories, points, fingerprint }, table) =
+            key.get_or_await(build).await?;
         Ok(Self {
-            files: WholeFiles { store, listing },
-            entries,
-            categories: (0..)
-                .zip(&categories)
-                .map(|(place, category)| category.id.number().unwrap_or(place))
-                .collect(),
-            classes: categories.iter().map(Category::name).collect(),
-            points: points.max(1),
-            fingerprint: xxh3_64(json),
-            settings,
+            files: WholeFiles { store, listing: files.load(&table)? },
+            annotations: Annotations::load(arrays, &table)?,
+            classes,
+            categories: categories.into(),
+            points,
+            fingerprint,
+            wanted,
+            decode,
         })
     }
 
     fn image(&self, bytes: Bytes, listed: Option<Resolution>) -> Result<Image> {
-        let image = Image::decode_with(&EncodedImage::new(bytes), self.settings.decode)?;
+        let image = Image::decode_with(&EncodedImage::new(bytes), self.decode)?;
         let Resolution { height, width } = image.size();
         let Some(listed) = listed.filter(|&listed| listed != image.size()) else {
             return Ok(image);
@@ -185,7 +82,7 @@ impl Annotated {
         Err(match listed == Resolution::new(width, height) {
             true => error.help(format!(
                 "the annotating tool may have taken its EXIF orientation otherwise: try `DecodeOptions::upright({})`",
-                !self.settings.decode.is_upright()
+                !self.decode.is_upright()
             )),
             false => error,
         })
@@ -265,7 +162,7 @@ impl Source for Annotated {
     type Fetched = Vec<Bytes>;
 
     fn len(&self) -> u64 {
-        self.entries.len() as u64
+        self.annotations.images.len() as u64
     }
 
     async fn fetch(&self, rows: &Rows) -> Result<Vec<Bytes>> {
@@ -273,7 +170,8 @@ impl Source for Annotated {
     }
 
     fn load(&self, fetched: &Vec<Bytes>, row: &mut Row) -> Result<Detection> {
-        let ImageEntry { id, size, ref objects } = self.entries[row.index() as usize];
+        let entry = &self.annotations.images[row.index() as usize];
+        let (id, size, objects) = (entry.id, stated_size(entry), &self.annotations.objects(entry)?);
         let image = self.image(self.files.load(fetched, row)?, size)?;
         let canvas = image.size();
         let boxes = objects.iter().map(|(_, object)| {
@@ -281,7 +179,7 @@ impl Source for Annotated {
         });
         let boxes = BoundingBoxes::new(boxes.collect::<Result<_>>()?, BoxFormat::Xyxy, canvas)?;
         let (keypoints, visibility) =
-            self.settings.keypoints.then(|| self.keypoints(objects, canvas)).transpose()?.unzip();
+            self.wanted.keypoints.then(|| self.keypoints(objects, canvas)).transpose()?.unzip();
         Ok(Detection {
             categories: self.categories.clone(),
             crowd: objects
@@ -289,7 +187,7 @@ impl Source for Annotated {
                 .map(|(_, object)| u8::from(object.is_crowd))
                 .collect::<Vec<_>>()
                 .into(),
-            masks: self.settings.masks.then(|| masks(objects, canvas)).transpose()?,
+            masks: self.wanted.masks.then(|| masks(objects, canvas)).transpose()?,
             keypoints,
             visibility,
             ..Detection::new(id, image, boxes, objects.iter().map(|object| object.0).collect())
@@ -309,9 +207,10 @@ impl Source for Annotated {
     }
 
     fn bytes(&self, index: u64) -> u64 {
-        let ImageEntry { size, objects, .. } = &self.entries[index as usize];
-        let planes = 3 + if self.settings.masks { objects.len() } else { 0 };
-        let pixels = size.map_or(0, |size| size.width.saturating_mul(size.height).min(1 << 28));
+        let entry = &self.annotations.images[index as usize];
+        let planes = 3 + if self.wanted.masks { entry.objects as usize } else { 0 };
+        let pixels = stated_size(entry)
+            .map_or(0, |size| size.width.saturating_mul(size.height).min(1 << 28));
         self.files.listing.get(index as usize).size + (planes * pixels) as u64
     }
 
