@@ -344,7 +344,8 @@ impl Opened {
             scan(records, passes, keep).await?;
             Ok(TableWriter::of(&kept.finish()?))
         };
-        let key = self.key().named("filter-1", &(&settings.filter_tag, &fields));
+        let each: Vec<_> = settings.filters.iter().map(|filter| &filter.0).collect();
+        let key = self.key().named("filter-1", &(&settings.filter_tag, each));
         let (kept, table) =
             key.shared_if(settings.filter_tag.is_some()).get_or_await(build).await?;
         let kept = table.get::<u64>(kept)?;
