@@ -24,6 +24,14 @@ impl<T: Send + 'static> Dataset<T> {
         Ok(())
     }
 
+    /// Notes that the samples are about to be converted, so that what is saved for one conversion is
+    /// not taken for another's.
+    pub(crate) fn derived(mut self, kind: &str, setting: &str) -> Self {
+        let tables = &mut self.recipe.provenance.tables;
+        *tables = tables.vouched_for().named(kind, &setting);
+        self
+    }
+
     /// The key of a table of `kind` that such a pass makes with the closures that `tag` stands for.
     pub(crate) fn scan_key(&self, kind: &str, tag: &str) -> Result<TableKey> {
         self.lazy.check()?;

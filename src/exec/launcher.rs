@@ -105,11 +105,14 @@ fn slurm(var: Lookup) -> Result<Option<Claim>> {
 /// The variable alone does not say so: `srun --pty train` runs every task, and a step that is
 /// started from such a shell inherits it.
 fn is_in_pty_shell(var: Lookup) -> bool {
-    let task =
-        var("SLURM_TASK_PID").and_then(|id| std::fs::read(format!("/proc/{id}/cmdline")).ok());
+    let is_shell = |task| match std::fs::read(format!("/proc/{task}/cmdline")) {
+        Ok(command) => is_interactive_shell(&String::from_utf8_lossy(&command)),
+        // A container may hide the task. Only one that was started with `--pty` has a terminal.
+        Err(_) => std::fs::File::open("/dev/tty").is_ok(),
+    };
     var("SLURM_PTY_PORT").is_some()
         && var(SLURM.rank).as_deref() == Some("0")
-        && task.is_none_or(|command| is_interactive_shell(&String::from_utf8_lossy(&command)))
+        && var("SLURM_TASK_PID").is_none_or(is_shell)
 }
 
 /// Each of the command's words ends in a zero byte.

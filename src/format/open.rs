@@ -89,16 +89,25 @@ impl Indexed {
 }
 
 impl Opening<'_> {
-    async fn key(&self, published: Option<&StoredFile>) -> Result<TableKey> {
+    /// The key of the indexes, and the one for what is made from the shards' content.
+    async fn keys(&self, published: Option<&StoredFile>) -> Result<[TableKey; 2]> {
         let Self { location, store, listing, .. } = self;
-        let mut key =
+        let content =
             TableKey::of_content(location, store, listing, self.formats[0].is_text()).await?;
-        // The shards of a copy have no versions. Their index is then checked as it is used.
-        if published.is_some() && store.origin().is_some() {
-            key = key.vouched_for().at(&(store.origin(), listing.id()));
-        }
         let formats: Vec<_> = self.formats.iter().map(|format| format.name()).collect();
-        Ok(key.named("shards-1", &self.options).at(&(formats, published.map(|file| file.state))))
+        let key = |content: &TableKey| {
+            content
+                .named("shards-1", &self.options)
+                .at(&(&formats, published.map(|file| file.state)))
+        };
+        // The shards of a copy have no versions. Their published index is checked as it is used, but
+        // labels and filters are not.
+        match published.is_some() && store.origin().is_some() {
+            true => {
+                Ok([key(&content.vouched_for().at(&(store.origin(), listing.id()))), key(&content)])
+            }
+            false => Ok([key(&content), key(&content)]),
+        }
     }
 
     /// Takes the entries that it meets out of `published`.
@@ -147,10 +156,10 @@ impl Opening<'_> {
     pub async fn open(self) -> Result<(&'static dyn Format, Arc<dyn Table>)> {
         let is_text = self.formats[0].is_text();
         let file = if is_text { None } else { indexer::find_published(&self.store).await };
-        let mut key = self.key(file.as_ref()).await?;
+        let [mut own_key, mut key] = self.keys(file.as_ref()).await?;
         if self.mode != Mode::Open {
-            tokio::task::block_in_place(|| key.forget());
-            key = TableKey::default();
+            tokio::task::block_in_place(|| own_key.forget());
+            (own_key, key) = Default::default();
         }
         let (mut others, mut is_built) = (Published::new(), false);
         let build = async {
@@ -159,7 +168,7 @@ impl Opening<'_> {
             self.index(&mut others).await
         };
         let (Indexed { indexes, schemas, starts, fingerprint, columns }, table) =
-            key.get_or_await(build).await?;
+            own_key.get_or_await(build).await?;
         let Self { store, listing, formats, options, mode, progress, .. } = self;
         if !is_built {
             [0, listing.len()]

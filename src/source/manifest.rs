@@ -182,7 +182,7 @@ impl Manifest {
         let (column, field) = (link.column.clone(), link.has_content.then_some(field));
         let roots = root.full_names();
         let key = table.shards().key.named("manifest-1", &(&column, &settings.paths, &roots));
-        let key = key.at(&link.pictures.as_ref().map(Listing::id));
+        let mut key = key.at(&link.pictures.as_ref().map(Listing::id));
         let resolver = Resolver {
             table: table.clone(),
             link,
@@ -198,7 +198,7 @@ impl Manifest {
             Store::Remote(_) if field.is_some() => {
                 let location = settings.paths.root.as_ref().unwrap_or(&settings.location);
                 let listed = location.list_below(&root, common_folder).await.unwrap_or_default();
-                let key = key.named("manifest-files-1", &()).at(&listed.id());
+                key = key.named("manifest-files-1", &()).at(&listed.id());
                 let build = runtime::blocking(move || {
                     let find = |name: &str| {
                         listed.find(name.as_bytes()).map(|file| (file.size, file.version))

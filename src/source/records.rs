@@ -135,7 +135,8 @@ impl Records {
     /// Saves which records the [filters](Self::filter) keep in the cache folder, under `tag`. One
     /// process of a host then runs them; the others, and later runs, map its result.
     ///
-    /// They run again if the data changes. Change the tag whenever you change their closures.
+    /// They run again if the shards, the manifest or the listing changes. Change the tag whenever you
+    /// change their closures, or rewrite pictures or other linked files that they read.
     pub fn filter_tag(mut self, tag: impl Into<String>) -> Self {
         self.0.filter_tag = Some(tag.into());
         self

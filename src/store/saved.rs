@@ -68,13 +68,13 @@ impl Location {
 
     async fn saved_or_fresh(&self, store: &Store, scope: Scope) -> Result<Listing> {
         let saved = match &self.listing {
-            ListingSource::Fresh => None,
+            ListingSource::Fresh => return store.list(scope).await,
             ListingSource::File(path) => Some(read_file(path.clone()).await?),
             ListingSource::SavedIfAny => find(store).await?,
         };
         let Some((listing, others)) = saved else {
             let listing = shared_while_listing(store, scope).await?;
-            if listing.len() >= 1_000_000 && matches!(self.listing, ListingSource::SavedIfAny) {
+            if listing.len() >= 1_000_000 {
                 let (root, files) = (store.locate(""), listing.len());
                 warn(format!(
                     "{root}: its {files} files are listed at each opening; `forebay index` saves the listing"

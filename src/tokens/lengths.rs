@@ -37,7 +37,8 @@ impl Lengths {
     /// process of a host calls `measure`; the others, and later runs, map its result. It blocks.
     ///
     /// Other data or another subset is measured again. The tag stands for what forebay cannot see:
-    /// change it with your tokenizer, your closures or data that is held in memory.
+    /// your tokenizer, `measure` and other closures, linked files, and data in memory or in a store
+    /// that gives it no versions.
     ///
     /// ```no_run
     /// use forebay::{Records, tokens::Lengths};

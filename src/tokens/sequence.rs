@@ -104,7 +104,7 @@ impl Dataset<Record> {
     /// Takes each record as a [`Sequence`]. An Arrow or Parquet list is not copied.
     pub fn sequences(self, fields: impl Into<Fields>) -> Dataset<Sequence> {
         let (fields, classes) = (fields.into(), self.classes().to_vec());
-        self.converted(classes, move |record, _| {
+        self.derived("sequences-1", &fields.tokens).converted(classes, move |record, _| {
             [Some(&fields.tokens), fields.token_labels.as_ref(), fields.id.as_ref()]
                 .into_iter()
                 .flatten()

@@ -148,6 +148,7 @@ fn expired_redirects_and_the_rate_limit_are_ridden_out() {
 fn what_is_missing_is_named() {
     let hub = Hub::start(usize::MAX, |_| None);
     hub.shell().set("HF_TOKEN", "").run("scan", URL).fails(1, &["private or gated", "HF_TOKEN"]);
+    hub.shell().run("scan --anonymous", URL).fails(1, &["private or gated"]);
     hub.shell().run("scan", format!("{URL}@v9")).fails(1, &["the revision does not exist"]);
     hub.shell().run("scan", format!("{URL}/absent")).fails(1, &["does not exist"]);
     hub.shell().run("index --publish", URL).fails(1, &["does not write to the Hub"]);

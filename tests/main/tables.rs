@@ -306,6 +306,42 @@ fn a_large_folder_and_its_annotations_are_mapped_and_stay_current() {
 }
 
 #[test]
+fn two_fields_of_one_table_do_not_share_saved_lengths() {
+    let folder = tempfile::tempdir().unwrap();
+    write(folder.path(), "pairs.jsonl", r#"{"source":[1,2,3],"target":[4]}"#);
+    let records = Records::open(folder.path()).blocking().unwrap();
+    for (field, len) in [("source", 3), ("target", 1)] {
+        let sequences = records.clone().sequences(field);
+        let lengths = Lengths::saved(&sequences, "v1", || Lengths::of(&sequences)).unwrap();
+        assert_eq!(lengths.as_slice(), [len]);
+    }
+}
+
+#[test]
+fn a_tagged_filter_follows_the_relabelled_shard_of_a_copy() {
+    let shard = |labels: [&str; 2]| {
+        crate::support::shards::tar([("a.cls", labels[0]), ("b.cls", labels[1])])
+    };
+    let original = tempfile::tempdir().unwrap();
+    write(original.path(), "0.tar", shard(["1", "0"]));
+    futures::executor::block_on(Records::open(original.path()).publish_index()).unwrap();
+    let copy = |name| (format!("train/{name}"), std::fs::read(original.path().join(name)).unwrap());
+    let objects = Arc::new(std::sync::RwLock::new(Objects::from(
+        ["0.tar", ".forebay/listing", ".forebay/shards"].map(copy),
+    )));
+    let served = objects.clone();
+    let server =
+        Server::start(move |request| answer_in_pages(&served.read().unwrap(), request, 10));
+    for (labels, kept) in [(["1", "0"], "a"), (["0", "1"], "b")] {
+        objects.write().unwrap().insert("train/0.tar".into(), shard(labels));
+        let ones = Records::open(location(&server.url(), URL))
+            .filter(["cls"], |row| Ok(row.get::<i64>("cls")? == 1));
+        let records = ones.filter_tag("ones").blocking().unwrap();
+        assert_eq!(all(records.par_map(|row, _| Ok(row.key().to_string())).blocking()), [kept]);
+    }
+}
+
+#[test]
 fn frozen_tables_still_answer() {
     with_own_cache(|cache| {
         let frozen = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/frozen");

@@ -59,7 +59,9 @@ def start_bucket(stack, home):
     command = [MINIO, "server", "--quiet", "--address=10.9.0.1:9000", home / "minio"]
     start(stack, command, env=env, stdout=subprocess.DEVNULL)
     wait_until(lambda: socket.socket().connect_ex(("10.9.0.1", 9000)) == 0)
-    s3 = boto3.client("s3", endpoint_url=ENDPOINT, aws_access_key_id=KEY, aws_secret_access_key=SECRET)
+    s3 = boto3.client(
+        "s3", endpoint_url=ENDPOINT, aws_access_key_id=KEY, aws_secret_access_key=SECRET
+    )
     s3.create_bucket(Bucket="job")
     photos = sorted(Path(PHOTOS).iterdir())
     for shard in range(5):
@@ -94,7 +96,12 @@ def main(stack):
             env = {"PATH": os.environ["PATH"], "HOME": str(home / f"host{rank % 2}")}
             env |= {"AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": SECRET}
             env |= {"AWS_ENDPOINT_URL": ENDPOINT, "RANK": str(rank), "WORLD_SIZE": str(world)}
-            command = [*hosts[rank % 2], *TRACE, "--unlabeled", f"--checkpoint=s3://job/{path.name}"]
+            command = [
+                *hosts[rank % 2],
+                *TRACE,
+                "--unlabeled",
+                f"--checkpoint=s3://job/{path.name}",
+            ]
             processes.append(start(stack, command, env=env, stdout=path.open("w")))
         return paths, processes
 

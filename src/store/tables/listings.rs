@@ -9,6 +9,7 @@ use crate::store::build_lock::Turn;
 use crate::store::listing::{Listing, ListingHeader, Versions};
 use crate::store::pattern::Scope;
 use serde::{Deserialize, Serialize};
+use std::time::{Duration, SystemTime};
 use xxhash_rust::xxh3::xxh3_128;
 
 /// Some files of another listing, in another order.
@@ -50,8 +51,11 @@ impl StoredListing {
     }
 }
 
-/// Lists a store, or takes the result of a process that is listing it at this moment. An earlier
-/// result will not do: nothing shows whether files have been added since.
+/// How long before a process asks another may have begun the listing that it gets.
+const MAX_HEAD_START: Duration = Duration::from_secs(10);
+
+/// Lists a store, or takes the result of a process that has just begun to. An earlier result will not
+/// do: nothing shows whether files have been added since.
 pub(in crate::store) async fn shared_while_listing(store: &Store, scope: Scope) -> Result<Listing> {
     let name = |origin| {
         xxh3_128(format!("listing-1 {origin} {} {}", scope.depth, scope.prefix).as_bytes())
@@ -64,19 +68,26 @@ pub(in crate::store) async fn shared_while_listing(store: &Store, scope: Scope) 
         stored.load(&table)
     };
     let (waiting, job) = (slot.clone(), format!("listing {}", store.locate("")));
+    let asked = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let is_recent = move |listing: &Listing| {
+        Duration::from_millis(listing.header.listed_at) + MAX_HEAD_START >= asked
+    };
     let (_lock, theirs) = runtime::blocking(move || {
-        let earlier = waiting.keys();
-        Ok(match waiting.lock(&job) {
-            Turn::Mine(lock) => (lock, None),
-            Turn::Waited => {
-                let mut new = waiting.keys().into_iter().filter(|key| !earlier.contains(key));
-                (None, new.find_map(|key| waiting.open(key)))
+        loop {
+            let earlier = waiting.keys();
+            if let Turn::Mine(lock) = waiting.lock(&job) {
+                return Ok((lock, None));
             }
-        })
+            let mut new = waiting.keys().into_iter().filter(|key| !earlier.contains(key));
+            let theirs = new.find_map(|key| load(waiting.open(key)?).ok());
+            if theirs.as_ref().is_none_or(is_recent) {
+                return Ok((None, theirs));
+            }
+        }
     })
     .await?;
-    if let Some(table) = theirs {
-        return load(table);
+    if let Some(listing) = theirs {
+        return Ok(listing);
     }
     let listing = store.list(scope).await?;
     if !listing.is_large() {

@@ -80,7 +80,8 @@ pub(super) async fn connect(
     };
     let endpoint = endpoint.or_else(|| var("HF_ENDPOINT"));
     let endpoint = checked_endpoint(endpoint.as_deref().unwrap_or("https://huggingface.co"))?;
-    let session = Session::new(Transport::new(Dialect::Hub).await?, &endpoint, authorization()?)?;
+    let token = if location.access.anonymous { None } else { authorization()? };
+    let session = Session::new(Transport::new(Dialect::Hub).await?, &endpoint, token)?;
     let api = format!("{endpoint}/api/datasets/{repository}");
     let commit = commit(location, &session, &api, revision.unwrap_or("main")).await?;
 
