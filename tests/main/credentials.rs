@@ -278,7 +278,7 @@ fn last_key_when_throttled(seconds: u64, throttled: usize) -> String {
         .set("AWS_WEB_IDENTITY_TOKEN_FILE", "web")
         .set("AWS_ROLE_ARN", "arn:aws:iam::1:role/a");
     write(shell.home.path(), "web", "web-token");
-    shell.run("describe", format!("{URL}/{{1..320}}.jpg")).succeeds();
+    shell.run("head", format!("{URL}/{{1..320}}.jpg")).succeeds();
     assert!(sts.take_requests().len() > 1, "the key was never renewed");
     signer(s3.take_requests().last().unwrap()).unwrap().into()
 }

@@ -243,14 +243,20 @@ fn saved_lengths_belong_to_their_samples_and_mapped_packs_hold_each_token_once()
         let packed = |seed| {
             let packs = sequences().shuffle(seed).pack(lengths.clone(), Packing::BestFit(4096));
             let batches = packs.batch(1).collate(forebay::tokens::TokenBatch::with_pad_id(1 << 20));
-            let tokens = all(batches.blocking())
-                .into_iter()
-                .flat_map(|batch| batch.input_ids.as_slice().to_vec());
-            tokens.filter(|&token| token != 1 << 20).collect::<Vec<_>>()
+            let tokens = |batch: &[i64]| {
+                Vec::from_iter(batch.iter().copied().filter(|&token| token != 1 << 20))
+            };
+            let mut rows: Vec<_> = all(batches.blocking())
+                .iter()
+                .map(|batch| tokens(batch.input_ids.as_slice()))
+                .collect();
+            rows.sort_unstable();
+            rows
         };
-        let mut built = packed(1);
+        let rows = packed(1);
         assert_eq!(tables(cache).len(), before + 1);
-        assert!(packed(1) == built && packed(2) != built);
+        assert!(packed(1) == rows && packed(2) != rows);
+        let mut built = rows.concat();
         built.sort_unstable();
         assert!(built.into_iter().eq((0..COUNT).flat_map(|n| vec![n as i64; len(n) as usize])));
     });
