@@ -129,23 +129,17 @@ impl Sampler for Walked {
 }
 
 fn listing() -> Result<()> {
-    let (folder, mut made, mut names) = (tempfile::tempdir()?, 0, 0);
+    let (folder, mut made) = (tempfile::tempdir()?, 0);
     for files in [100_000, 1_000_000] {
         for number in std::mem::replace(&mut made, files)..files {
             let name = format!("n{0:08}/n{0:08}_{number}.JPEG", number % 1000);
             let path = folder.path().join(&name);
             std::fs::create_dir_all(path.parent().expect("it has a class"))?;
             std::fs::File::create(path)?;
-            names += name.len() as isize;
         }
         let began = Instant::now();
-        let (dataset, bytes) = heap::measure(|| ImageFolder::open(folder.path()).blocking());
-        let (dataset, [kept, peak]) = (dataset?, bytes.map(|bytes| (bytes - names) / files));
-        println!(
-            "listing {} files: {:.1?}; beyond the names, {kept} bytes a file kept and {peak} at the peak",
-            dataset.samples(),
-            began.elapsed()
-        );
+        let dataset = ImageFolder::open(folder.path()).blocking()?;
+        println!("listing {} files: {:.1?}", dataset.samples(), began.elapsed());
     }
     Ok(())
 }
