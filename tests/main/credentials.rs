@@ -234,7 +234,11 @@ fn assert_each_case(list: impl Fn(&Shell)) {
             write(shell.home.path(), name, text);
         }
         list(&shell);
-        assert_eq!(s3.take_requests().last().and_then(signer), expected, "{variables}");
+        let last = s3.take_requests().pop();
+        assert_eq!(last.as_ref().and_then(signer), expected, "{variables}");
+        let is_issued = |key: &&str| !["config", "variables", "process", "shared"].contains(key);
+        let token = last.as_ref().and_then(|request| request.header("x-amz-security-token"));
+        assert_eq!(token, expected.filter(is_issued).map(|_| "token"), "{variables}");
     }
 }
 
@@ -327,6 +331,10 @@ fn the_metadata_service_is_left_alone_when_disabled_or_not_needed() {
         .fails(1, &["no AWS credentials", "AWS_EC2_METADATA_DISABLED", "--anonymous"]);
     shell().set("AWS_ACCESS_KEY_ID", KEY).run(TRACE, URL).fails(1, &["no AWS_SECRET_ACCESS_KEY"]);
     shell().set("AWS_PROFILE", "typo").run(TRACE, URL).fails(1, &["the profile `typo`"]);
+    let agent = self::issuer();
+    let refused =
+        shell().set("AWS_CONTAINER_CREDENTIALS_FULL_URI", &format!("{}/task", agent.url()));
+    refused.run(TRACE, URL).fails(1, &["the container's agent gave no credentials", "403"]);
     let mfa = shell();
     write(mfa.home.path(), ".aws/config", "[default]\nrole_arn = a\nmfa_serial = b\n");
     mfa.run(TRACE, URL).fails(1, &["mfa_serial", "export-credentials"]);
