@@ -121,7 +121,8 @@ pub use dataset::{
 pub use device::{NormalizeOnDevice, ToDevice, Unnormalized, Upload};
 pub use error::{Error, ErrorKind, Result};
 pub use plan::{
-    Block, BlockShuffle, Checkpoint, Cursor, DynamicBatches, Epoch, Pool, Rank, Sampler, Step, Tail,
+    Block, BlockShuffle, Checkpoint, Cursor, DynamicBatches, Epoch, Pool, Rank, Sampler, Schedule,
+    Step, Tail,
 };
 pub use record::{Field, Record};
 pub use rng::SampleRng;

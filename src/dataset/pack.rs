@@ -3,15 +3,19 @@
 use super::corrupt::Policies;
 use super::recipe::Recipe;
 use super::samples::Dataset;
+use super::spanning::{Claim, Pending, Spanning};
 use super::stage::{Loaded, Reader};
-use crate::error::Result;
-use crate::exec::BlockCache;
-use crate::plan::{BlockLayout, Entry, Lengths, Order, Packing, Packs, Place, Segment, Whole};
+use crate::error::{Error, Result};
+use crate::exec::{BlockCache, BlockCell, Cost};
+use crate::plan::{
+    BlockLayout, Entry, Lengths, Order, Packing, Packs, Pick, Place, Segment, Whole,
+};
 use crate::rng::Key;
-use crate::row::{Catalog, Rows};
+use crate::row::{Catalog, Rows, name_of};
 use crate::store::{SpillVec, TableWriter};
 use crate::sync::lock;
 use futures::FutureExt;
+use futures::future::{OptionFuture, join, try_join_all};
 use std::sync::{Arc, Mutex};
 
 struct Packed {
@@ -24,22 +28,121 @@ impl Packed {
         self.packs.segments(row).map(move |piece| self.packs.pick(row, piece.number).index)
     }
 
-    /// The inner samples of `rows`, one row's after another's.
-    async fn members(&self, rows: &Rows) -> Result<Arc<Rows>> {
-        let (mut entries, mut cells) = (Vec::new(), Vec::new());
+    /// Finds the inner samples of `rows`.
+    async fn members<T: Send + Sync + 'static>(&self, rows: &Rows) -> Result<Members<T>> {
+        let mut members = Members {
+            whole: Wanted::default(),
+            claimed: Wanted::default(),
+            claims: vec![],
+            spanning: vec![],
+            pieces: vec![],
+        };
+        // A map may depend on the step's parameters, and then its result is good for this step alone.
+        let is_shared = rows.slice.params.is_none();
+        let general: Arc<Mutex<Spanning<T>>> = if is_shared {
+            rows.run().local(std::ptr::from_ref(self).addr())
+        } else {
+            Arc::default()
+        };
         for (slot, row) in rows.indices().enumerate() {
-            // The inner blocks stay in memory for as long as the block of rows that uses them.
-            let cache =
-                rows.block(slot, |_| async { Ok(Mutex::new(BlockCache::keeping_all())) }).await?;
-            for Segment { number, .. } in self.packs.segments(row) {
-                let pick = self.packs.pick(row, number);
-                let cached = pick.block.as_ref().zip(cache.as_ref());
-                cells.push(cached.map(|(block, cache)| lock(cache).cell(block)));
-                entries.push(Entry::new(pick, number));
+            let window = rows.block(slot, |_| async { Ok(Window::<T>::new()) }).await?;
+            let mut pieces = Vec::new();
+            for piece in self.packs.segments(row) {
+                let (number, pick) = (piece.number, self.packs.pick(row, piece.number));
+                let (taken, tokens) = (
+                    piece.tokens.len() as u64,
+                    u64::from(self.packs.lengths.as_slice()[number as usize]),
+                );
+                if taken == tokens {
+                    pieces.push((
+                        piece,
+                        Member::Whole(members.whole.push(pick, number, window.as_deref())),
+                    ));
+                    continue;
+                }
+                let (kept, max_bytes) = match window.as_ref().filter(|_| is_shared) {
+                    Some(window) => (&window.spanning, u64::MAX),
+                    None => (&*general, rows.run().settings.budget() / 4),
+                };
+                let bytes = self.inner.bytes(pick.index).min(1 << 40) + 8 * tokens + 1024;
+                let (sample, claim) =
+                    lock(kept).take((rows.sample_key(), number), [taken, tokens, bytes], max_bytes);
+                if let Some(claim) = claim {
+                    members.claimed.push(pick, number, window.as_deref());
+                    members.claims.push(claim);
+                }
+                pieces.push((piece, Member::Spanning(members.spanning.len())));
+                members.spanning.push(sample);
             }
+            members.pieces.push(pieces);
         }
-        Ok(rows.members(entries, cells, self.inner.clone()))
+        Ok(members)
     }
+}
+
+/// What stays in memory for as long as the block of rows that uses it.
+struct Window<T> {
+    blocks: Mutex<BlockCache>,
+    spanning: Mutex<Spanning<T>>,
+}
+
+impl<T> Window<T> {
+    fn new() -> Self {
+        Self { blocks: BlockCache::keeping_all().into(), spanning: Mutex::default() }
+    }
+}
+
+/// Inner samples that a step has to load.
+#[derive(Default)]
+struct Wanted(Vec<Entry>, Vec<Option<Arc<BlockCell>>>);
+
+impl Wanted {
+    /// Gives the sample's slot.
+    fn push<T>(&mut self, pick: Pick, number: u64, window: Option<&Window<T>>) -> usize {
+        self.1.push(
+            pick.block.as_ref().zip(window).map(|(block, window)| lock(&window.blocks).cell(block)),
+        );
+        self.0.push(Entry::new(pick, number));
+        self.0.len() - 1
+    }
+
+    fn rows(self, packed: &Rows, catalog: &Arc<dyn Catalog>) -> Option<Arc<Rows>> {
+        (!self.0.is_empty()).then(|| packed.members(self.0, self.1, catalog.clone()))
+    }
+}
+
+/// A place in one of the lists of [`Members`].
+enum Member {
+    Whole(usize),
+    Spanning(usize),
+}
+
+struct Members<T> {
+    /// Those that lie in one row, whose job loads them.
+    whole: Wanted,
+    /// Those that lie in several, and that no other step has loaded.
+    claimed: Wanted,
+    claims: Vec<Claim<T>>,
+    spanning: Vec<Pending<T>>,
+    /// Each row's.
+    pieces: Vec<Vec<(Segment, Member)>>,
+}
+
+/// Loads the samples that a step has claimed, and passes them or the failure to all that wait for them.
+async fn fulfil<T: Send + 'static>(
+    claimed: Option<Arc<Rows>>,
+    claims: Vec<Claim<T>>,
+    reader: &Reader<T>,
+    cost: &Arc<Cost>,
+) -> Result<()> {
+    let Some(rows) = claimed else { return Ok(()) };
+    let loaded = async { reader(rows.clone()).await?.resolve(&rows, cost).await }.await;
+    let (samples, outcome) = match loaded {
+        Ok(samples) => (samples, Ok(())),
+        Err(error) => (claims.iter().map(|_| Err(error.duplicate())).collect(), Err(error)),
+    };
+    claims.into_iter().zip(samples).for_each(|(claim, sample)| drop(claim.send(Arc::new(sample))));
+    outcome
 }
 
 impl Catalog for Packed {
@@ -66,13 +169,13 @@ impl Catalog for Packed {
     }
 }
 
-impl<T: Send + 'static> Dataset<T> {
-    /// `cut` makes each sample's piece of its row, and `join` the row.
+impl<T: Clone + Send + Sync + 'static> Dataset<T> {
+    /// `cut` makes each sample's piece of its row, and `join_parts` the row.
     pub(crate) fn packed<P: 'static, U: Send + 'static>(
         mut self,
         (lengths, packing): (Lengths, Packing),
         cut: fn(T, Segment, &Packs) -> Result<P>,
-        join: fn(Vec<P>, &Packs) -> U,
+        join_parts: fn(Vec<P>, &Packs) -> U,
     ) -> Dataset<U> {
         self.lazy.edit("pack");
         let Recipe { order, catalog: inner, .. } = self.recipe.clone();
@@ -108,25 +211,44 @@ impl<T: Send + 'static> Dataset<T> {
             on_corrupt: Policies::merged([&self.recipe.on_corrupt]),
             ..self.recipe
         };
-        let inner_reader = self.reader;
+        let (inner_reader, cost) = (self.reader, Arc::<Cost>::default());
         let reader: Reader<U> = Arc::new(move |rows| {
-            let (packed, inner_reader) = (packed.clone(), inner_reader.clone());
+            let (packed, inner_reader, cost) = (packed.clone(), inner_reader.clone(), cost.clone());
             async move {
-                let members = packed.members(&rows).await?;
-                let take = inner_reader(members.clone()).await?.into_take();
-                let counts = rows.indices().map(|row| packed.packs.segments(row).count());
-                let firsts: Vec<_> = counts
-                    .scan(0, |end, count| Some(std::mem::replace(end, *end + count)))
-                    .collect();
+                let Members { whole, claimed, claims, spanning, pieces } =
+                    packed.members(&rows).await?;
+                let fetch = OptionFuture::from(
+                    whole.rows(&rows, &packed.inner).map(|whole| inner_reader(whole)),
+                );
+                let (whole, claimed) = join(
+                    fetch,
+                    fulfil(claimed.rows(&rows, &packed.inner), claims, &inner_reader, &cost),
+                )
+                .await;
+                let take = claimed.and(whole.transpose())?.map(Loaded::into_take);
+                let spanning = try_join_all(spanning)
+                    .await
+                    .map_err(|_| Error::other("the step that was loading a sample has ended"))?;
                 Ok(Loaded::lazy(move |slot, laps| {
-                    let pieces =
-                        packed.packs.segments(rows.slice.entries[slot].index).zip(firsts[slot]..);
-                    let parts = pieces.map(|(piece, slot)| {
+                    let parts = pieces[slot].iter().map(|(piece, member)| {
+                        let sample = match *member {
+                            Member::Whole(slot) => {
+                                take.as_ref().expect("it has been fetched")(slot, laps)
+                            }
+                            Member::Spanning(place) => {
+                                spanning[place].as_ref().as_ref().cloned().map_err(Error::duplicate)
+                            }
+                        };
                         let part =
-                            take(slot, laps).and_then(|sample| cut(sample, piece, &packed.packs));
-                        part.map_err(|error| members.blame(slot, "pack", error))
+                            sample.and_then(|sample| cut(sample, piece.clone(), &packed.packs));
+                        let index = || {
+                            packed.packs.pick(rows.slice.entries[slot].index, piece.number).index
+                        };
+                        part.map_err(|error| {
+                            error.in_stage("pack").about(|| name_of(&*packed.inner, index()))
+                        })
                     });
-                    Ok(join(parts.collect::<Result<_>>()?, &packed.packs))
+                    Ok(join_parts(parts.collect::<Result<_>>()?, &packed.packs))
                 }))
             }
             .boxed()

@@ -13,6 +13,9 @@ pub(crate) struct Provenance {
     /// How the reading differs from the first release's, for the refusal of a checkpoint.
     pub corrections: Vec<String>,
     pub is_unlabeled: bool,
+    /// The fingerprint of the tokenizers of raw text.
+    #[serde(skip)]
+    pub tokenizer: Option<u64>,
     /// From which the keys of the tables that are made of this data are derived.
     #[serde(skip)]
     pub tables: TableKey,
@@ -25,6 +28,7 @@ impl Default for Provenance {
             content: Some(0),
             corrections: vec![],
             is_unlabeled: false,
+            tokenizer: None,
             tables: TableKey::default(),
         }
     }
@@ -47,6 +51,10 @@ impl Provenance {
             .cloned()
             .collect();
         self.corrections.extend(new);
+        self.tokenizer = match (self.tokenizer, other.tokenizer) {
+            (Some(own), Some(other)) if own != other => Some(folded(own, other)),
+            (own, other) => own.or(other),
+        };
         self.is_unlabeled &= other.is_unlabeled;
         self.tables = self.tables.vouched_for().and(&other.tables.vouched_for());
     }

@@ -4,7 +4,8 @@ use super::assemble::StandIns;
 use super::corrupt::Policies;
 use super::provenance::Provenance;
 use super::stage::Reader;
-use crate::plan::{IndexMap, Order};
+use crate::error::Result;
+use crate::plan::{BlockShuffle, IndexMap, Order};
 use crate::row::Catalog;
 use std::sync::Arc;
 
@@ -16,9 +17,32 @@ pub(super) struct Recipe {
     pub on_corrupt: Policies,
     pub tag: String,
     pub provenance: Provenance,
+    /// The shuffle of a source that has lanes of its own, and so shuffles itself.
+    pub own_shuffle: Option<BlockShuffle>,
 }
 
 impl Recipe {
+    pub fn new(base: Arc<dyn IndexMap>, catalog: Arc<dyn Catalog>) -> Self {
+        Self {
+            order: Order::new(base),
+            catalog,
+            classes: Arc::default(),
+            on_corrupt: Policies::default(),
+            tag: String::new(),
+            provenance: Provenance::default(),
+            own_shuffle: None,
+        }
+    }
+
+    pub fn set_seed(&mut self, seed: u64) -> Result<()> {
+        self.order.seed = seed;
+        let own = self.own_shuffle.filter(|_| self.order.base.own_lanes().is_some());
+        if let Some(shuffled) = own.and_then(|own| self.catalog.shuffled(own.with_seed(seed))) {
+            (self.order.base, self.catalog) = shuffled?;
+        }
+        Ok(())
+    }
+
     /// The recipe of a dataset that has this one as its first part.
     pub fn joined(&self, base: Arc<dyn IndexMap>, catalog: Arc<dyn Catalog>) -> Self {
         Self { order: Order { seed: self.order.seed, ..Order::new(base) }, catalog, ..self.clone() }

@@ -16,7 +16,12 @@ impl<T: Send + 'static> Dataset<T> {
     /// let evened = large.resize(500).append(small.resize(500)).shuffle(42);
     /// assert_eq!(evened.samples(), 1000);
     /// ```
-    pub fn resize(self, samples: u64) -> Self {
+    pub fn resize(mut self, samples: u64) -> Self {
+        let order = &self.recipe.order;
+        if order.base.own_lanes().is_some_and(|lanes| lanes.shuffle.is_none()) {
+            let seed = order.seed;
+            self = self.shuffle(seed);
+        }
         self.rearranged("resize", |order| {
             let inner = order.clone();
             order.shuffle = Shuffle::None;

@@ -1,7 +1,7 @@
 //! `Dataset`, the stream of single samples.
 
 use super::assemble::{Assembled, assemble};
-use super::corrupt::{Policies, Replacement, Tally, advise};
+use super::corrupt::{Replacement, Tally, advise};
 use super::lazy::{Lazy, tuning_methods};
 use super::provenance::Provenance;
 use super::recipe::{Recipe, recipe_methods};
@@ -83,14 +83,8 @@ impl<T: Send + 'static> Dataset<T> {
                 "the source has {len} samples, but its blocks {covered}"
             )));
         }
-        let recipe = Recipe {
-            order: Order::new(Arc::new(Whole { len, layout })),
-            catalog: source.clone(),
-            classes: source.classes().into(),
-            on_corrupt: Policies::default(),
-            tag: String::new(),
-            provenance: Provenance::default(),
-        };
+        let recipe = Recipe::new(Arc::new(Whole { len, layout }), source.clone());
+        let recipe = Recipe { classes: source.classes().into(), ..recipe };
         Self::from_parts(lazy, recipe, source::reader(source), SOURCE)
     }
 
@@ -117,6 +111,13 @@ impl<T: Send + 'static> Dataset<T> {
         self
     }
 
+    /// Has checkpoints hold a tokenizer's fingerprint.
+    #[cfg(feature = "tokenizer")]
+    pub(crate) fn tokenized_by(mut self, fingerprint: u64) -> Self {
+        self.recipe.provenance.tokenizer = Some(fingerprint);
+        self
+    }
+
     /// Gives the key of each of the source's indices.
     pub(crate) fn keys(&self) -> impl Fn(u64) -> String + Send + Sync + use<T> {
         let catalog = self.recipe.catalog.clone();
@@ -140,7 +141,9 @@ impl<T: Send + 'static> Dataset<T> {
     /// Sets the seed of all randomness, without shuffling. The default is 0.
     pub fn seed(mut self, seed: u64) -> Self {
         self.lazy.edit("seed");
-        self.recipe.order.seed = seed;
+        if let Err(error) = self.recipe.set_seed(seed) {
+            self.lazy.fail(error);
+        }
         self
     }
 

@@ -27,6 +27,7 @@ impl Sampling {
         let fingerprint = folded(catalog.fingerprint(), provenance.salt);
         Identity::new(order, fingerprint, &*self.sampler(order), tag)
             .with_content(provenance.content)
+            .with_tokenizer(provenance.tokenizer)
     }
 
     /// The recipe's order, or the first release's if the run began with that.

@@ -1,6 +1,6 @@
 //! The `Source` trait, and the first stage of every dataset.
 
-use super::stage::{Loaded, Reader};
+use super::stage::{Fetch, Loaded, Reader};
 use crate::error::{Result, guarded};
 use crate::exec::runtime::caught;
 use crate::plan::Block;
@@ -153,20 +153,28 @@ const BEYOND_REPLACING: &str =
 
 pub(super) fn reader<S: Source>(source: Arc<S>) -> Reader<S::Sample> {
     Arc::new(move |rows| {
-        let source = source.clone();
-        async move {
-            let fetch = caught(async { source.fetch(&rows).await });
-            let fetch = fetch.instrument(tracing::debug_span!("fetch"));
-            let fetched =
-                (rows.permit.awaiting(Activity::Fetch, fetch).await).map_err(|error| {
-                    error.in_stage("read").about(|| rows.name_all()).help_instead(BEYOND_REPLACING)
-                })?;
-            Ok(Loaded::lazy(move |slot, laps| {
-                let sample = guarded("read", || source.load(&fetched, &mut rows.row(slot, SOURCE)));
-                laps.lap(Part::Load);
-                sample
-            }))
-        }
-        .boxed()
+        let (fetcher, loader, own) = (source.clone(), source.clone(), rows.clone());
+        let fetch = async move { fetcher.fetch(&own).await };
+        fetched(fetch, rows, move |fetched, row| loader.load(fetched, row))
     })
+}
+
+/// Awaits a source's first phase, and leaves the second to the workers.
+pub(super) fn fetched<F: Send + Sync + 'static, T: Send + 'static>(
+    fetch: impl Future<Output = Result<F>> + Send + 'static,
+    rows: Arc<Rows>,
+    load: impl Fn(&F, &mut Row) -> Result<T> + Send + Sync + 'static,
+) -> Fetch<T> {
+    async move {
+        let fetch = caught(fetch).instrument(tracing::debug_span!("fetch"));
+        let fetched = (rows.permit.awaiting(Activity::Fetch, fetch).await).map_err(|error| {
+            error.in_stage("read").about(|| rows.name_all()).help_instead(BEYOND_REPLACING)
+        })?;
+        Ok(Loaded::lazy(move |slot, laps| {
+            let sample = guarded("read", || load(&fetched, &mut rows.row(slot, SOURCE)));
+            laps.lap(Part::Load);
+            sample
+        }))
+    }
+    .boxed()
 }

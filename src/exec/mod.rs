@@ -16,5 +16,5 @@ pub(crate) use block_cache::{BlockCache, BlockCell};
 pub(crate) use cost::Cost;
 pub(crate) use engine::{Engine, Job, Jobs};
 pub(crate) use run::{Outstanding, Run, Settings, StepPermit};
-pub(crate) use scatter::{Laps, scatter};
+pub(crate) use scatter::{Laps, on_worker, scatter};
 pub(crate) use take_cells::TakeCells;

@@ -10,11 +10,13 @@ use crate::stats::{Activity, Meter};
 use crate::sync::lock;
 use futures::FutureExt;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
 use std::pin::pin;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
-use tokio::sync::{Notify, Semaphore, SemaphorePermit};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 /// The settings that change speed and memory, and never the output.
 #[derive(Clone)]
@@ -74,7 +76,8 @@ pub(crate) struct Run {
     /// The most array memory that a step has needed.
     pub(super) output_bytes: AtomicU64,
     /// The KiB that are free for [`Self::transient`].
-    transient_kib: Semaphore,
+    transient_kib: Arc<Semaphore>,
+    locals: Mutex<HashMap<(usize, TypeId), Arc<dyn Any + Send + Sync>>>,
 }
 
 fn max_transient_kib(settings: &Settings) -> u64 {
@@ -107,7 +110,8 @@ impl Run {
 
     fn on(settings: Settings, pool: Arc<ThreadPool>, nested: bool) -> Arc<Self> {
         Arc::new(Self {
-            transient_kib: Semaphore::new(max_transient_kib(&settings) as usize),
+            transient_kib: Semaphore::new(max_transient_kib(&settings) as usize).into(),
+            locals: Mutex::default(),
             settings,
             pool,
             nested,
@@ -125,10 +129,17 @@ impl Run {
 
     /// Reserves the memory that reading a block takes besides its result. A quarter of the budget
     /// bounds that of all the reads that are under way.
-    #[cfg_attr(not(feature = "arrow"), expect(dead_code))]
-    pub async fn transient(&self, bytes: u64) -> Option<SemaphorePermit<'_>> {
+    pub async fn transient(&self, bytes: u64) -> Option<OwnedSemaphorePermit> {
         let kib = (bytes >> 10).min(max_transient_kib(&self.settings));
-        self.transient_kib.acquire_many(kib as u32).await.ok()
+        self.transient_kib.clone().acquire_many_owned(kib as u32).await.ok()
+    }
+
+    /// What a stage keeps for the length of this run. `stage` tells it from the others.
+    pub fn local<S: Any + Default + Send + Sync>(&self, stage: usize) -> Arc<S> {
+        let mut locals = lock(&self.locals);
+        let local =
+            locals.entry((stage, TypeId::of::<S>())).or_insert_with(|| Arc::new(S::default()));
+        local.clone().downcast().expect("its type is a part of its key")
     }
 
     pub fn meter(&self) -> &Arc<Meter> {

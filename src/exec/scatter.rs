@@ -2,7 +2,8 @@
 
 use super::cost::Cost;
 use super::run::Run;
-use crate::error::{Error, ErrorKind, Result};
+use super::take_cells::TakeCells;
+use crate::error::{Error, ErrorKind, Result, guarded};
 use crate::stats::{Activity, Part};
 use crate::sync::{into_inner, lock};
 use futures::channel::oneshot;
@@ -114,4 +115,18 @@ impl<S, R, O, Each: Fn(&S, usize, &mut Laps) -> R, Then> Shared<S, R, O, Each, T
         let timed = laps.parts.iter().sum::<Duration>().as_secs_f64().max(f64::MIN_POSITIVE);
         laps.parts.map(|part| took.mul_f64(part.as_secs_f64() / timed))
     }
+}
+
+/// Runs one piece of work on a worker, as a part of loading.
+pub(crate) async fn on_worker<T: Send + 'static>(
+    run: &Run,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let each = |work: &TakeCells<_>, _, laps: &mut Laps| {
+        let output = guarded("decode", work.take(0)?);
+        laps.lap(Part::Load);
+        output
+    };
+    let work = TakeCells::new(vec![Ok(work)]);
+    scatter(run, &Arc::default(), 1, work, each, |_, mut outputs| outputs.remove(0)).await?
 }

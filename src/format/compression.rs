@@ -72,6 +72,19 @@ impl fmt::Display for Compression {
     }
 }
 
+/// A file's content, decompressed if its first bytes say so.
+pub(super) fn decompressed(
+    mut file: Box<dyn Reader>,
+) -> Result<(Option<Compression>, Box<dyn Reader>)> {
+    let mut magic = Vec::new();
+    file.by_ref().take(Compression::MAGIC_LEN).read_to_end(&mut magic)?;
+    file.rewind()?;
+    Ok(match Compression::of(&magic) {
+        None => (None, file),
+        Some(compression) => (Some(compression), Box::new(Decompressor::new(compression, file)?)),
+    })
+}
+
 pub(super) struct Decompressor {
     compression: Compression,
     decoder: Box<dyn Read + Send>,

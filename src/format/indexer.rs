@@ -22,13 +22,13 @@ pub(crate) enum Mode {
     Publish,
 }
 
-pub(super) fn stamp(store: &Store, object: Object) -> Stamp {
+pub(crate) fn stamp(store: &Store, object: Object) -> Stamp {
     let (origin, name) = (store.origin().map(str::to_owned), object.key().into_owned());
     Stamp { origin, name, size: object.size, version: object.version }
 }
 
 /// A copy of the data in another place has other versions. Its index is checked as it is used.
-fn still_holds(made: &Stamp, now: &Stamp) -> bool {
+pub(crate) fn still_holds(made: &Stamp, now: &Stamp) -> bool {
     let comparable =
         made.origin == now.origin && made.origin.is_some() && made.version != 0 && now.version != 0;
     made.size == now.size && (!comparable || made.version == now.version)

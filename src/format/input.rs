@@ -1,9 +1,9 @@
 //! One file that is being opened, and the user's settings for reading it.
 
-use super::compression::{Compression, Decompressor};
+use super::compression::{Compression, decompressed};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Object, Reader, Store};
-use std::io::{Read, Seek};
+use std::io::Read;
 use std::sync::Arc;
 
 /// `None` leaves a choice to the file's content.
@@ -65,20 +65,11 @@ impl Input<'_> {
         &self,
         read_ahead: u64,
     ) -> Result<(Option<Compression>, Box<dyn Reader>)> {
-        let (mut file, mut magic) =
-            (self.store.reader(self.object, read_ahead, Arc::default())?, vec![]);
-        file.by_ref().take(Compression::MAGIC_LEN).read_to_end(&mut magic)?;
-        file.rewind()?;
-        Ok(match Compression::of(&magic) {
-            None => (None, file),
-            Some(compression) => {
-                (Some(compression), Box::new(Decompressor::new(compression, file)?))
-            }
-        })
+        decompressed(self.store.reader(self.object, read_ahead, Arc::default())?)
     }
 
     /// Enough of the content to tell its format.
-    pub(super) fn head(&self) -> Result<Vec<u8>> {
+    pub fn head(&self) -> Result<Vec<u8>> {
         let mut head = Vec::new();
         self.content(64 << 10)?.1.take(1024).read_to_end(&mut head)?;
         Ok(head)

@@ -45,7 +45,7 @@ impl Format for Json {
 }
 
 /// Whether text begins with `{"` or `[{"`, but for white space.
-pub(super) fn begins_like_json(text: &[u8]) -> bool {
+pub(crate) fn begins_like_json(text: &[u8]) -> bool {
     let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text).trim_ascii_start();
     let object = text.strip_prefix(b"[").unwrap_or(text).trim_ascii_start().strip_prefix(b"{");
     object.is_some_and(|object| object.trim_ascii_start().starts_with(b"\""))

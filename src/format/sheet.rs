@@ -93,10 +93,18 @@ impl Sheet {
         self.cells.lines[row]
     }
 
+    fn cell_range(&self, cell: usize) -> std::ops::Range<usize> {
+        let ends = &self.cells.ends;
+        cell.checked_sub(1).map_or(0, |before| ends[before]) as usize..ends[cell] as usize
+    }
+
     fn cell(&self, cell: usize) -> Cow<'_, str> {
-        let Cells { text, ends, .. } = &self.cells;
-        let start = cell.checked_sub(1).map_or(0, |before| ends[before]);
-        String::from_utf8_lossy(&text[start as usize..ends[cell] as usize])
+        String::from_utf8_lossy(&self.cells.text[self.cell_range(cell)])
+    }
+
+    #[cfg(feature = "tokenizer")]
+    pub fn stored_cell(&self, cell: usize) -> Bytes {
+        self.cells.text.slice(self.cell_range(cell))
     }
 
     /// The fields that a row has. Those of JSON are sorted by name.

@@ -78,7 +78,11 @@ impl Source for Projected {
             fields.extend(nulls);
             fields.sort_by(|a, b| a.0.cmp(&b.0));
         }
-        Ok(Record::new(self.key(row.index()), fields))
+        let record = Record::new(self.key(row.index()), fields);
+        #[cfg(feature = "tokenizer")]
+        let record =
+            record.with_json_text(sheet.is_json.then(|| sheet.stored_cell(number as usize)));
+        Ok(record)
     }
 
     fn fingerprint(&self) -> u64 {

@@ -108,13 +108,30 @@ impl BlockLayout {
     /// The sample numbers that are held with `number` when the samples are read in order: its
     /// block's, or some of them if the block grows very large when it is decoded.
     pub fn around(&self, number: u64) -> Range<u64> {
-        let block = self.blocks.partition_point(|block| block[0] <= number);
+        let block = self.find(number);
         let (numbers, bytes) = self.get(block);
         // Each piece may cost a read of the whole block, so it is not smaller than the block as stored.
         let pieces = (self.blocks[block][2] / bytes.max(PIECE_BYTES)).max(1);
         let len = (numbers.end - numbers.start).div_ceil(pieces);
         let start = numbers.start + (number - numbers.start) / len * len;
         start..numbers.end.min(start.saturating_add(len))
+    }
+
+    /// The block that has sample `number`.
+    pub fn find(&self, number: u64) -> usize {
+        self.blocks.partition_point(|block| block[0] <= number)
+    }
+
+    /// The parts of the blocks that lie in `numbers`, which is not empty.
+    pub fn clipped(&self, numbers: &Range<u64>) -> Option<Arc<Self>> {
+        let clip = |block| {
+            let (own, bytes) = self.get(block);
+            let samples = own.end.min(numbers.end) - own.start.max(numbers.start);
+            let share =
+                |bytes| (bytes as f64 * samples as f64 / (own.end - own.start) as f64) as u64;
+            Block { samples, bytes: share(bytes), decoded: share(self.blocks[block][2]) }
+        };
+        Self::new((self.find(numbers.start)..=self.find(numbers.end - 1)).map(clip), self.grain)
     }
 
     /// The same blocks, after each sample number `n` has become `renumber(n)`.

@@ -11,8 +11,9 @@ use std::str::FromStr;
 use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Version 2 adds `revision`. Without one, version 1 is written, which every release reads.
-const VERSION: u64 = 2;
+/// Version 2 adds `revision`, and version 3 `tokenizer` and `history`. The lowest version that holds a
+/// checkpoint is written, so that earlier releases read it if they can.
+const VERSION: u64 = 3;
 /// Far beyond any run, and far enough from overflowing.
 const MAX_COUNT: u64 = 1 << 62;
 
@@ -39,6 +40,8 @@ pub struct Checkpoint {
     identity: Arc<Identity>,
     cursor: Cursor,
     step: u64,
+    /// A hash of a mixture's weights up to here.
+    history: Option<String>,
 }
 
 /// What must not change between a run and its continuation. The 64-bit values are text, because
@@ -52,6 +55,9 @@ pub(crate) struct Identity {
     /// A hash of some of the data's content. It is compared only if both sides have one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     content: Option<String>,
+    /// The fingerprint of the tokenizers of raw text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tokenizer: Option<String>,
     seed: String,
     shuffle: String,
     sampler: String,
@@ -68,6 +74,8 @@ struct Stored {
     epoch: u64,
     epoch_step: u64,
     offset: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    history: Option<String>,
     #[serde(flatten)]
     identity: Identity,
 }
@@ -89,6 +97,7 @@ impl Identity {
             samples: Some(order.samples()).filter(|&samples| samples != ENDLESS),
             fingerprint: format!("{:016x}", order.base.fingerprint(fingerprint)),
             content: None,
+            tokenizer: None,
             seed: order.seed.to_string(),
             shuffle: order.shuffle_settings(),
             sampler: bounded(&sampler.settings()),
@@ -104,12 +113,19 @@ impl Identity {
         }
     }
 
+    pub fn with_tokenizer(self, fingerprint: Option<u64>) -> Self {
+        Self { tokenizer: fingerprint.map(|hash| format!("{hash:016x}")), ..self }
+    }
+
     fn differences(&self, now: &Self) -> Vec<String> {
         let quoted = |text: &String| format!("{text:?}");
         let count = |samples: Option<u64>| samples.map_or("endless".into(), |n| n.to_string());
         let (old_content, new_content) =
             self.content.clone().zip(now.content.clone()).unwrap_or_default();
+        let tokenizer =
+            |identity: &Self| identity.tokenizer.clone().unwrap_or_else(|| "none".into());
         let fields = [
+            ("the tokenizer", tokenizer(self), tokenizer(now)),
             ("the number of samples", count(self.samples), count(now.samples)),
             ("the data's fingerprint", self.fingerprint.clone(), now.fingerprint.clone()),
             ("the fingerprint of the shards' content", old_content, new_content),
@@ -132,8 +148,13 @@ impl Checkpoint {
     /// Far more than any checkpoint, so that weights given by mistake are not read whole.
     pub(crate) const MAX_BYTES: usize = 64 << 10;
 
-    pub(crate) fn new(identity: Arc<Identity>, cursor: Cursor, step: u64) -> Self {
-        Self { identity, cursor, step }
+    pub(crate) fn new(
+        identity: Arc<Identity>,
+        cursor: Cursor,
+        step: u64,
+        history: Option<String>,
+    ) -> Self {
+        Self { identity, cursor, step, history }
     }
 
     /// The number of steps taken, which is also the number of the next one.
@@ -165,9 +186,27 @@ impl Checkpoint {
             .help("restore the data and settings that it was saved with, or start without it"))
     }
 
+    /// Fails unless a mixture's weights, whose hash is `now`, were the same up to this step.
+    pub(crate) fn check_history(&self, now: Option<u64>) -> Result<()> {
+        if self.history == now.map(|hash| format!("{hash:016x}")) {
+            return Ok(());
+        }
+        let step = self.step;
+        Err(refusal(format!("the checkpoint belongs to another run: the schedule had other weights before step {step}"))
+            .help(format!("keep the schedule as it was, and add changes from step {step} on")))
+    }
+
+    fn version(&self) -> u64 {
+        match self.history.is_some() || self.identity.tokenizer.is_some() {
+            true => 3,
+            false => 1 + u64::from(!self.identity.revision.is_empty()),
+        }
+    }
+
     fn stored(&self) -> Stored {
         Stored {
-            forebay_checkpoint: if self.identity.revision.is_empty() { 1 } else { VERSION },
+            forebay_checkpoint: self.version(),
+            history: self.history.clone(),
             step: self.step,
             epoch: self.cursor.epoch(),
             epoch_step: self.cursor.epoch_step(),
@@ -188,7 +227,7 @@ impl Checkpoint {
             }
             _ => return Err(refusal("it is not a forebay checkpoint: it has no format version")),
         }
-        let Stored { step, epoch, epoch_step, offset, identity, .. } =
+        let Stored { step, epoch, epoch_step, offset, history, identity, .. } =
             serde_json::from_value(value)
                 .map_err(|error| refusal(format!("the checkpoint is damaged: {error}")))?;
         if step.max(offset) > MAX_COUNT {
@@ -201,7 +240,7 @@ impl Checkpoint {
         {
             return Err(refusal("the checkpoint is damaged: its counters contradict each other"));
         }
-        Ok(Self::new(Arc::new(identity), Cursor::new(epoch, epoch_step, offset), step))
+        Ok(Self::new(Arc::new(identity), Cursor::new(epoch, epoch_step, offset), step, history))
     }
 }
 

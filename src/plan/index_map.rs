@@ -94,6 +94,19 @@ impl Traits {
     }
 }
 
+/// The lanes of a map that shuffles itself, because its samples cannot be read one by one.
+pub(crate) struct OwnLanes {
+    pub count: u64,
+    /// The settings of its shuffle, if it has one, as checkpoints store them.
+    pub shuffle: Option<String>,
+    /// About how much data an epoch has.
+    pub bytes: u64,
+    /// About how many samples are read together.
+    pub block_rows: f64,
+    /// The number of shards, if they can only be read from their beginning.
+    pub forward_shards: Option<u64>,
+}
+
 pub(crate) type SharedMap = Arc<dyn IndexMap>;
 
 /// Maps a dataset's sample numbers to the indices of its source.
@@ -106,6 +119,16 @@ pub(crate) trait IndexMap: Send + Sync {
 
     /// The runs of numbers that are stored together. Within one, the indices rise.
     fn layout(&self) -> Option<&Arc<BlockLayout>> {
+        None
+    }
+
+    fn own_lanes(&self) -> Option<OwnLanes> {
+        None
+    }
+
+    /// A hash of the settings that decide the first `rows` samples, if later ones may be changed
+    /// when a run is resumed. Stored checkpoints hold it.
+    fn history(&self, _rows: u64) -> Option<u64> {
         None
     }
 
@@ -151,7 +174,7 @@ pub(crate) fn identities(traits: &Traits) -> Result<u64> {
 }
 
 fn no_identity() -> Error {
-    Error::config("the pairs are new in each epoch, so no table can have a value for each")
+    Error::config("the pairs are new in each epoch, as the rows of shuffled text are, so no table can have a value for each")
         .help("leave the first side of `pair` in order, and shuffle the second side or the result")
 }
 

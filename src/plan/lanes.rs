@@ -22,8 +22,8 @@ use std::ops::Range;
 #[must_use]
 pub struct BlockShuffle {
     pub(crate) seed: u64,
-    lanes: Option<usize>,
-    window_bytes: u64,
+    pub(super) lanes: Option<usize>,
+    pub(super) window_bytes: Option<u64>,
 }
 
 impl From<u64> for BlockShuffle {
@@ -35,14 +35,15 @@ impl From<u64> for BlockShuffle {
 impl BlockShuffle {
     /// The default settings, with this seed.
     pub fn new(seed: u64) -> Self {
-        Self { seed, lanes: None, window_bytes: 1 << 30 }
+        Self { seed, lanes: None, window_bytes: None }
     }
 
     /// Sets the number of lanes. The ranks read different blocks if their number divides this and
     /// this divides the batch size. Any other count is correct, but repeats some reads; a warning at
     /// the start then says how many, and which count would be best.
     ///
-    /// The default is 64, or the largest power of two that leaves each window two blocks.
+    /// The default is 64, or the largest power of two that leaves each window two blocks. Raw
+    /// text has [its own defaults](crate::tokens::Corpus#shuffling), for this and for the windows.
     pub fn lanes(self, lanes: usize) -> Self {
         Self { lanes: Some(lanes), ..self }
     }
@@ -55,7 +56,15 @@ impl BlockShuffle {
     /// block shuffles of the stream share the largest of their settings. None then fills more than
     /// three quarters of its own, which leaves room for refills.
     pub fn window_bytes(self, window_bytes: u64) -> Self {
-        Self { window_bytes, ..self }
+        Self { window_bytes: Some(window_bytes), ..self }
+    }
+
+    pub(crate) fn with_seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    fn allowed_bytes(&self) -> u64 {
+        self.window_bytes.unwrap_or(1 << 30)
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -69,20 +78,20 @@ impl BlockShuffle {
         let automatic = || {
             let blocks = layout.len() as u64;
             let mean = (layout.totals.bytes / u128::from(blocks)) as u64;
-            1 << (blocks.min(self.window_bytes / mean.max(1)) / 2).clamp(1, 64).ilog2()
+            1 << (blocks.min(self.allowed_bytes() / mean.max(1)) / 2).clamp(1, 64).ilog2()
         };
         self.lanes.map_or_else(automatic, |lanes| lanes as u64).clamp(1, layout.samples())
     }
 
     pub(super) fn windows(&self, layout: &BlockLayout) -> Windows {
         let Totals { bytes, decoded, max_growth, decoded_hash } = layout.totals;
-        let filled = (self.window_bytes as f64 / bytes.max(1) as f64).min(1.0);
+        let filled = (self.allowed_bytes() as f64 / bytes.max(1) as f64).min(1.0);
         let held = ((decoded as f64 * filled) as u64).max(max_growth);
-        Windows { held, allowed: self.window_bytes.max(1), hash: decoded_hash }
+        Windows { held, allowed: self.allowed_bytes().max(1), hash: decoded_hash }
     }
 
     pub(super) fn settings(&self, layout: &BlockLayout) -> String {
-        let (lanes, bytes, hash) = (self.lane_count(layout), self.window_bytes, layout.hash());
+        let (lanes, bytes, hash) = (self.lane_count(layout), self.allowed_bytes(), layout.hash());
         format!("blocks {hash:016x} in {lanes} lanes, windows of {bytes} bytes")
     }
 }
@@ -120,7 +129,7 @@ impl Lanes {
         };
         // A lane holds its old window and its new one for a moment. Eight pieces make four lanes,
         // of which several may refill together, so a quarter is left free for that.
-        let window_bytes = limit.min(settings.window_bytes - settings.window_bytes / 4);
+        let window_bytes = limit.min(settings.allowed_bytes() - settings.allowed_bytes() / 4);
         let pieces = layout.in_decoded_pieces((window_bytes / 8).max(1 << 20));
         let cuts = (pieces.len() - layout.len()) as f64 / layout.len() as f64;
         if let factor @ 3.. = (1.0 + cuts * layout.grain.unwrap_or(0.0)) as u64 {
@@ -129,18 +138,18 @@ impl Lanes {
                  epoch; write smaller row groups or a page index, or raise `BlockShuffle::window_bytes`"
             ));
         }
-        Self::deal(&pieces, &BlockShuffle { window_bytes, ..*settings }, key)
+        Self::deal(&pieces, &settings.window_bytes(window_bytes), key)
     }
 
     fn deal(layout: &BlockLayout, settings: &BlockShuffle, key: Key) -> Self {
         let (count, samples) = (settings.lane_count(layout), layout.samples());
         let mut lanes = Self { count, samples, key, pieces: vec![], windows: vec![] };
         let (order, window_bytes) =
-            (Permutation::new(layout.len() as u64, key), settings.window_bytes / count);
+            (Permutation::new(layout.len() as u64, key), settings.allowed_bytes() / count);
         let share = |bytes: u64, part: u64, whole: u64| {
             (u128::from(bytes) * u128::from(part) / u128::from(whole)) as u64
         };
-        let fits = layout.totals.bytes <= settings.window_bytes.into();
+        let fits = layout.totals.bytes <= settings.allowed_bytes().into();
 
         let (mut place, mut next_lane, mut free_bytes) = (0, 0, 0u64);
         for block in 0..layout.len() as u64 {

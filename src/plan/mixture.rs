@@ -60,15 +60,7 @@ impl IndexMap for Mixture {
                 ((scaled >> 64) as u64, (scaled as u64).overflowing_add(share).1);
             (node, number) = if goes_left { (left, lefts) } else { (right, number - lefts) };
         }
-        let (len, count) = (self.parts.children[node].len(), self.parts.children.len() as u64);
-        // All the parts may begin new epochs in one step, and then each holds two sets of windows.
-        let pass = Pass { epoch: number / len, ..pass.shared_by(count.min(2)) };
-        let mut pick = self.parts.pick(node, pass, number % len);
-        if let Some(block) = &mut pick.block {
-            let own = |place: u64| u64::MAX / count * node as u64 + place / count;
-            block.track = own(block.track.start)..own(block.track.end);
-        }
-        pick
+        self.parts.pick_endlessly(node, pass, number)
     }
 
     fn is_unbounded(&self) -> bool {

@@ -98,10 +98,15 @@ impl Order {
         self.traits().windows.held > 512 << 20
     }
 
+    /// The settings of a base that has shuffled itself under this order's seed.
+    pub fn own_shuffle(&self) -> Option<String> {
+        self.base.own_lanes()?.shuffle
+    }
+
     /// As checkpoints store it.
     pub(super) fn shuffle_settings(&self) -> String {
         match (self.shuffle, self.base.layout()) {
-            (Shuffle::None, _) => "none".into(),
+            (Shuffle::None, _) => self.own_shuffle().unwrap_or_else(|| "none".into()),
             (Shuffle::Blocks(settings), Some(layout)) => settings.settings(layout),
             _ => "full".into(),
         }
@@ -318,7 +323,7 @@ impl Epoch {
     }
 }
 
-fn fraction(part: u64, whole: u64) -> u32 {
+pub(super) fn fraction(part: u64, whole: u64) -> u32 {
     ((u128::from(part) << 32) / u128::from(whole)) as u32
 }
 

@@ -49,7 +49,10 @@ impl Planner {
         let first = order.epoch(0);
         let (cursor, step) = match start {
             Start::Beginning => (Cursor::default(), 0),
-            Start::Checkpoint(checkpoint) => checkpoint.place_for(&identity)?,
+            Start::Checkpoint(checkpoint) => {
+                let place = checkpoint.place_for(&identity)?;
+                checkpoint.check_history(order.base.history(place.0.offset())).map(|()| place)?
+            }
             Start::Step(step) => {
                 sampler.seek(&first, *step)?.map_or_else(Default::default, |c| (c, *step))
             }
@@ -66,20 +69,16 @@ impl Planner {
 
     /// The first rank speaks for all.
     pub fn warn_of_rereads(&self) {
-        let (Some(step), Some(layout), 0) =
-            (&self.upcoming, self.order.base.layout(), self.order.rank.index())
-        else {
+        let (Some(step), 0) = (&self.upcoming, self.order.rank.index()) else { return };
+        let (steps, base) =
+            (Steps { rows: step.rows(), world: self.order.rank.world() }, &self.order.base);
+        if step.listed(0).is_some() || !(steps.world as u64..1 << 22).contains(&steps.rows) {
             return;
-        };
-        let steps = Steps { rows: step.rows(), world: self.order.rank.world() };
-        let warning = match (self.epoch.lanes(), self.order.shuffle) {
-            _ if step.listed(0).is_some()
-                || !(steps.world as u64..1 << 22).contains(&steps.rows) =>
-            {
-                None
-            }
-            (Some(lanes), _) => steps.of_lanes(layout, lanes),
-            (None, Shuffle::None) => steps.in_order(layout),
+        }
+        let warning = match (base.layout(), self.epoch.lanes(), self.order.shuffle) {
+            (None, ..) => base.own_lanes().and_then(|lanes| steps.of_text(&lanes)),
+            (Some(layout), Some(lanes), _) => steps.of_lanes(layout, lanes),
+            (Some(layout), None, Shuffle::None) => steps.in_order(layout),
             _ => None,
         };
         warning.inspect(|warning| warn(warning));
@@ -180,7 +179,9 @@ impl Planner {
             fits: step.fits,
             params: step.params,
         };
-        let checkpoint = Checkpoint::new(self.identity.clone(), self.cursor, self.step);
+        let history =
+            self.order.base.history(self.cursor.offset()).map(|hash| format!("{hash:016x}"));
+        let checkpoint = Checkpoint::new(self.identity.clone(), self.cursor, self.step, history);
         Ok(Some(Planned { slice, ends_epoch: self.upcoming.is_none(), checkpoint }))
     }
 }

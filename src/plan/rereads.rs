@@ -1,6 +1,7 @@
 //! Predicts how many times the ranks together will read the data, and advises settings.
 
 use super::blocks::BlockLayout;
+use super::index_map::OwnLanes;
 use super::lanes::Lanes;
 use super::rank::Rank;
 use std::collections::HashSet;
@@ -79,11 +80,46 @@ impl Steps {
         ))
     }
 
+    /// The warning for rows of raw text, if they need one.
+    pub fn of_text(&self, lanes: &OwnLanes) -> Option<String> {
+        let (world, count) = (self.world as u64, lanes.count);
+        let is_wasteful = |factor: f64| {
+            factor > MAX_FACTOR && (factor - 1.0) * lanes.bytes as f64 >= MIN_WASTED_BYTES
+        };
+        if lanes.shuffle.is_none() {
+            let factor = self.readers_in_order(lanes.block_rows);
+            return is_wasteful(factor).then(|| {
+                format!("without a shuffle the ranks share each block, so the text will be tokenised about {factor:.1} times in an epoch")
+            });
+        }
+        let tokenised = self.ranks_per_lane(count);
+        if is_wasteful(tokenised) {
+            let best = if self.rows.is_multiple_of(world) { world } else { self.rows };
+            return Some(format!(
+                "{world} ranks share {count} lanes, so the text will be tokenised about {tokenised:.2} times in an \
+                 epoch; with `BlockShuffle::lanes({best})` it is about once"
+            ));
+        }
+        let shards = lanes.forward_shards?;
+        let inflated = 1.0 + (count - 1) as f64 / 2.0 / shards as f64;
+        (inflated >= 2.0 && is_wasteful(inflated)).then(|| {
+            format!(
+                "{count} lanes begin within {shards} compressed shards, so those will be inflated about {inflated:.1} \
+                 times in an epoch; write {} shards or more",
+                5 * count
+            )
+        })
+    }
+
+    /// How many ranks take samples from a block of so many, when they are read in order.
+    fn readers_in_order(&self, block_samples: f64) -> f64 {
+        let world = self.world as f64;
+        (1.0 + block_samples * world / self.rows as f64).min(world)
+    }
+
     /// The warning for samples that are read in order, if they need one.
     pub fn in_order(&self, layout: &BlockLayout) -> Option<String> {
-        let (world, block_samples) =
-            (self.world as f64, layout.samples() as f64 / layout.len() as f64);
-        let factor = (1.0 + block_samples * world / self.rows as f64).min(world);
+        let factor = self.readers_in_order(layout.samples() as f64 / layout.len() as f64);
         let is_wasteful =
             factor >= 2.0 && (factor - 1.0) * layout.totals.bytes as f64 >= MIN_WASTED_BYTES;
         (layout.grain.is_some() && is_wasteful).then(|| {

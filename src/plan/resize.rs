@@ -16,7 +16,7 @@ impl Resized {
         if order.base.is_unbounded() {
             order.check()?;
             order.shuffle = Shuffle::None;
-        } else if order.shuffle == Shuffle::None {
+        } else if order.shuffle == Shuffle::None && order.own_shuffle().is_none() {
             order.shuffle = Shuffle::Full;
         }
         Ok(Self { child: Child::new(order, 0)?, len: finite(Some(len))? })

@@ -53,6 +53,19 @@ impl Siblings {
         Pick { identity: pick.identity.wrapping_add(self.firsts[place]), ..pick }
     }
 
+    /// Sample `number` of a child that goes through its own epochs, side by side with the others.
+    pub fn pick_endlessly(&self, place: usize, pass: Pass, number: u64) -> Pick {
+        let (len, count) = (self.children[place].len(), self.children.len() as u64);
+        // All the parts may begin new epochs in one step, and then each holds two sets of windows.
+        let pass = Pass { epoch: number / len, ..pass.shared_by(count.min(2)) };
+        let mut pick = self.pick(place, pass, number % len);
+        if let Some(block) = &mut pick.block {
+            let own = |point: u64| u64::MAX / count * place as u64 + point / count;
+            block.track = own(block.track.start)..own(block.track.end);
+        }
+        pick
+    }
+
     /// The place of the child that has `identity`, and the sample's identity in that child.
     fn find(&self, identity: u64) -> (usize, u64) {
         let place = self.firsts.partition_point(|&first| first <= identity) - 1;

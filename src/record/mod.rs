@@ -39,6 +39,9 @@ pub struct Record {
     #[cfg(feature = "arrow")]
     stored: Option<StoredRow>,
     fields: Vec<(String, Value)>,
+    /// The JSON object that it was read from, whose keys are still in their order.
+    #[cfg(feature = "tokenizer")]
+    json_text: Option<bytes::Bytes>,
 }
 
 /// Row `row` of `batch`, which is row `number` of its shard.
@@ -73,12 +76,24 @@ impl Record {
             #[cfg(feature = "arrow")]
             stored: None,
             fields,
+            #[cfg(feature = "tokenizer")]
+            json_text: None,
         }
     }
 
     #[cfg(feature = "arrow")]
     pub(crate) fn of_row(row: StoredRow) -> Self {
-        Self { key: None, stored: Some(row), fields: vec![] }
+        Self { key: None, stored: Some(row), ..Self::new(String::new(), vec![]) }
+    }
+
+    #[cfg(feature = "tokenizer")]
+    pub(crate) fn with_json_text(self, json_text: Option<bytes::Bytes>) -> Self {
+        Self { json_text, ..self }
+    }
+
+    #[cfg(feature = "tokenizer")]
+    pub(crate) fn json_text(&self) -> Option<&str> {
+        str::from_utf8(self.json_text.as_ref()?).ok()
     }
 
     pub(crate) fn set_key(&mut self, key: String) {

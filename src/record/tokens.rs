@@ -47,6 +47,13 @@ macro_rules! kinds {
         })*
 
         impl Tokens {
+            /// The value at `place`, which must be below the length.
+            pub(crate) fn get(&self, place: usize) -> i64 {
+                match self.kind {
+                    $(Kind::$kind => typed::<$type>(&self.bytes)[place] as i64),*
+                }
+            }
+
             fn width(&self) -> usize {
                 match self.kind {
                     $(Kind::$kind => size_of::<$type>()),*

@@ -1,8 +1,8 @@
 //! What a source can use while it fetches: shared blocks, and the worker threads.
 
 use super::rows::Rows;
-use crate::error::{Error, Result, guarded};
-use crate::exec::{Laps, TakeCells, scatter};
+use crate::error::{Error, Result};
+use crate::exec::on_worker;
 use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
@@ -41,13 +41,18 @@ impl Rows {
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let each = |work: &TakeCells<_>, _, laps: &mut Laps| {
-            let output = guarded("decode", work.take(0)?);
-            laps.lap(crate::stats::Part::Load);
-            output
-        };
-        let work = TakeCells::new(vec![Ok(work)]);
-        scatter(self.run(), &Arc::default(), 1, work, each, |_, mut outputs| outputs.remove(0))
-            .await?
+        on_worker(self.run(), work).await
+    }
+
+    /// What a source keeps for the lane of the row in `slot`, if the row is in one. Unlike
+    /// [`block`](Self::block) it does not wait, so steps reach it in the order of the plan.
+    pub(crate) fn lane<S: Any + Default + Send + Sync>(&self, slot: usize) -> Option<Arc<S>> {
+        let mut content = self.cells.get(slot)?.as_ref()?.content.try_lock()?;
+        content.get_or_insert_with(|| Arc::new(S::default())).clone().downcast().ok()
+    }
+
+    /// The catalog of the dataset that these rows are read for, if it is a `C`.
+    pub(crate) fn catalog<C: Any + Send + Sync>(&self) -> Option<Arc<C>> {
+        (self.catalog.clone()? as Arc<dyn Any + Send + Sync>).downcast().ok()
     }
 }

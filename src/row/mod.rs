@@ -9,7 +9,7 @@ mod rows;
 mod single;
 
 pub(crate) use allocate::BatchAllocator;
-pub(crate) use catalog::Catalog;
+pub(crate) use catalog::{Catalog, Reordered, name_of};
 pub(crate) use progress::Phase;
 pub use rows::Rows;
 pub(crate) use rows::{COLLATOR, SOURCE};

@@ -1,5 +1,6 @@
 //! Tracks what is being done to each row, and names rows in warnings and errors.
 
+use super::catalog::name_of;
 use super::rows::Rows;
 use crate::error::Error;
 use crate::exec::Outstanding;
@@ -31,10 +32,9 @@ impl Rows {
     /// The sample in `slot`, as messages call it.
     pub(crate) fn name(&self, slot: usize) -> String {
         let index = self.slice.entries[slot].index;
-        match self.catalog.as_ref().map(|catalog| catalog.locate(index)) {
+        match &self.catalog {
             None => format!("item {index} of the stream"),
-            Some(place) if place == index.to_string() => format!("sample {index}"),
-            Some(place) => format!("sample {index} ({place})"),
+            Some(catalog) => name_of(&**catalog, index),
         }
     }
 

@@ -84,6 +84,11 @@ impl Rows {
         Row::new(&self.slice, slot, self.key.with(stage))
     }
 
+    /// Rows with the same position and key have the same generators.
+    pub(crate) fn sample_key(&self) -> u64 {
+        self.key.bits()
+    }
+
     pub(crate) fn run(&self) -> &Arc<Run> {
         &self.permit.run
     }

@@ -14,11 +14,14 @@ mod pictures;
 mod read;
 mod records;
 mod settings;
+mod texts;
 mod whole;
 
 pub use describe::{ClassCount, Description, FieldType};
 pub use image_folder::ImageFolder;
 pub use image_records::ImageRecords;
 pub use layout::FileGroup;
+pub(crate) use layout::one_split;
 pub use records::{Records, SavedIndex};
+pub(crate) use texts::{TextOptions, Texts};
 pub(crate) use whole::WholeFiles;

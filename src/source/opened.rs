@@ -178,8 +178,12 @@ impl Tabular {
 impl Opened {
     /// Needs the I/O runtime.
     pub async fn open(settings: &Settings) -> Result<Self> {
-        let Layout { store, is_folder, tables, pictures, mut findings } =
-            Layout::of(settings).await?;
+        Self::of_layout(Layout::of(settings).await?, settings).await
+    }
+
+    /// Needs the I/O runtime.
+    pub async fn of_layout(layout: Layout, settings: &Settings) -> Result<Self> {
+        let Layout { store, is_folder, tables, pictures, mut findings } = layout;
         let folder = match pictures {
             None => None,
             Some(listing) => {

@@ -49,7 +49,7 @@ use std::sync::Arc;
 /// ```
 #[derive(Clone)]
 #[must_use = "the files are opened when this is awaited"]
-pub struct Records(Settings);
+pub struct Records(pub(super) Settings);
 
 /// What [`Records::cache_index`] or [`Records::publish_index`] has saved.
 #[derive(Clone, Debug)]

@@ -114,7 +114,6 @@ impl Store {
     }
 
     /// As `read`, for a few bytes that are not worth a whole entry of the disk cache.
-    #[cfg(feature = "parquet")]
     pub async fn read_uncached(
         &self,
         object: Object<'_>,

@@ -30,17 +30,24 @@ pub(crate) fn cache_folder() -> Option<PathBuf> {
 /// Writes `path`, and its folder if need be. Whatever interrupts it, and however many processes
 /// do it at once, a reader finds either the old content or all of one writer's.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
-    fs::create_dir_all(folder)?;
-    remove_orphans(folder);
-    let mut file = locked_temporary(folder)?;
+    let mut file = temporary_beside(path)?;
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
     file.persist(path)?;
     // This makes the rename survive a power cut, on the file systems that can sync a folder.
-    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    let _ = File::open(folder_of(path)).and_then(|folder| folder.sync_all());
     Ok(())
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref())
+}
+
+/// A new file that can be renamed to `path`, whose folder is made if need be.
+pub(crate) fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
+    fs::create_dir_all(folder_of(path))?;
+    remove_orphans(folder_of(path));
+    locked_temporary(folder_of(path))
 }
 
 /// A new file in `folder`, whose lock tells `remove_orphans` that its writer is alive.

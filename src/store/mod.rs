@@ -29,7 +29,7 @@ mod url;
 pub(crate) use backend::Store;
 pub(crate) use build_lock::{BuildLock, Turn};
 pub(crate) use envelope::Envelope;
-pub(crate) use files::{cache_folder, replace as replace_file};
+pub(crate) use files::{cache_folder, replace as replace_file, temporary_beside};
 pub use listed::Files;
 pub(crate) use listing::{Listing, ListingBuilder, Object, is_hidden};
 pub use location::Location;

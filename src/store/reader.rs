@@ -23,8 +23,8 @@ struct RangeReader {
     version: u64,
     read_ahead: u64,
     position: u64,
-    /// The bytes from `position` on that have been fetched.
-    buffer: Bytes,
+    /// The last bytes that were fetched, and the position of the first.
+    buffer: (u64, Bytes),
 }
 
 impl Store {
@@ -40,7 +40,7 @@ impl Store {
         Ok(match self.clone() {
             Self::Local(local) => Box::new(local.open_file(object)?),
             Self::Remote(remote) => {
-                let (name, buffer) = (name.to_vec(), Bytes::new());
+                let (name, buffer) = (name.to_vec(), (0, Bytes::new()));
                 Box::new(RangeReader {
                     remote,
                     meter,
@@ -56,19 +56,25 @@ impl Store {
     }
 }
 
+impl RangeReader {
+    fn fetched(&self) -> &[u8] {
+        let skipped = self.position.checked_sub(self.buffer.0).and_then(|len| len.try_into().ok());
+        skipped.and_then(|len: usize| self.buffer.1.get(len..)).unwrap_or_default()
+    }
+}
+
 impl Read for RangeReader {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        if self.buffer.is_empty() && self.position < self.size {
+        if self.fetched().is_empty() && self.position < self.size {
             let object = Object { name: &self.name, size: self.size, version: self.version };
             let end = self.size.min(self.position + self.read_ahead.max(out.len() as u64));
             let read = self.remote.read(object, self.position..end, &self.meter);
-            self.buffer =
-                runtime::handle().and_then(|io| io.block_on(read)).map_err(io::Error::other)?;
+            let bytes = runtime::handle().and_then(|io| io.block_on(read));
+            self.buffer = (self.position, bytes.map_err(io::Error::other)?);
         }
-        let taken = self.buffer.split_to(out.len().min(self.buffer.len()));
-        out[..taken.len()].copy_from_slice(&taken);
-        self.position += taken.len() as u64;
-        Ok(taken.len())
+        let len = self.fetched().read(out)?;
+        self.position += len as u64;
+        Ok(len)
     }
 }
 
@@ -79,9 +85,7 @@ impl Seek for RangeReader {
             SeekFrom::Current(by) => self.position.checked_add_signed(by),
             SeekFrom::End(by) => self.size.checked_add_signed(by),
         };
-        let target = target.ok_or(io::ErrorKind::InvalidInput)?;
-        let skipped = target.wrapping_sub(self.position).min(self.buffer.len() as u64);
-        (self.buffer, self.position) = (self.buffer.slice(skipped as usize..), target);
-        Ok(target)
+        self.position = target.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
     }
 }

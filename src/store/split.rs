@@ -28,6 +28,21 @@ impl Location {
         self.split_remote(at_last_slash).map(|(folder, name, _)| (folder, name))
     }
 
+    /// The file called `name` beside this one.
+    #[cfg(feature = "tokenizer")]
+    pub(crate) fn sibling(&self, name: &str) -> Option<Self> {
+        let (folder, ..) = self.split(|_| true)?;
+        let below = |prefix: String| format!("{}/{name}", prefix.trim_end_matches('/'));
+        let address = match folder.address {
+            Address::Path(path) => Address::Path(path.join(name)),
+            Address::Url { scheme, rest } => Address::Url { scheme, rest: below(rest) },
+            Address::Store(store, prefix) => {
+                Address::Store(store, below(prefix).trim_start_matches('/').into())
+            }
+        };
+        Some(Self { address, ..folder })
+    }
+
     /// `split` is given what follows the bucket, the host or the repository.
     fn split_remote(
         &self,

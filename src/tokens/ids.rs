@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::record::Tokens;
 
 pub(super) mod sealed {
-    pub trait Sealed: Sized {
+    pub trait Sealed: PartialEq + Sized {
         const MAX_ID: i128;
 
         fn from_i64(value: i64) -> Self;

@@ -1,4 +1,5 @@
-//! Token sequences: padding, labels for several tasks, length grouping and packing.
+//! Tokens: raw text ([`Corpus`]), files of ids ([`TokenFiles`]), chats, padding, labels for several
+//! tasks, length grouping and packing.
 //!
 //! ```no_run
 //! use forebay::Records;
@@ -14,6 +15,9 @@
 //! # Ok::<(), forebay::Error>(())
 //! ```
 
+#[cfg(feature = "tokenizer")]
+mod chat;
+mod files;
 mod ids;
 mod labels;
 mod lengths;
@@ -21,14 +25,25 @@ mod pack;
 mod pad;
 mod sequence;
 mod tasks;
+mod text;
+mod tokenize;
+#[cfg(feature = "tokenizer")]
+mod tokenizer;
 mod vocabulary;
 
 pub use crate::plan::{LengthGrouped, Lengths, Packing, TokenBudget};
 pub use crate::record::Tokens;
+#[cfg(feature = "tokenizer")]
+pub use chat::Chat;
+pub use files::{TokenFiles, TokenType};
 pub use ids::TokenId;
 pub use labels::{Label, TaskLabels};
 pub use pack::{Pack, PackedTokens};
 pub use pad::{PaddedTokens, Padding, Side, TokenBatch};
 pub use sequence::{Fields, Sequence};
 pub use tasks::Tasks;
+pub use text::{Corpus, Document, Documents, TokenCounts};
+pub use tokenize::Tokenize;
+#[cfg(feature = "tokenizer")]
+pub use tokenizer::Tokenizer;
 pub use vocabulary::Vocabulary;

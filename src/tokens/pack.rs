@@ -2,7 +2,7 @@
 
 use super::ids::{self, TokenId};
 use super::labels::IGNORE_INDEX;
-use super::pad::{PaddingOptions, TokenBatch, write_labels};
+use super::pad::{PaddingOptions, TokenBatch};
 use super::sequence::Sequence;
 use crate::array::Array;
 use crate::collate::Collate;
@@ -28,7 +28,7 @@ pub struct PackedTokens<T = Array<i64>, C = Array<i32>> {
     pub position_ids: T,
     /// `[B, L]`: each row's segments count from 1, and its padding is 0.
     pub segment_ids: T,
-    /// `[B, L]`, padded with −100, if the samples have any.
+    /// `[B, L]`, padded with −100, if the samples have any or they are [shifted](TokenBatch::shifted_labels).
     pub token_labels: Option<T>,
     /// Where each segment begins among all `B × L` tokens, and then their number, as FlashAttention's
     /// `cu_seqlens` has it. A row's padding is a segment of its own.
@@ -38,6 +38,11 @@ pub struct PackedTokens<T = Array<i64>, C = Array<i32>> {
 }
 
 impl Pack {
+    /// The segments are not empty, and fit.
+    pub(super) fn new(segments: Vec<Sequence>, width: usize) -> Self {
+        Self { segments, width }
+    }
+
     /// The row's segments, in order. Each has at least one token.
     pub fn segments(&self) -> &[Sequence] {
         &self.segments
@@ -78,6 +83,9 @@ impl Dataset<Sequence> {
     /// which is shuffled, mixed and batched like any dataset. After a [`shuffle`](Self::shuffle),
     /// random sequences share a row; otherwise neighbours do, and shards are still read block by
     /// block. The result keeps the shuffle.
+    ///
+    /// A sequence that lies in several rows is loaded once, and kept for the others: with its block,
+    /// or else in up to a quarter of the [memory budget](Self::memory_budget).
     ///
     /// ```
     /// use forebay::Dataset;
@@ -153,13 +161,14 @@ impl<I: TokenId> Collate<Pack> for TokenBatch<I> {
             end += *len as i32;
             *out = end;
         }
-        let has_labels =
-            packs.iter().flat_map(Pack::segments).any(|segment| segment.token_labels.is_some());
+        let has_labels = self.shifts_labels
+            || packs.iter().flat_map(Pack::segments).any(|segment| segment.token_labels.is_some());
         let token_labels = || {
             fill_segments(&packs, rows, |segment, out| match segment {
-                Some((segment, _)) => write_labels(&segment.token_labels, out),
+                Some((segment, _)) => self.write_labels(segment, out),
                 None => out.fill(I::from_i64(IGNORE_INDEX)),
             })
+            .inspect(|labels| self.warn_of_unlabeled(labels, rows))
         };
         Ok(PackedTokens {
             input_ids: fill_segments(&packs, rows, |segment, out| match segment {

@@ -8,10 +8,12 @@ use super::vocabulary::Vocabulary;
 use crate::array::Array;
 use crate::collate::{Collate, Stack};
 use crate::error::{Error, Result};
-use crate::record::Tokens;
 use crate::row::{Row, Rows};
+use crate::warning::warn;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The width of a batch's rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,6 +58,9 @@ pub struct TokenBatch<I = i64> {
     pub(super) vocabulary: Option<Vocabulary>,
     pub(super) options: PaddingOptions,
     pub(super) tasks: Tasks,
+    pub(super) shifts_labels: bool,
+    /// How many rows have had nothing to learn.
+    unlabeled_rows: Arc<AtomicU64>,
     id: PhantomData<I>,
 }
 
@@ -65,6 +70,7 @@ pub(super) struct PaddingOptions {
     multiple: Option<usize>,
     side: Side,
     truncation: Option<(usize, Side)>,
+    kept_end_token: Option<i64>,
 }
 
 /// A batch of `B` rows of `L` tokens: arrays on the host, tensors after `prefetch_to`.
@@ -75,7 +81,7 @@ pub struct PaddedTokens<T = Array<i64>, L = TaskLabels, R = Array<i64>> {
     pub input_ids: T,
     /// `[B, L]`: 1 for a token, and 0 for padding.
     pub attention_mask: T,
-    /// `[B, L]`, padded with −100, if the samples have any.
+    /// `[B, L]`, padded with −100, if the samples have any or they are [shifted](TokenBatch::shifted_labels).
     pub token_labels: Option<T>,
     /// Each task's labels, by the task's name.
     pub labels: BTreeMap<String, L>,
@@ -97,6 +103,8 @@ impl TokenBatch {
             vocabulary: None,
             options: PaddingOptions::default(),
             tasks: Tasks::new(),
+            shifts_labels: false,
+            unlabeled_rows: Arc::default(),
             id: PhantomData,
         }
     }
@@ -127,6 +135,21 @@ impl<I: TokenId> TokenBatch<I> {
         self
     }
 
+    /// Lets a row that is truncated on the right still end in the token `id`: the first one that would
+    /// be dropped takes the row's last place, with its label.
+    pub fn keep_end_token(mut self, id: i64) -> Self {
+        self.options.kept_end_token = Some(id);
+        self
+    }
+
+    /// Makes `token_labels` the targets of a language model: each token's is the next token of its
+    /// document, or that token's label if the sample has labels. A document's last token gets −100.
+    ///
+    /// Leave it out for a model that shifts the labels itself, as those of `transformers` do.
+    pub fn shifted_labels(self) -> Self {
+        Self { shifts_labels: true, ..self }
+    }
+
     /// Sets the labels that each row has.
     pub fn tasks(self, tasks: Tasks) -> Self {
         Self { tasks, ..self }
@@ -134,8 +157,43 @@ impl<I: TokenId> TokenBatch<I> {
 
     /// Sets the type of the ids, the mask and the token labels.
     pub fn dtype<J: TokenId>(self) -> TokenBatch<J> {
-        let Self { pad_id, vocabulary, options, tasks, .. } = self;
-        TokenBatch { pad_id, vocabulary, options, tasks, id: PhantomData }
+        let Self { pad_id, vocabulary, options, tasks, shifts_labels, unlabeled_rows, .. } = self;
+        TokenBatch {
+            pad_id,
+            vocabulary,
+            options,
+            tasks,
+            shifts_labels,
+            unlabeled_rows,
+            id: PhantomData,
+        }
+    }
+
+    /// Writes a sample's token labels, or else the ignore value.
+    pub(super) fn write_labels(&self, sample: &Sequence, out: &mut [I]) {
+        match (&sample.token_labels, out.split_last_mut()) {
+            (_, Some((last, others))) if self.shifts_labels => {
+                I::write(&sample.targets().slice(1..sample.tokens.len()), others);
+                *last = I::from_i64(sample.next_label.unwrap_or(IGNORE_INDEX));
+            }
+            (Some(labels), _) => I::write(labels, out),
+            (None, _) => out.fill(I::from_i64(IGNORE_INDEX)),
+        }
+    }
+
+    /// Warns of the rows of a labelled batch that have no label: of the first, the tenth, and so on.
+    pub(super) fn warn_of_unlabeled(&self, labels: &Array<I>, rows: &Rows) {
+        let ignored = I::from_i64(IGNORE_INDEX);
+        let is_ignored = |label: &I| *label == ignored;
+        for slot in (0..rows.slice.real).filter(|&slot| labels.row(slot).iter().all(is_ignored)) {
+            let count = self.unlabeled_rows.fetch_add(1, Relaxed) + 1;
+            if count == 10u64.pow(count.ilog10()) {
+                let name = rows.name(slot);
+                warn(format!(
+                    "{name} has no token label in a labelled batch, so it trains nothing; such rows so far: {count}"
+                ));
+            }
+        }
     }
 
     pub(super) fn check_pad_id(&self) -> Result<()> {
@@ -157,8 +215,10 @@ impl<I: TokenId> TokenBatch<I> {
     }
 
     fn width(&self, samples: &[PreparedSequence], rows: &Rows) -> Result<usize> {
-        let (lengths, first) =
-            (samples.iter().map(|sample| sample.tokens.len()), samples[0].tokens.len());
+        let (lengths, first) = (
+            samples.iter().map(|sample| sample.sequence.tokens.len()),
+            samples[0].sequence.tokens.len(),
+        );
         match self.options.padding {
             Padding::Longest => self.round_to_multiple(lengths.max().unwrap_or(0)),
             Padding::Fixed(width) => self.round_to_multiple(width),
@@ -181,11 +241,11 @@ impl<I: TokenId> TokenBatch<I> {
         samples: &[PreparedSequence],
         (width, pad): (usize, i64),
         rows: &Rows,
-        write: fn(&PreparedSequence, &mut [I]),
+        write: impl Fn(&Sequence, &mut [I]),
     ) -> Result<Array<I>> {
         let mut array = rows.unwritten(&[width])?;
-        for (sample, out) in samples.iter().zip(array.as_mut_slice().chunks_exact_mut(width.max(1)))
-        {
+        let samples = samples.iter().map(|sample| &sample.sequence);
+        for (sample, out) in samples.zip(array.as_mut_slice().chunks_exact_mut(width.max(1))) {
             let (content, padding) = match self.options.side {
                 Side::Right => out.split_at_mut(sample.tokens.len()),
                 Side::Left => {
@@ -200,19 +260,10 @@ impl<I: TokenId> TokenBatch<I> {
     }
 }
 
-/// Writes a sample's token labels, or else the ignore value.
-pub(super) fn write_labels<I: TokenId>(labels: &Option<Tokens>, out: &mut [I]) {
-    match labels {
-        Some(labels) => I::write(labels, out),
-        None => out.fill(I::from_i64(IGNORE_INDEX)),
-    }
-}
-
 /// A sample that has been checked and truncated.
 #[derive(Debug)]
 pub struct PreparedSequence {
-    tokens: Tokens,
-    token_labels: Option<Tokens>,
+    sequence: Sequence,
     encoded_labels: Vec<EncodedLabel>,
     id: i64,
 }
@@ -229,12 +280,15 @@ impl<I: TokenId> Collate<Sequence> for TokenBatch<I> {
     fn write(&self, _: &(), mut sample: Sequence, row: &mut Row) -> Result<PreparedSequence> {
         sample.check_token_labels()?;
         match (self.options.truncation, sample.tokens.len()) {
-            (Some((max_length, Side::Right)), len) if len > max_length => sample.cut(0..max_length),
+            (Some((max_length, Side::Right)), _) => {
+                sample.truncate_right(max_length, self.options.kept_end_token)
+            }
             (Some((max_length, Side::Left)), len) if len > max_length => {
                 sample.cut(len - max_length..len)
             }
             _ => {}
         }
+        sample.check_has_labels()?;
         if let Padding::Fixed(width) = self.options.padding
             && sample.tokens.len() > self.round_to_multiple(width)?
         {
@@ -247,21 +301,18 @@ impl<I: TokenId> Collate<Sequence> for TokenBatch<I> {
         ids::check::<I>(&sample, self.vocabulary.as_ref())?;
         let (encoded_labels, id) =
             (self.tasks.encode(&sample)?, sample.id.unwrap_or(row.index() as i64));
-        Ok(PreparedSequence {
-            tokens: sample.tokens,
-            token_labels: sample.token_labels,
-            encoded_labels,
-            id,
-        })
+        Ok(PreparedSequence { sequence: Sequence { record: None, ..sample }, encoded_labels, id })
     }
 
     fn finish(&self, _: (), samples: Vec<PreparedSequence>, rows: &Rows) -> Result<Self::Output> {
         let width = self.width(&samples, rows)?;
-        let has_labels = samples.iter().any(|sample| sample.token_labels.is_some());
+        let has_labels = self.shifts_labels
+            || samples.iter().any(|sample| sample.sequence.token_labels.is_some());
         let token_labels = || {
             self.padded(&samples, (width, IGNORE_INDEX), rows, |sample, out| {
-                write_labels(&sample.token_labels, out)
+                self.write_labels(sample, out)
             })
+            .inspect(|labels| self.warn_of_unlabeled(labels, rows))
         };
         Ok(PaddedTokens {
             input_ids: self.padded(&samples, (width, self.pad_id), rows, |sample, out| {

@@ -1,6 +1,6 @@
 //! One row of tokens.
 
-use super::labels::Label;
+use super::labels::{IGNORE_INDEX, Label};
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::record::{Record, Tokens, Value};
@@ -27,6 +27,10 @@ pub struct Sequence {
     pub id: Option<i64>,
     pub(super) labels: Vec<(String, Value)>,
     pub(super) record: Option<Record>,
+    /// The label of the token that follows, if this is a part of a longer sequence.
+    pub(super) next_label: Option<i64>,
+    /// Whether it is a corrupt sample once truncation has left it no token to learn.
+    pub(super) needs_labels: bool,
 }
 
 /// The fields of a record that make a [`Sequence`]. A `&str` converts into one that names the tokens.
@@ -41,7 +45,15 @@ pub struct Fields {
 impl Sequence {
     /// A sequence without labels.
     pub fn new(tokens: impl Into<Tokens>) -> Self {
-        Self { tokens: tokens.into(), token_labels: None, id: None, labels: vec![], record: None }
+        Self {
+            tokens: tokens.into(),
+            token_labels: None,
+            id: None,
+            labels: vec![],
+            record: None,
+            next_label: None,
+            needs_labels: false,
+        }
     }
 
     /// Gives each token a label.
@@ -72,8 +84,53 @@ impl Sequence {
 
     /// Keeps a range of the tokens and of their labels. `check_token_labels` must have passed.
     pub(super) fn cut(&mut self, range: std::ops::Range<usize>) {
+        if range.end < self.tokens.len() {
+            self.next_label = Some(self.targets().get(range.end));
+        }
         self.token_labels = self.token_labels.as_ref().map(|labels| labels.slice(range.clone()));
         self.tokens = self.tokens.slice(range);
+    }
+
+    /// What a language model learns of it: the token labels, or else the tokens.
+    pub(super) fn targets(&self) -> &Tokens {
+        self.token_labels.as_ref().unwrap_or(&self.tokens)
+    }
+
+    /// Keeps the first tokens. The first `end_token` that is dropped takes the last place, with its
+    /// label. `check_token_labels` must have passed.
+    pub(super) fn truncate_right(&mut self, max_length: usize, end_token: Option<i64>) {
+        let Some(last) = max_length.checked_sub(1).filter(|_| self.tokens.len() > max_length)
+        else {
+            return self.cut(0..self.tokens.len().min(max_length));
+        };
+        let is_end = |&place: &usize| Some(self.tokens.get(place)) == end_token;
+        match end_token.and_then(|_| (last..self.tokens.len()).find(is_end)) {
+            Some(end) => {
+                let keep = |all: &Tokens| {
+                    Tokens::from([all.slice(0..last).to_vec(), vec![all.get(end)]].concat())
+                };
+                (self.tokens, self.token_labels) =
+                    (keep(&self.tokens), self.token_labels.as_ref().map(keep));
+            }
+            None => self.cut(0..max_length),
+        }
+        self.next_label = None;
+    }
+
+    /// Whether it has token labels, and not all of them are ignored.
+    pub(super) fn has_labels(&self) -> bool {
+        let extremes = self.token_labels.as_ref().and_then(Tokens::extremes);
+        extremes.is_some_and(|extremes| extremes != [IGNORE_INDEX.into(); 2])
+    }
+
+    pub(super) fn check_has_labels(&self) -> Result<()> {
+        match self.needs_labels && !self.has_labels() {
+            false => Ok(()),
+            true => Err(Error::corrupt(format!(
+                "the {} tokens that truncation leaves have none of the assistant's, so it would train nothing",
+                self.tokens.len()
+            ))),
+        }
     }
 }
 
@@ -109,16 +166,16 @@ impl Dataset<Record> {
                 .into_iter()
                 .flatten()
                 .try_for_each(|name| record.check_column(name))?;
+            let tokens: Tokens = record.get(&fields.tokens)?;
             Ok(Sequence {
-                tokens: record.get(&fields.tokens)?,
                 token_labels: fields
                     .token_labels
                     .as_ref()
                     .map(|name| record.get(name))
                     .transpose()?,
                 id: fields.id.as_ref().map(|name| record.get(name)).transpose()?,
-                labels: vec![],
                 record: Some(record),
+                ..Sequence::new(tokens)
             })
         })
     }

@@ -2,9 +2,11 @@
 
 use crate::failure::Outcome;
 use crate::source::Images;
+use crate::text::Text;
 use crate::workload::Workload;
 use crate::{output, usage};
 use clap::Args;
+use forebay::Batches;
 use std::num::NonZeroU64;
 use std::time::Instant;
 
@@ -22,13 +24,32 @@ pub struct Bench {
     json: bool,
     #[command(flatten)]
     images: Images,
+    #[command(flatten)]
+    text: Text,
 }
 
 impl Bench {
     pub fn run(self) -> Outcome {
         let opened = Instant::now();
+        let Self { workload, images, text, .. } = &self;
+        match workload.has_tokens() {
+            true => self.measure(
+                workload.token_batches(images, text, BATCH, false)?,
+                opened,
+                Some(text.length()?),
+            ),
+            false => self.measure(workload.image_batches(images, text, BATCH)?, opened, None),
+        }
+    }
+
+    fn measure<B: Send + 'static>(
+        &self,
+        batches: Batches<B>,
+        opened: Instant,
+        row_tokens: Option<u32>,
+    ) -> Outcome {
         // Endless, so that as much is prefetched when the clock stops as when it starts.
-        let batches = self.workload.batches(self.images.open()?, &self.images, BATCH)?.repeat();
+        let batches = batches.repeat();
         let (steps, stats) = (batches.steps_per_epoch()?, batches.stats());
         let timed_steps = steps.saturating_mul(self.epochs.get());
         let bar = output::progress("loading", Some(timed_steps.saturating_add(steps)));
@@ -51,12 +72,13 @@ impl Bench {
         let cpu_s_per_1000 =
             usage::cpu_seconds().zip(cpu_before).map(|(now, then)| (now - then) * 1000.0 / samples);
         let peak_rss_mb = usage::peak_resident_bytes().map(|bytes| bytes / 1e6);
+        let tokens_per_s = row_tokens.map(|tokens| samples_per_s * f64::from(tokens));
         let summary = stats.summary();
         bar.finish_and_clear();
 
         if self.json {
             output::note(&summary);
-            return output::line(serde_json::json!({
+            let mut figures = serde_json::json!({
                 "samples_per_s": samples_per_s,
                 "first_batch_s": first_batch_s,
                 "cpu_s_per_1000": cpu_s_per_1000,
@@ -64,11 +86,18 @@ impl Bench {
                 "samples": samples as u64,
                 "threads": summary.threads,
                 "bottleneck": format!("{:?}", summary.bottleneck).to_lowercase(),
-            }));
+            });
+            if let Some(tokens_per_s) = tokens_per_s {
+                figures["tokens_per_s"] = tokens_per_s.into();
+            }
+            return output::line(figures);
         }
         output::line(format_args!(
             "{samples_per_s:.0} samples/s; first batch after {first_batch_s:.2} s"
         ))?;
+        if let Some(tokens_per_s) = tokens_per_s {
+            output::line(format_args!("{:.1} million tokens/s", tokens_per_s / 1e6))?;
+        }
         if let Some((cpu, memory)) = cpu_s_per_1000.zip(peak_rss_mb) {
             output::line(format_args!(
                 "{cpu:.2} CPU seconds for 1,000 samples; peak memory {memory:.0} MB"

@@ -25,6 +25,12 @@ const FLAGS: &[(&str, &str)] = &[
     ("`Records::delimiter`", "--delimiter"),
     ("`Records::quoting`", "--quoting"),
     ("`Records::max_inflated_bytes`", "--max-inflated-bytes"),
+    ("`Corpus::field`", "--text-field"),
+    ("`Corpus::documents`", "--documents"),
+    ("`Corpus::skip_bad_documents`", "--skip-bad-documents"),
+    ("`Corpus::max_document_bytes`", "--max-document-bytes"),
+    ("`TokenFiles::dtype`", "--dtype"),
+    ("`TokenFiles` reads", "--workload tokens reads"),
     ("`Records::columns`", "--columns"),
     ("`ImageRecords::label_field`", "--label-field"),
     ("`ImageRecords::unlabeled`", "--unlabeled"),
@@ -49,7 +55,12 @@ const FLAGS: &[(&str, &str)] = &[
 ];
 
 pub fn with_flags(message: &str) -> String {
-    FLAGS.iter().fold(message.to_owned(), |text, (api, flag)| text.replace(api, flag))
+    let text = FLAGS.iter().fold(message.to_owned(), |text, (api, flag)| text.replace(api, flag));
+    let lanes = text.split_once("`BlockShuffle::lanes(").and_then(|(before, rest)| {
+        let (count, after) = rest.split_once(")`")?;
+        Some(format!("{before}--lanes {count}{after}"))
+    });
+    lanes.unwrap_or(text)
 }
 
 impl From<forebay::Error> for Failure {

@@ -2,9 +2,12 @@
 
 use crate::failure::Outcome;
 use crate::output;
-use crate::source::Images;
+use crate::source::{Images, with_switch};
+use crate::text::{Text, describe, refuse};
+use crate::workload::{Job, Kind};
 use clap::Args;
-use forebay::{SavedListing, SeekIndex};
+use forebay::tokens::Corpus;
+use forebay::{Rank, SavedListing, SeekIndex};
 use futures::executor::block_on;
 use std::path::PathBuf;
 
@@ -19,14 +22,64 @@ pub struct Index {
     /// Also read every image, and record in the cache folder what --seek-index needs
     #[arg(long)]
     jpeg: bool,
+    /// Index only this share of the text's shards; the host that finishes last joins the shares
+    #[arg(long, value_name = "R", requires_all = ["world", "publish"])]
+    rank: Option<usize>,
+    /// The number of shares
+    #[arg(long, value_name = "W", requires = "rank")]
+    world: Option<usize>,
+    /// Count the text's tokens again, whatever has been saved
+    #[arg(long)]
+    fresh: bool,
+    #[command(flatten)]
+    job: Job,
     #[command(flatten)]
     images: Images,
+    #[command(flatten)]
+    text: Text,
 }
 
 impl Index {
     pub fn run(self) -> Outcome {
-        self.list()?;
+        if matches!(self.job.workload, Kind::Text | Kind::Tokens) {
+            refuse(
+                [(self.jpeg, "--jpeg"), (self.out.is_some(), "--out")],
+                "does not apply to this workload",
+            )?;
+        }
+        if self.job.workload == Kind::Text {
+            return self.count_tokens();
+        }
+        refuse(
+            [(self.rank.is_some(), "--rank"), (self.fresh, "--fresh")],
+            "needs --workload text",
+        )?;
+        if self.job.workload == Kind::Tokens {
+            let rows = self.text.token_files(&self.images.place)?.samples();
+            return output::line(format_args!("it has {rows} rows, and needs no index"));
+        }
+        self.text.check_unused().and_then(|()| self.list())?;
         if self.jpeg { self.seek() } else { Ok(()) }
+    }
+
+    fn count_tokens(&self) -> Outcome {
+        let (corpus, _) = self.text.corpus(&self.images.place, self.images.threads)?;
+        let corpus = with_switch(corpus, self.fresh, Corpus::fresh_index);
+        let corpus = corpus.progress(output::byte_progress("indexing", true));
+        let share = Rank::new(self.rank.unwrap_or(0), self.world.unwrap_or(1))?;
+        let (counts, is_whole) = match self.publish {
+            true => block_on(corpus.publish_index_share(share))?,
+            false => (block_on(corpus.cache_index())?, true),
+        };
+        drop(corpus);
+        output::line(format_args!("indexed {}", describe(&counts)))?;
+        match (share.world(), is_whole) {
+            (1, _) => Ok(()),
+            (_, true) => output::line("all the shares are done, and the whole index is published"),
+            (_, false) => {
+                output::line("the index will be published when the other shares are done")
+            }
+        }
     }
 
     fn seek(&self) -> Outcome {

@@ -9,6 +9,8 @@ mod output;
 mod preview;
 mod scan;
 mod source;
+mod text;
+mod tokenize;
 mod trace;
 mod usage;
 mod workload;
@@ -33,10 +35,12 @@ enum Command {
     Describe(describe::Describe),
     /// Prints the first records as lines of JSON
     Head(head::Head),
-    /// Saves what opening the source needs: the list of files, and the shards' indexes
+    /// Saves what opening the source needs: the list of files, the shards' indexes, and text's token index
     Index(index::Index),
     /// Draws a labelled contact sheet of one augmented batch
     Preview(preview::Preview),
+    /// Tokenises text into Megatron's .bin and .idx
+    Tokenize(tokenize::Tokenize),
 }
 
 fn main() -> ExitCode {
@@ -50,6 +54,7 @@ fn main() -> ExitCode {
         Command::Head(command) => command.run(),
         Command::Index(command) => command.run(),
         Command::Preview(command) => command.run(),
+        Command::Tokenize(command) => command.run(),
     };
     let (message, status) = match done {
         Ok(()) | Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,

@@ -3,8 +3,9 @@
 use crate::failure::{Failure, Outcome, with_flags};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::fmt::Display;
-use std::io::{self, Write};
-use std::time::Duration;
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 /// Writes a line in one piece, so that the lines of several ranks do not mix.
 pub fn line(text: impl Display) -> Outcome {
@@ -61,4 +62,35 @@ pub fn restart(bar: &ProgressBar, doing: &'static str, total: Option<u64>) {
     bar.set_length(total.unwrap_or(0));
     bar.set_message(doing);
     bar.reset();
+}
+
+/// Reports the bytes that are done: as a bar on a terminal, and elsewhere, if `logs`, as a line every
+/// few seconds. It shows nothing until there is work.
+pub fn byte_progress(doing: &'static str, logs: bool) -> impl Fn(u64, u64) + Send + Sync {
+    const PAUSE: Duration = Duration::from_secs(5);
+    let (bar, last_line) = (OnceLock::new(), Mutex::new(None::<Instant>));
+    move |done, total| {
+        if total == 0 {
+            return;
+        }
+        let bar: &ProgressBar = bar.get_or_init(|| {
+            let style = ProgressStyle::with_template(
+                "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left",
+            );
+            progress(doing, Some(total)).with_style(style.expect("the template is valid"))
+        });
+        bar.set_position(done);
+        if done == total {
+            bar.finish_and_clear();
+        }
+        let mut last_line = last_line.lock().unwrap_or_else(PoisonError::into_inner);
+        if logs
+            && !io::stderr().is_terminal()
+            && (done == total || last_line.is_none_or(|last| last.elapsed() >= PAUSE))
+        {
+            let (percent, megabytes) = (100.0 * done as f64 / total as f64, total as f64 / 1e6);
+            note(format_args!("{doing}: {percent:.0}% of {megabytes:.1} MB"));
+            *last_line = Some(Instant::now());
+        }
+    }
 }

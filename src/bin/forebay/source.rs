@@ -21,7 +21,7 @@ fn character(text: &str) -> Result<char, std::char::ParseCharError> {
 pub struct SourceArgs {
     /// A folder, a file, a glob or brace pattern, or a URL
     source: PathBuf,
-    /// images, tar, parquet, arrow, csv, json or list [default: found from the files]
+    /// images, tar, parquet, arrow, csv, json, list, or text for any file as plain text [default: found from the files]
     #[arg(long, value_name = "NAME", help_heading = "Records")]
     format: Option<String>,
     /// Also read tables whose names begin with `_`, and `cache-*.arrow`
@@ -90,7 +90,7 @@ pub struct SourceArgs {
 }
 
 /// Applies `set` if the flag was given.
-fn with<T, V>(target: T, value: Option<V>, set: impl FnOnce(T, V) -> T) -> T {
+pub fn with<T, V>(target: T, value: Option<V>, set: impl FnOnce(T, V) -> T) -> T {
     match value {
         Some(value) => set(target, value),
         None => target,
@@ -98,7 +98,7 @@ fn with<T, V>(target: T, value: Option<V>, set: impl FnOnce(T, V) -> T) -> T {
 }
 
 /// Applies `set` if the switch was given.
-fn with_switch<T>(target: T, is_on: bool, set: impl FnOnce(T) -> T) -> T {
+pub fn with_switch<T>(target: T, is_on: bool, set: impl FnOnce(T) -> T) -> T {
     if is_on { set(target) } else { target }
 }
 
@@ -147,7 +147,7 @@ impl SourceArgs {
 pub struct Images {
     /// Worker threads [default: this rank's share of the cores]
     #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
+    pub threads: Option<NonZeroUsize>,
     /// The most memory for fetched files and batches [default: 1 GiB]
     #[arg(long, value_name = "BYTES")]
     memory_budget: Option<u64>,

@@ -3,9 +3,10 @@
 use crate::failure::{Failure, Outcome, cannot_write};
 use crate::output;
 use crate::source::Images;
+use crate::text::Text;
 use crate::workload::Workload;
 use clap::{Args, ValueEnum};
-use forebay::{Array, Checkpoint, OnCorrupt, Rank};
+use forebay::{Array, Batches, Checkpoint, Element, Location, OnCorrupt, Rank};
 use serde::Serialize;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -16,7 +17,7 @@ use xxhash_rust::xxh3::xxh3_64;
 enum Policy {
     /// Stop at the first bad sample
     Fail,
-    /// Put a stand-in in its place, up to 100 times an epoch
+    /// Put a stand-in in its place, up to 100 times an epoch; pass over bad text
     Replace,
 }
 
@@ -48,11 +49,13 @@ pub struct Trace {
     /// What to do about a sample that cannot be decoded
     #[arg(long, value_enum, default_value = "fail")]
     on_corrupt: Policy,
-    /// Write each batch's images to DIR/STEP.npy
+    /// Write each batch's images or input ids to DIR/STEP.npy
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
     #[command(flatten)]
     images: Images,
+    #[command(flatten)]
+    text: Text,
 }
 
 #[derive(Serialize)]
@@ -77,13 +80,39 @@ impl Trace {
                 "--from-step contradicts the checkpoint in {place}"
             )));
         }
+        if self.workload.has_tokens() {
+            let skips_bad = matches!(self.on_corrupt, Policy::Replace);
+            let batches =
+                self.workload.token_batches(&self.images, &self.text, self.batch, skips_bad)?;
+            return self.print(
+                batches.rank(rank).resume(checkpoint),
+                place,
+                |batch| (&batch.input_ids, None),
+                "i8",
+            );
+        }
+        let batches = self.workload.image_batches(&self.images, &self.text, self.batch)?;
+        self.print(
+            batches.rank(rank).resume(checkpoint),
+            place,
+            |batch| (&batch.images, Some(&batch.labels)),
+            "f4",
+        )
+    }
+
+    /// `arrays` gives a batch's data, whose type NumPy calls `dtype`, and its labels.
+    fn print<B: Send + 'static, T: Element + bytemuck::Pod>(
+        &self,
+        batches: Batches<B>,
+        place: Option<Location>,
+        arrays: fn(&B) -> (&Array<T>, Option<&Array<i64>>),
+        dtype: &str,
+    ) -> Outcome {
         let policy = match self.on_corrupt {
             Policy::Fail => OnCorrupt::Fail,
             Policy::Replace => OnCorrupt::ReplaceUpTo(100),
         };
-        let batches = self.workload.batches(self.images.open()?, &self.images, self.batch)?;
-        let mut batches =
-            batches.epochs(self.epochs).rank(rank).on_corrupt(policy).resume(checkpoint);
+        let mut batches = batches.epochs(self.epochs).on_corrupt(policy);
         if let Some(step) = self.from_step {
             batches = batches.start_at_step(step);
         }
@@ -96,23 +125,24 @@ impl Trace {
                 }
                 _ => error.into(),
             })?;
+            let (data, labels) = arrays(&batch);
             let real = batch.keys().enumerate().filter(|(row, _)| !batch.padding()[*row]);
             let (rows, keys): (Vec<usize>, Vec<String>) = real.unzip();
             if let Some(folder) = &self.save {
                 let path = folder.join(format!("{}.npy", batch.step()));
                 fs::create_dir_all(folder)
-                    .and_then(|()| save_npy(&path, &batch.images, &rows))
+                    .and_then(|()| save_npy(&path, data, dtype, &rows))
                     .map_err(|error| cannot_write(&path, error))?;
             }
-            let hash =
-                |&row| format!("{:016x}", xxh3_64(bytemuck::cast_slice(batch.images.row(row))));
+            let hash = |&row| format!("{:016x}", xxh3_64(bytemuck::cast_slice(data.row(row))));
             let line = Line {
                 epoch: batch.epoch(),
                 step: batch.step(),
                 keys,
                 hashes: rows.iter().map(hash).collect(),
-                labels: has_labels
-                    .then(|| rows.iter().map(|&row| batch.labels.row(row)[0]).collect()),
+                labels: labels
+                    .filter(|_| has_labels)
+                    .map(|labels| rows.iter().map(|&row| labels.row(row)[0]).collect()),
             };
             output::line(serde_json::to_string(&line).expect("a line is plain data"))?;
             if let Some(place) = &place {
@@ -123,17 +153,22 @@ impl Trace {
     }
 }
 
-/// Writes `rows` of `images` in NumPy's format, version 1.
-fn save_npy(path: &Path, images: &Array<f32>, rows: &[usize]) -> io::Result<()> {
+/// Writes `rows` of `array` in NumPy's format, version 1.
+fn save_npy<T: Element + bytemuck::Pod>(
+    path: &Path,
+    array: &Array<T>,
+    dtype: &str,
+    rows: &[usize],
+) -> io::Result<()> {
     let sides: Vec<_> =
-        [rows.len()].iter().chain(&images.shape()[1..]).map(usize::to_string).collect();
+        [rows.len()].iter().chain(&array.shape()[1..]).map(usize::to_string).collect();
     let order = if cfg!(target_endian = "little") { '<' } else { '>' };
     let header = format!(
-        "{{'descr': '{order}f4', 'fortran_order': False, 'shape': ({})}}",
+        "{{'descr': '{order}{dtype}', 'fortran_order': False, 'shape': ({})}}",
         sides.join(", ")
     );
     let mut file = File::create(path)?;
     file.write_all(b"\x93NUMPY\x01\x00\x76\x00")?; // The header is 0x76 bytes, so the data starts at 128.
     file.write_all(format!("{header:<117}\n").as_bytes())?;
-    rows.iter().try_for_each(|&row| file.write_all(bytemuck::cast_slice(images.row(row))))
+    rows.iter().try_for_each(|&row| file.write_all(bytemuck::cast_slice(array.row(row))))
 }

@@ -1,18 +1,26 @@
-//! The two standard image jobs.
+//! The standard jobs: two for images, and two for language models.
 
-use crate::failure::Outcome;
-use crate::source::Images;
+use crate::failure::{Failure, Outcome};
+use crate::source::{Images, with, with_switch};
+use crate::text::{Text, refuse};
 use clap::{Args, ValueEnum};
-use forebay::{Batches, Dataset, IMAGENET, ImageBatch, LabeledImage, LabeledImages, SeekIndex};
+use forebay::tokens::{Corpus, PackedTokens, TokenBatch};
+use forebay::{
+    Batches, BlockShuffle, Dataset, IMAGENET, ImageBatch, LabeledImage, LabeledImages, SeekIndex,
+};
 
 pub const SIDE: usize = 224;
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Kind {
-    /// Shuffled, random resized crop and flip, tail dropped
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Kind {
+    /// Images: shuffled, random resized crop and flip, tail dropped
     Train,
-    /// In order, shorter side to 256 and centre crop, every sample once
+    /// Images: in order, shorter side to 256 and centre crop, every sample once
     Eval,
+    /// Raw text, tokenised and cut into rows
+    Text,
+    /// Files of token ids, cut into rows
+    Tokens,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -21,19 +29,31 @@ enum Shuffle {
     Full,
     /// Within windows of blocks: far fewer reads of shards
     Blocks,
+    /// In the order of the files
+    None,
+}
+
+/// What is done with the data, and in which order.
+#[derive(Args)]
+pub struct Job {
+    /// What to do with the data
+    #[arg(long, value_enum, default_value = "train")]
+    pub workload: Kind,
+    /// How to shuffle, unless it is `eval` [default: full, or for `text` blocks]
+    #[arg(long, value_enum)]
+    shuffle: Option<Shuffle>,
+    /// The lanes of `--shuffle blocks` [default: up to 64]
+    #[arg(long, value_name = "N")]
+    lanes: Option<usize>,
+    /// The seed of the order and the augmentations
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
 }
 
 #[derive(Args)]
 pub struct Workload {
-    /// What to do with the images
-    #[arg(long, value_enum, default_value = "train")]
-    workload: Kind,
-    /// How `train` shuffles
-    #[arg(long, value_enum, default_value = "full")]
-    shuffle: Shuffle,
-    /// The seed of the order and the augmentations
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
+    #[command(flatten)]
+    job: Job,
     /// Jump to each JPEG's crop through an index in the cache folder, adding to it as needed
     #[arg(long)]
     seek_index: bool,
@@ -42,20 +62,48 @@ pub struct Workload {
     reduced_scale: bool,
 }
 
+impl Job {
+    fn ordered<T: Send + 'static>(&self, dataset: Dataset<T>) -> Outcome<Dataset<T>> {
+        match (self.workload, self.shuffle) {
+            (Kind::Text, Some(Shuffle::Full)) => Err(Failure::Usage(
+                "raw text is shuffled in blocks: give --shuffle blocks or none".into(),
+            )),
+            (Kind::Text, None)
+            | (Kind::Train | Kind::Text | Kind::Tokens, Some(Shuffle::Blocks)) => Ok(dataset
+                .shuffle_blocks(with(
+                    BlockShuffle::new(self.seed),
+                    self.lanes,
+                    BlockShuffle::lanes,
+                ))),
+            _ if self.lanes.is_some() => {
+                Err(Failure::Usage("--lanes needs --shuffle blocks".into()))
+            }
+            (Kind::Eval, _) => Ok(dataset),
+            (_, Some(Shuffle::None)) => Ok(dataset.seed(self.seed)),
+            _ => Ok(dataset.shuffle(self.seed)),
+        }
+    }
+}
+
 impl Workload {
+    pub fn has_tokens(&self) -> bool {
+        matches!(self.job.workload, Kind::Text | Kind::Tokens)
+    }
+
     /// The dataset in the workload's order, and the collator for its geometry.
     pub fn apply(
         &self,
         dataset: Dataset<LabeledImage>,
         images: &Images,
     ) -> Outcome<(Dataset<LabeledImage>, ImageBatch)> {
-        let (dataset, collator) = match (self.workload, self.shuffle) {
-            (Kind::Train, Shuffle::Full) => (dataset.shuffle(self.seed), ImageBatch::train(SIDE)),
-            (Kind::Train, Shuffle::Blocks) => {
-                (dataset.shuffle_blocks(self.seed), ImageBatch::train(SIDE))
+        let collator = match self.job.workload {
+            Kind::Train => ImageBatch::train(SIDE),
+            Kind::Eval => ImageBatch::eval(SIDE),
+            Kind::Text | Kind::Tokens => {
+                return Err(Failure::Usage("this command takes only images".into()));
             }
-            (Kind::Eval, _) => (dataset, ImageBatch::eval(SIDE)),
         };
+        let dataset = self.job.ordered(dataset)?;
         let collator = collator.decode_options(if self.reduced_scale {
             images.decode_options().reduced_scale()
         } else {
@@ -67,13 +115,36 @@ impl Workload {
     }
 
     /// Normalised float32 NCHW batches of `size` rows over all ranks.
-    pub fn batches(
+    pub fn image_batches(
         &self,
-        dataset: Dataset<LabeledImage>,
         images: &Images,
+        text: &Text,
         size: usize,
     ) -> Outcome<Batches<LabeledImages>> {
-        let (dataset, collator) = self.apply(dataset, images)?;
+        text.check_unused()?;
+        let (dataset, collator) = self.apply(images.open()?, images)?;
         Ok(dataset.batch(size).collate(collator.normalize(IMAGENET)))
+    }
+
+    /// Packed batches of `size` rows over all ranks.
+    pub fn token_batches(
+        &self,
+        source: &Images,
+        text: &Text,
+        size: usize,
+        skips_bad: bool,
+    ) -> Outcome<Batches<PackedTokens>> {
+        let for_images =
+            [(self.seek_index, "--seek-index"), (self.reduced_scale, "--reduced-scale")];
+        refuse(for_images, "applies only to images").and(text.length())?;
+        let (rows, pad_id) = match self.job.workload {
+            Kind::Tokens => (text.token_files(&source.place)?, 0),
+            _ => {
+                let (corpus, pad_id) = text.corpus(&source.place, source.threads)?;
+                (with_switch(corpus, skips_bad, Corpus::skip_bad_documents).blocking()?, pad_id)
+            }
+        };
+        let rows = self.job.ordered(source.tuned(rows))?;
+        Ok(rows.batch(size).collate(TokenBatch::with_pad_id(pad_id.into())))
     }
 }

@@ -133,6 +133,34 @@ impl Table for Archives {
     }
 }
 
+/// The `wanted` fields of the sample that `bytes` should hold.
+pub(super) fn record(
+    bytes: Bytes,
+    part: Part,
+    key: &[u8],
+    wanted: Option<&[String]>,
+) -> Result<Record> {
+    let (mut fields, mut is_empty) = (Vec::new(), true);
+    let walked = members::walk(std::io::Cursor::new(&bytes[..]), |member, _| {
+        let content = bytes.get(member.content.start as usize..member.content.end as usize);
+        let content = content
+            .filter(|_| member.key == key)
+            .ok_or_else(|| Error::corrupt("another member"))?;
+        let name = String::from_utf8_lossy(member.field).to_lowercase();
+        if is_wanted(wanted, &name) {
+            fields.push((name, Value::Bytes(bytes.slice_ref(content))));
+        }
+        is_empty = false;
+        Ok(())
+    });
+    match walked {
+        Ok((end, _)) if end == part.len && !is_empty => {
+            Ok(Record::new(String::from_utf8_lossy(key).into(), fields))
+        }
+        _ => Err(stale(format!("the sample is not at byte {}", part.range().start))),
+    }
+}
+
 struct Tars {
     shards: Arc<Shards>,
     wanted: Option<Vec<String>>,
@@ -214,25 +242,7 @@ impl Source for Tars {
             }
             (bytes, _) => bytes.clone().unwrap_or_default(),
         };
-        let (mut fields, mut is_empty) = (Vec::new(), true);
-        let walked = members::walk(std::io::Cursor::new(&bytes[..]), |member, _| {
-            let content = bytes.get(member.content.start as usize..member.content.end as usize);
-            let content = content
-                .filter(|_| member.key == key)
-                .ok_or_else(|| Error::corrupt("another member"))?;
-            let name = String::from_utf8_lossy(member.field).to_lowercase();
-            if is_wanted(self.wanted.as_deref(), &name) {
-                fields.push((name, Value::Bytes(bytes.slice_ref(content))));
-            }
-            is_empty = false;
-            Ok(())
-        });
-        match walked {
-            Ok((end, _)) if end == part.len && !is_empty => {
-                Ok(Record::new(String::from_utf8_lossy(key).into(), fields))
-            }
-            _ => Err(stale(format!("the sample is not at byte {}", part.range().start))),
-        }
+        record(bytes, part, key, self.wanted.as_deref())
     }
 
     fn fingerprint(&self) -> u64 {

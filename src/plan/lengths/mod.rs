@@ -10,6 +10,6 @@ mod table;
 pub use budget::TokenBudget;
 pub use grouped::LengthGrouped;
 pub use packs::Packing;
-pub(crate) use packs::{Packs, Place, Segment};
+pub(crate) use packs::{Packs, Place, Segment, best_fit};
 
 pub use table::Lengths;

@@ -15,17 +15,27 @@ use std::ops::Range;
 /// Samples are packed among at least this many neighbours, which leaves few gaps.
 const WINDOW: u64 = 4096;
 
-/// How [`Dataset::pack`](crate::Dataset::pack) fills rows of a number of tokens.
+/// How [`Dataset::pack`](crate::Dataset::pack) and a [`Corpus`](crate::tokens::Corpus) fill rows of a
+/// number of tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Packing {
     /// Lays the samples end to end, and cuts that into rows. Only the last is not full.
     Split(u32),
-    /// Splits no sample. Each, longest first, goes to the fullest row that has room for it.
+    /// Splits no sample. Each, longest first, goes to the fullest row that has room for it. A
+    /// sample that is longer than a row is an error, but a corpus cuts it into full rows and a rest.
     BestFit(u32),
 }
 
+impl Packing {
+    pub(crate) fn width(self) -> u64 {
+        let (Self::Split(width) | Self::BestFit(width)) = self;
+        width.into()
+    }
+}
+
 /// The part of a sample that lies in a row.
+#[derive(Clone)]
 pub(crate) struct Segment {
     pub number: u64,
     pub tokens: Range<usize>,
@@ -73,7 +83,7 @@ impl Packs {
         obtain: impl FnOnce([u64; 3], Place) -> Result<(Placement, SharedSlice<[u64; 2]>)>,
     ) -> Result<Self> {
         order.check()?;
-        let (Packing::Split(width) | Packing::BestFit(width)) = packing;
+        let width = packing.width();
         if width == 0 || !order.base.is_fixed() || !order.base.traits().is_in_place {
             return Err(Error::config(
                 "it needs rows of at least 1 token, and the same samples in every epoch",
@@ -82,8 +92,7 @@ impl Packs {
         }
         lengths.check(&order.epoch(0))?;
         let unshuffled = Order { shuffle: Shuffle::None, ..order.clone() }.epoch(0);
-        let (width, layout) =
-            (u64::from(width), order.base.layout().filter(|_| order.shuffle != Shuffle::Full));
+        let layout = order.base.layout().filter(|_| order.shuffle != Shuffle::Full);
         if matches!(packing, Packing::BestFit(_)) {
             lengths.check_fit(width, "a row", |number| name(unshuffled.source_index(number)))?;
         }
@@ -150,8 +159,7 @@ fn place(
     packing: Packing,
     push: &mut dyn FnMut([u64; 2]),
 ) -> Placement {
-    let (Packing::Split(width) | Packing::BestFit(width)) = packing;
-    let (width, mut windows, mut start, mut tape) = (u64::from(width), Vec::new(), 0, 0u64);
+    let (width, mut windows, mut start, mut tape) = (packing.width(), Vec::new(), 0, 0u64);
     let mut blocks = layout.into_iter().flat_map(|layout| layout.blocks());
     while start < epoch.samples() {
         let (mut end, mut bytes, mut decoded) = (epoch.samples().min(start + WINDOW), 0u64, 0u64);
@@ -177,15 +185,16 @@ fn place(
                 push([place, number]);
                 place + len
             }),
-            Packing::BestFit(_) => fit(samples.collect(), width, tape, push),
+            Packing::BestFit(_) => best_fit(samples.collect(), width, tape, push),
         };
         start = end;
     }
     Placement { windows, rows: tape.div_ceil(width) }
 }
 
-/// Places lengths and numbers from `tape` on, and gives the new end.
-fn fit(
+/// Places lengths and numbers from `tape` on, and gives the new end. Stored checkpoints and token
+/// indexes depend on it.
+pub(crate) fn best_fit(
     mut samples: Vec<(u64, u64)>,
     width: u64,
     mut tape: u64,

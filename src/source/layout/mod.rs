@@ -26,3 +26,4 @@ pub(super) use folders::{ClassFolders, folders_in_keys};
 pub(super) use locate::{Layout, Tables};
 pub(super) use partitions::Partitions;
 pub(super) use paths::{CONTENT, Link};
+pub(crate) use splits::one_split;

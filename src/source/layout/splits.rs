@@ -4,7 +4,7 @@ use super::findings::Findings;
 use super::words::{common_folders, is_among, quoted, split_path, words};
 use crate::error::{Error, Result};
 use crate::source::settings::Settings;
-use crate::store::Object;
+use crate::store::{Listing, Object};
 
 /// The three usual splits, each with the words that Hugging Face datasets takes for it.
 const KEYWORDS: [&str; 3] =
@@ -99,12 +99,7 @@ pub(super) fn select(
     Ok(splits.iter().map(|split| split.as_ref().is_some_and(test)).collect())
 }
 
-/// Which of `files` belong to the wanted split, by their names.
-pub(super) fn select_by_name(
-    files: &[Object],
-    settings: &Settings,
-    findings: &mut Findings,
-) -> Result<Vec<bool>> {
+fn by_name(files: &[Object]) -> Vec<Option<Split>> {
     let below = |skipped: usize| -> Vec<_> {
         files
             .iter()
@@ -112,10 +107,27 @@ pub(super) fn select_by_name(
             .collect()
     };
     // A folder that holds all the files, such as `eval_suite/`, tells none from another.
-    let mut splits = below(common_folders(files.iter().map(|file| file.name)));
-    if splits.iter().all(Option::is_none) {
-        splits = below(0);
-    }
+    let splits = below(common_folders(files.iter().map(|file| file.name)));
+    if splits.iter().all(Option::is_none) { below(0) } else { splits }
+}
+
+/// Fails if the names of some files put them in different splits.
+pub(crate) fn one_split(files: &Listing) -> Result<()> {
+    let splits = by_name(&Vec::from_iter(files.iter()));
+    let name = |file: usize| splits[file].as_ref().map(|split| &split.name);
+    let Some(other) = (0..splits.len()).find(|&file| name(file) != name(0)) else { return Ok(()) };
+    let (one, other) = (files.get(0).key(), files.get(other).key());
+    Err(Error::config(format!("{one} and {other} seem to belong to different splits"))
+        .help("choose files with a pattern; braces can name them all"))
+}
+
+/// Which of `files` belong to the wanted split, by their names.
+pub(super) fn select_by_name(
+    files: &[Object],
+    settings: &Settings,
+    findings: &mut Findings,
+) -> Result<Vec<bool>> {
+    let splits = by_name(files);
     let selected = select(&splits, settings, findings)?;
     let unsplit =
         splits.iter().zip(&selected).position(|(split, &is_taken)| is_taken && split.is_none());

@@ -33,6 +33,7 @@ pub(crate) struct TableKey {
     /// The store in which the table may have been published.
     home: Option<Store>,
     publishes: bool,
+    is_cached_only: bool,
 }
 
 fn chained(before: u128, more: &impl Serialize) -> u128 {
@@ -57,6 +58,7 @@ impl TableKey {
             is_worth_sharing: listing.is_large(),
             home: Some(store.clone()),
             publishes: location.publishes_tables,
+            is_cached_only: false,
         }
     }
 
@@ -151,6 +153,15 @@ impl TableKey {
         Self { is_worth_sharing, ..self }
     }
 
+    /// For a table that is published in another form, or not at all.
+    pub fn cached_only(self) -> Self {
+        Self { is_cached_only: true, ..self }
+    }
+
+    fn published_in(&self) -> Option<Store> {
+        self.home.clone().filter(|_| !self.is_cached_only)
+    }
+
     fn place(&self) -> Option<(Slot, u128)> {
         let hash = self.hash.filter(|_| self.is_worth_sharing)?;
         Some((Slot::new(self.slot)?, hash))
@@ -224,7 +235,7 @@ impl TableKey {
     }
 
     fn download(&self, slot: &Slot, hash: u128) -> Option<MappedTable> {
-        let (store, name) = (self.home.clone()?, published_name(hash));
+        let (store, name) = (self.published_in()?, published_name(hash));
         let place = store.locate(&name);
         let read =
             runtime::spawn(async move { StoredFile::in_store(&store, &name).await?.read().await });
@@ -244,7 +255,7 @@ impl TableKey {
     }
 
     fn publish(&self, table: &MappedTable) -> Result<()> {
-        let Some(store) = self.home.clone().filter(|_| self.publishes) else { return Ok(()) };
+        let Some(store) = self.published_in().filter(|_| self.publishes) else { return Ok(()) };
         let (name, bytes) = (published_name(table.key), table.bytes.clone());
         runtime::block_on(runtime::spawn(async move {
             match store.stat(&name).await {
