@@ -5,6 +5,7 @@
 #[path = "../../tests/main/support"]
 #[allow(dead_code)]
 mod support {
+    pub mod counting;
     pub mod fixtures;
     pub mod readers;
 }

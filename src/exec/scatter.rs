@@ -117,14 +117,15 @@ impl<S, R, O, Each: Fn(&S, usize, &mut Laps) -> R, Then> Shared<S, R, O, Each, T
     }
 }
 
-/// Runs one piece of work on a worker, as a part of loading.
+/// Runs one piece of work on a worker, and charges its time to `part`.
 pub(crate) async fn on_worker<T: Send + 'static>(
     run: &Run,
+    part: Part,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let each = |work: &TakeCells<_>, _, laps: &mut Laps| {
+    let each = move |work: &TakeCells<_>, _, laps: &mut Laps| {
         let output = guarded("decode", work.take(0)?);
-        laps.lap(Part::Load);
+        laps.lap(part);
         output
     };
     let work = TakeCells::new(vec![Ok(work)]);

@@ -3,6 +3,7 @@
 use super::rows::Rows;
 use crate::error::{Error, Result};
 use crate::exec::on_worker;
+use crate::stats::Part;
 use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
@@ -41,7 +42,7 @@ impl Rows {
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        on_worker(self.run(), work).await
+        on_worker(self.run(), Part::Load, work).await
     }
 
     /// What a source keeps for the lane of the row in `slot`, if the row is in one. Unlike

@@ -106,6 +106,15 @@ impl Texts {
                 }
                 None => {
                     let opened = Opened::of_layout(layout, &settings).await?;
+                    if let Data::Table(tabular) = &opened.data
+                        && tabular.table.shards().sheets().any(|sheet| !sheet.is_json)
+                    {
+                        let problem =
+                            "it has delimited text, whose cells are trimmed when they are read";
+                        return Err(in_place(
+                            Error::config(problem).help("save a corpus as JSON Lines or Parquet"),
+                        ));
+                    }
                     // WebDataset names a field by its members' extension.
                     if opened.format() == "tar"
                         && opened.check_fields(&[field.clone()]).is_err()

@@ -99,7 +99,7 @@ impl Summary {
                  `Location::max_requests` (for a closure, `.concurrency(..)`), or move the data closer"
             }
             Bottleneck::Transform if on_workers => {
-                "the transform. Raise `.threads(..)`, or make the `par_map` closure cheaper"
+                "the transform. Raise `.threads(..)`, or make the `par_map` closure or the tokenizer cheaper"
             }
             Bottleneck::Transform => {
                 "the transform. Raise `.concurrency(..)` to run more async closures at once"

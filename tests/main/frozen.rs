@@ -1,10 +1,12 @@
 //! What releases have stored must open in every later one. The files in tests/frozen never change:
 //! a new kind or version of something gets a new file.
 
-use crate::support::fixtures::{Run, frozen, in_memory, read, revised_runs, runs};
+use crate::support::counting::Counting;
+use crate::support::fixtures::{Run, frozen, in_memory, read, revised_runs, runs, text_runs};
 use crate::support::pictures::cropped;
+use crate::support::readers::with_token_index;
 use crate::support::{all, write};
-use forebay::tokens::Tasks;
+use forebay::tokens::{Packing, Tasks};
 use forebay::{Checkpoint, EncodedImage, ImageFolder, Records, Rect, SeekIndex};
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +48,7 @@ fn assert_resumed(file: &str, runs: Vec<(&str, Run)>, is_current: bool) {
 fn each_kind_of_checkpoint_goes_on_with_the_same_samples() {
     assert_resumed("checkpoints-v1.jsonl", runs(), true);
     assert_resumed("checkpoints-v2.jsonl", revised_runs(), true);
+    assert_resumed("checkpoints-v3.jsonl", text_runs(), true);
 }
 
 #[test]
@@ -94,6 +97,24 @@ fn assert_index_is_used(index: Vec<u8>) {
         });
         assert_eq!((stored.len() as u64, stored), (samples, fresh));
     }
+}
+
+#[test]
+fn a_token_index_is_used_as_it_is() {
+    let tokenizer = Counting::default();
+    let open = |index: Option<&[u8]>| {
+        let text = Records::open(with_token_index(index)).text(tokenizer.clone());
+        text.end_token(0).packing(Packing::Split(900)).blocking().unwrap()
+    };
+    let stored = open(Some(&read("tokens-v1")));
+    assert_eq!(tokenizer.made.load(std::sync::atomic::Ordering::Relaxed), 0);
+    let [stored, fresh] = [stored, open(None)].map(|rows| {
+        let ids = |pack: &forebay::tokens::Pack| {
+            Vec::from_iter(pack.segments().iter().map(|one| one.tokens.clone()))
+        };
+        Vec::from_iter(all(rows.shuffle(7).blocking()).iter().map(ids))
+    });
+    assert!(stored.len() > 100 && stored == fresh);
 }
 
 #[test]

@@ -24,6 +24,7 @@ mod samplers;
 mod scenes;
 mod streams;
 mod tars;
+mod text;
 mod tokens;
 mod transforms;
 

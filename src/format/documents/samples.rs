@@ -48,7 +48,7 @@ impl TarSamples {
     }
 }
 
-/// Reads some rows of Parquet, Arrow or a table of text. Its methods block.
+/// Reads some rows of Parquet, Arrow or a JSON array. Its methods block.
 pub(super) struct TableRows {
     records: Blocking<Dataset<Record>>,
     layout: Option<Arc<BlockLayout>>,

@@ -1,7 +1,7 @@
 //! Conversations, rendered by a tokenizer's own template, with the loss on the assistant's turns.
 
 mod align;
-mod json;
+mod python;
 mod template;
 mod values;
 

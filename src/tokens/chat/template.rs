@@ -1,6 +1,6 @@
 //! Renders a chat template as `transformers` does, and finds the assistant's turns in the result.
 
-use super::json::tojson;
+use super::python::{string, strip, tojson};
 use super::values::Conversation;
 use crate::error::{Error, Result};
 use minijinja::syntax::SyntaxConfig;
@@ -43,8 +43,21 @@ impl Template {
         let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
         environment.set_syntax(syntax.map_err(Error::other)?);
         environment.set_auto_escape_callback(|_| AutoEscape::None);
-        environment
-            .set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+        environment.set_unknown_method_callback(|state, value, method, arguments| {
+            match (value.as_str(), method, arguments) {
+                (Some(text), "strip" | "lstrip" | "rstrip", []) => {
+                    Ok(strip(method, text, None).into())
+                }
+                _ => minijinja_contrib::pycompat::unknown_method_callback(
+                    state, value, method, arguments,
+                ),
+            }
+        });
+        environment.add_filter("trim", |value: &Value, characters: Option<&str>| {
+            string(value).map(|text| strip("strip", &text, characters))
+        });
+        environment.set_formatter(|out, _, value| Ok(out.write_str(&string(value)?)?));
+        environment.add_filter("string", string);
         environment.add_filter("tojson", tojson);
         environment.add_filter("generation", |text: &str| format!("{MARK}{text}{MARK}"));
         // There is no `strftime_now`: a step must hold the same on any day.

@@ -37,8 +37,8 @@ pub enum Documents {
 /// Raw text that is tokenised and packed as it is read. [`Records::text`] makes one; to get the
 /// [`Dataset`] of its rows, await it or call [`blocking`](Self::blocking).
 ///
-/// It reads JSON Lines and plain text, compressed or not, and a text field of Parquet, Arrow, tar and
-/// CSV files. The first opening counts the tokens of each block of documents, and caches that index.
+/// It reads JSON Lines and plain text, compressed or not, and a text field of Parquet, Arrow and
+/// tar files. The first opening counts the tokens of each block of documents, and caches that index.
 /// No tokens are stored.
 ///
 /// ```no_run

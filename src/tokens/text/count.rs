@@ -7,7 +7,7 @@ use crate::exec::{Run, Settings, on_worker, runtime};
 use crate::format::{Cursor, TextShards};
 use crate::plan::{Rank, TokenBlock, best_fit};
 use crate::rng::Key;
-use crate::stats::Meter;
+use crate::stats::{Meter, Part};
 use futures::{Stream, TryStreamExt, stream};
 use std::sync::Arc;
 
@@ -123,7 +123,7 @@ impl Pass {
                     drop(permit);
                     Ok(if keeps_ids { encoded } else { Encoded { ids: vec![], ..encoded } })
                 };
-                runtime::spawn(async move { on_worker(&run, work).await })
+                runtime::spawn(async move { on_worker(&run, Part::Map, work).await })
             }
         };
         stream::try_unfold(cursor, read).and_then(encode).try_buffered(4 * self.threads())

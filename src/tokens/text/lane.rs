@@ -8,6 +8,7 @@ use crate::exec::{Run, on_worker, runtime};
 use crate::format::{Cursor, TextShards};
 use crate::plan::{EpochTape, TOKEN_BYTES};
 use crate::rng::Key;
+use crate::stats::Part;
 use futures::channel::oneshot;
 use futures::future::{BoxFuture, RemoteHandle, Shared, try_join_all};
 use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt, stream};
@@ -120,7 +121,8 @@ impl Loader {
         }
         let (start, fitted, key) = (places.start, self.corpus.fitted, self.key);
         let window =
-            on_worker(&self.run, move || Ok(Window::new(encoded, start, fitted, key))).await?;
+            on_worker(&self.run, Part::Map, move || Ok(Window::new(encoded, start, fitted, key)))
+                .await?;
         match window.places == places {
             true => Ok(window),
             false => Err(self.blame(blocks[0], stale("its documents fill other rows"))),
@@ -154,7 +156,7 @@ impl Loader {
                 let Self { corpus, run, key } = self.clone();
                 let key = key.unwrap_or(Key::from_bits(0));
                 let work = move || corpus.encoder.encode(&corpus.shards, documents, key);
-                chunks.push(runtime::spawn(async move { on_worker(&run, work).await })?);
+                chunks.push(runtime::spawn(async move { on_worker(&run, Part::Map, work).await })?);
             }
             started.push(chunks);
         }

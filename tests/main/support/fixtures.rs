@@ -1,15 +1,17 @@
 //! The files of tests/frozen, and runs of every kind over them. fuzz/ uses this too.
 
+use super::counting::Counting;
 use forebay::detection::Coco;
 use forebay::generator::{ImageGenerator, Output};
 use forebay::object_store::{ObjectStoreExt, memory::InMemory};
 use forebay::prior::{Bag, Mlp, PriorLoader, Split};
 use forebay::rand::Rng;
 use forebay::scenes::{Scenes, Views};
-use forebay::tokens::{LengthGrouped, Lengths, Packing, TokenBudget};
+use forebay::tokens::{Corpus, LengthGrouped, Lengths, Pack, Packing, TokenBudget, TokenFiles};
 use forebay::{
     AspectBuckets, Batch, Batches, Block, BlockShuffle, Checkpoint, Dataset, DynamicBatches,
-    ImageFolder, Location, Pool, Rank, Records, Resolution, Result, Row, Rows, Source, Tail,
+    ImageFolder, Location, Pool, Rank, Records, Resolution, Result, Row, Rows, Schedule, Source,
+    Tail,
 };
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -231,5 +233,44 @@ pub fn revised_runs() -> Vec<(&'static str, Run)> {
         ("held out", drawing(numbers(20).shuffle(7).holdout(0.5, 7).unwrap().1, three)),
         ("mixed windows", drawing(Dataset::mix(heavy().map(|part| (part, 1.0))).resize(99), three)),
         ("concatenated windows", drawing(Dataset::concatenate(heavy()), three)),
+    ]
+}
+
+pub fn corpus(location: impl Into<Location>) -> Corpus {
+    Records::open(location).text(Counting::default()).end_token(0).packing(Packing::Split(900))
+}
+
+/// Runs on raw text, on files of tokens, and under a schedule.
+pub fn text_runs() -> Vec<(&'static str, Run)> {
+    let text = || corpus(frozen("data/text"));
+    let hooked = text().rewrite("v1", 7, |document| {
+        document.ids.truncate(1 + document.rng.next_u32() as usize % 2000);
+        document.ids[0] = document.epoch_rng.next_u32();
+        Ok(())
+    });
+    let [rows, fitted, hooked] =
+        [text(), text().begin_token(1).packing(Packing::BestFit(900)), hooked]
+            .map(|text| text.blocking().unwrap());
+    let ids = TokenFiles::open(frozen("data/ids.bin"), 4).blocking().unwrap();
+    // Each segment's first id, and its length.
+    let content = |batch: &Batch<Vec<Pack>>| {
+        let segments = batch.iter().flat_map(|pack| pack.segments());
+        format!(
+            "{:?}",
+            Vec::from_iter(segments.map(|one| (one.tokens.to_vec()[0], one.tokens.len())))
+        )
+    };
+    let batched = |rows: Dataset<Pack>| run(move || rows.clone().batch(3), content);
+    let blocks = BlockShuffle::new(7).lanes(3).window_bytes(400_000);
+    let parts = [rows.clone().shuffle(1), fitted.clone(), ids.clone().shuffle(2)];
+    let schedule = Schedule::new([3.0, 1.0, 0.0]).ramp(1..5, [1.0, 1.0, 3.0]);
+    vec![
+        ("text in order", batched(rows.clone())),
+        ("text", batched(rows.clone().shuffle(7))),
+        ("text in lanes", batched(rows.shuffle_blocks(blocks))),
+        ("text by best fit", batched(fitted.shuffle_blocks(blocks))),
+        ("text with a hook", batched(hooked.shuffle_blocks(blocks))),
+        ("files of tokens", batched(ids.shuffle_blocks(7))),
+        ("schedule", run(move || Batches::mix(parts.clone(), &schedule, 4), content)),
     ]
 }

@@ -4,6 +4,7 @@
 pub mod bucket;
 #[cfg(all(feature = "cli", feature = "_s3-server"))]
 pub mod command;
+pub mod counting;
 #[cfg(all(feature = "parquet", feature = "prior"))]
 pub mod fixtures;
 #[cfg(feature = "_s3-server")]

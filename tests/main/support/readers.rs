@@ -1,10 +1,10 @@
 //! Gives any bytes to each reader of the project's own, through the public API. An error is a good
 //! answer, and a panic is not. fuzz/ uses this too.
 
-use super::fixtures::{Run, in_memory, read, runs};
+use super::fixtures::{Run, corpus, in_memory, read, runs};
 use forebay::detection::Coco;
 use forebay::scenes::{Scenes, Views};
-use forebay::tokens::{Tasks, Vocabulary};
+use forebay::tokens::{Documents, Packing, Tasks, TokenFiles, Vocabulary};
 use forebay::{Checkpoint, Dataset, ErrorKind, ImageFolder, Location, Records, Result};
 use std::sync::LazyLock;
 
@@ -23,7 +23,7 @@ fn lines(text: &[u8]) -> Vec<Vec<u8>> {
     text.trim_ascii().split(|&byte| byte == b'\n').map(Vec::from).collect()
 }
 
-pub const READERS: [Reader; 11] = [
+pub const READERS: [Reader; 15] = [
     Reader {
         name: "vocabulary",
         read: vocabulary,
@@ -55,6 +55,22 @@ pub const READERS: [Reader; 11] = [
     Reader { name: "scene", read: scene, seeds: || files(["data/scene-0.json"]) },
     Reader { name: "listing", read: listing, seeds: || files(["listing-v1"]) },
     Reader { name: "shard_index", read: shard_index, seeds: || files(["shards-v1"]) },
+    Reader {
+        name: "text",
+        read: text,
+        seeds: || files(["data/text/0.jsonl", "data/text/1.jsonl.gz"]),
+    },
+    Reader { name: "token_index", read: token_index, seeds: || files(["tokens-v1"]) },
+    Reader {
+        name: "token_file",
+        read: |bytes| token_rows(&[("t.bin", bytes)]),
+        seeds: || files(["data/ids.npy"]),
+    },
+    Reader {
+        name: "megatron",
+        read: |bytes| token_rows(&[("t.bin", &read("data/ids.bin")), ("t.idx", bytes)]),
+        seeds: || files(["data/ids.idx"]),
+    },
 ];
 
 impl Reader {
@@ -165,4 +181,37 @@ fn shard_index(bytes: &[u8]) -> Result<()> {
         ))
     });
     each.map(calm).into_iter().collect()
+}
+
+/// Whatever has been indexed must then be read, since nothing has changed.
+fn text(bytes: &[u8]) -> Result<()> {
+    let text = |name| corpus(in_memory(name, &[(name, bytes)])).keep_remainder();
+    let paragraphs = text("t.txt").documents(Documents::Paragraphs).skip_bad_documents();
+    let fitted = text("t.jsonl").packing(Packing::BestFit(900)).skip_bad_documents();
+    let [.., strict] = [paragraphs, fitted, text("t.jsonl")]
+        .map(|text| calm(text.threads(1).blocking().map(|rows| drain(rows.shuffle(1)).unwrap())));
+    strict
+}
+
+/// The frozen text, and a published index of it.
+pub fn with_token_index(index: Option<&[u8]>) -> Location {
+    let shards = ["0.jsonl", "1.jsonl.gz", "2.jsonl.gz"]
+        .map(|name| (name, read(&format!("data/text/{name}"))));
+    let shards = shards.iter().map(|(name, bytes)| (*name, &bytes[..]));
+    in_memory(
+        "",
+        &Vec::from_iter(
+            shards.chain(index.map(|index| (".forebay/tokens/5125aeca841db405", index))),
+        ),
+    )
+}
+
+fn token_index(bytes: &[u8]) -> Result<()> {
+    let rows = corpus(with_token_index(Some(&sealed(bytes)))).threads(1).blocking()?;
+    drain(rows.clone()).and(drain(rows.shuffle(1)))
+}
+
+fn token_rows(files: &[(&str, &[u8])]) -> Result<()> {
+    let files = TokenFiles::open(in_memory("t.bin", files), 7).keep_remainder();
+    drain(files.clone().blocking()?).and(drain(files.end_token(0).blocking()?.shuffle_blocks(1)))
 }

@@ -1,4 +1,4 @@
-//! The filter `tojson` of `transformers`, which is Python's `json.dumps`.
+//! What templates expect of Python: its `str`, its white space, and the `tojson` of `transformers`.
 
 use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Error, ErrorKind, Value};
@@ -19,6 +19,38 @@ fn float(number: f64) -> String {
         Some((digits, Ok(power))) => format!("{digits}e{power:+03}"),
         _ => text.replace("inf", "Infinity"),
     }
+}
+
+/// As Python's `repr` writes it. The template engine's own differs in very large and small floats.
+fn repr(value: &Value) -> Result<String, Error> {
+    let each = |write: &dyn Fn(Value) -> Result<String, Error>| {
+        value.try_iter()?.map(write).collect::<Result<Vec<_>, _>>().map(|items| items.join(", "))
+    };
+    Ok(match value.kind() {
+        ValueKind::Map => format!(
+            "{{{}}}",
+            each(&|key| Ok(format!("{}: {}", repr(&key)?, repr(&value.get_item(&key)?)?)))?
+        ),
+        ValueKind::Seq if !value.is_tuple() => format!("[{}]", each(&|item| repr(&item))?),
+        ValueKind::Number if !value.is_integer() => float(value.clone().try_into()?),
+        _ => format!("{value:?}"),
+    })
+}
+
+/// As Python's `str` writes it.
+pub(super) fn string(value: &Value) -> Result<String, Error> {
+    match value.kind() {
+        ValueKind::Map | ValueKind::Seq | ValueKind::Number => repr(value),
+        _ => Ok(value.to_string()),
+    }
+}
+
+/// `strip`, `lstrip` or `rstrip`. Python takes four more control characters for white space than Rust.
+pub(super) fn strip(method: &str, text: &str, characters: Option<&str>) -> String {
+    let is_space = |c: char| c.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&c);
+    let is_stripped = |c: char| characters.map_or_else(|| is_space(c), |all| all.contains(c));
+    let text = if method == "rstrip" { text } else { text.trim_start_matches(is_stripped) };
+    if method == "lstrip" { text } else { text.trim_end_matches(is_stripped) }.to_owned()
 }
 
 impl Style {
