@@ -18,7 +18,8 @@ Batches = Iterator[Any]
 @functools.cache
 def engine(path: str) -> Any:
     tokenizers.set_max_threads(1)
-    return tokenizers.Tokenizer.from_file(path).compile()
+    tokenizer: Any = tokenizers.Tokenizer.from_file(path)
+    return tokenizer.compile()
 
 
 def encode(path: str, texts: list[str]) -> list[Any]:
@@ -28,7 +29,8 @@ def encode(path: str, texts: list[str]) -> list[Any]:
 
 def packed(groups: Iterator[list[Any]]) -> Batches:
     """Cuts groups of documents into batches, with no copy but the joining."""
-    end, rest = np.array([END_TOKEN]), np.zeros(0, np.int64)
+    end = np.array([END_TOKEN])
+    rest: Any = np.zeros(0, np.int64)
     for documents in groups:
         tokens = np.concatenate([rest, *(part for ids in documents for part in (ids, end))])
         whole = len(tokens) // (BATCH * LENGTH) * BATCH * LENGTH
@@ -46,7 +48,7 @@ def loader(batches: Callable[[int, int], Batches], workers: int) -> Batches:
 
     torch.set_num_threads(1)
     dataset = type("Rows", (torch.utils.data.IterableDataset,), {"__iter__": iterate})()
-    return iter(torch.utils.data.DataLoader(dataset, None, num_workers=workers))
+    yield from torch.utils.data.DataLoader(dataset, None, num_workers=workers)
 
 
 def hand_tuned(shards: list[Path], tokenizer: str, group: int) -> Batches:

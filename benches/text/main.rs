@@ -90,15 +90,6 @@ fn rereads(data: &Data, tokenizer: &Tokenizer) -> Result<()> {
     };
     let rows = corpus(&folder, metered.clone()).blocking()?;
     let once = cost(&|| drain(rows.clone().batch(64)))?;
-    let mixed = |rank| {
-        let steps = rows.samples() / 384;
-        let batches = Batches::mix(
-            [1, 2].map(|seed| rows.clone().shuffle(seed)),
-            &Schedule::new([1.0, 1.0]),
-            768,
-        );
-        batches.rank(rank).blocking().take(steps as usize).try_for_each(|batch| batch.map(drop))
-    };
     for (world, lanes) in
         [(1, None), (8, None), (6, None), (64, None), (128, None), (128, Some(128))]
     {
@@ -113,12 +104,22 @@ fn rereads(data: &Data, tokenizer: &Tokenizer) -> Result<()> {
             read / once[1]
         );
     }
-    let [text, read] = cost(&|| (0..8).try_for_each(|rank| mixed(Rank::new(rank, 8)?)))?;
-    println!(
-        "8 ranks, a mixture of two: tokenised {:.2} times, inflated {:.2}",
-        text / once[0] / 2.0,
-        read / once[1] / 2.0
-    );
+    // A mixture has no end, so the same steps on one rank are the measure.
+    let mixed = |world, rank| {
+        let parts = [1, 2].map(|seed| rows.clone().shuffle(seed));
+        let batches =
+            Batches::mix(parts, &Schedule::new([0.7, 0.3]), 768).rank(Rank::new(rank, world)?);
+        batches.blocking().take(rows.samples() as usize / 768).try_for_each(|batch| batch.map(drop))
+    };
+    let once = cost(&|| mixed(1, 0))?;
+    for world in [8, 64] {
+        let [text, read] = cost(&|| (0..world).try_for_each(|rank| mixed(world, rank)))?;
+        println!(
+            "{world} ranks, a mixture: tokenised {:.2} times, inflated {:.2}",
+            text / once[0],
+            read / once[1]
+        );
+    }
     Ok(())
 }
 

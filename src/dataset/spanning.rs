@@ -1,11 +1,17 @@
 //! Keeps the samples that lie in several packed rows, so that each is loaded about once.
 
 use crate::error::Result;
+use crate::warning::warn;
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::Shared;
 use lru::LruCache;
+use std::collections::HashSet;
 use std::sync::Arc;
+
+/// Loading more tokens again than this deserves a warning.
+const MAX_WASTE: u64 = 5_000_000;
+const MAX_EVICTED: usize = 100_000;
 
 /// A sample that some step is loading, or has loaded.
 pub(super) type Pending<T> = Shared<oneshot::Receiver<Arc<Result<T>>>>;
@@ -23,11 +29,22 @@ struct Kept<T> {
 pub(super) struct Spanning<T> {
     samples: LruCache<(u64, u64), Kept<T>>,
     bytes: u64,
+    /// The first of those that had to go before their last row.
+    evicted: HashSet<(u64, u64)>,
+    /// The tokens that have been loaded again, less twice those that rows have taken.
+    waste: u64,
+    has_warned: bool,
 }
 
 impl<T> Default for Spanning<T> {
     fn default() -> Self {
-        Self { samples: LruCache::unbounded(), bytes: 0 }
+        Self {
+            samples: LruCache::unbounded(),
+            bytes: 0,
+            evicted: HashSet::new(),
+            waste: 0,
+            has_warned: false,
+        }
     }
 }
 
@@ -51,9 +68,19 @@ impl<T> Spanning<T> {
         if let Some(spent) = is_spent.then(|| self.samples.pop(&key)).flatten() {
             self.bytes -= spent.bytes;
         }
+        let reloaded = if claim.is_some() && self.evicted.contains(&key) { tokens } else { 0 };
+        self.waste = (self.waste + reloaded).saturating_sub(2 * taken);
+        if self.waste > MAX_WASTE && !std::mem::replace(&mut self.has_warned, true) {
+            warn(
+                "`pack` is loading long sequences again for their rows, which a full shuffle scatters; \
+                  use `shuffle_blocks` or a `Corpus`, or raise `memory_budget`",
+            );
+        }
         // Steps overlap, so even in order two samples are in use.
         while self.bytes > max_bytes && self.samples.len() > 2 {
-            self.bytes -= self.samples.pop_lru().map_or(0, |(_, oldest)| oldest.bytes);
+            let Some((key, oldest)) = self.samples.pop_lru() else { break };
+            self.bytes -= oldest.bytes;
+            self.evicted.extend((self.evicted.len() < MAX_EVICTED).then_some(key));
         }
         (sample, claim)
     }

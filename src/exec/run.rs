@@ -16,7 +16,7 @@ use std::pin::pin;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 
 /// The settings that change speed and memory, and never the output.
 #[derive(Clone)]
@@ -76,7 +76,7 @@ pub(crate) struct Run {
     /// The most array memory that a step has needed.
     pub(super) output_bytes: AtomicU64,
     /// The KiB that are free for [`Self::transient`].
-    transient_kib: Arc<Semaphore>,
+    transient_kib: Semaphore,
     locals: Mutex<HashMap<(usize, TypeId), Arc<dyn Any + Send + Sync>>>,
 }
 
@@ -110,7 +110,7 @@ impl Run {
 
     fn on(settings: Settings, pool: Arc<ThreadPool>, nested: bool) -> Arc<Self> {
         Arc::new(Self {
-            transient_kib: Semaphore::new(max_transient_kib(&settings) as usize).into(),
+            transient_kib: Semaphore::new(max_transient_kib(&settings) as usize),
             locals: Mutex::default(),
             settings,
             pool,
@@ -129,9 +129,10 @@ impl Run {
 
     /// Reserves the memory that reading a block takes besides its result. A quarter of the budget
     /// bounds that of all the reads that are under way.
-    pub async fn transient(&self, bytes: u64) -> Option<OwnedSemaphorePermit> {
+    #[cfg_attr(not(feature = "arrow"), expect(dead_code))]
+    pub async fn transient(&self, bytes: u64) -> Option<SemaphorePermit<'_>> {
         let kib = (bytes >> 10).min(max_transient_kib(&self.settings));
-        self.transient_kib.clone().acquire_many_owned(kib as u32).await.ok()
+        self.transient_kib.acquire_many(kib as u32).await.ok()
     }
 
     /// What a stage keeps for the length of this run. `stage` tells it from the others.

@@ -58,8 +58,7 @@ impl Child {
     }
 
     fn fingerprint(&self, source: u64) -> u64 {
-        let is_shuffled = self.order.shuffle != Shuffle::None || self.order.own_shuffle().is_some();
-        let seed = if is_shuffled { self.order.seed } else { 0 };
+        let seed = if self.order.shuffle == Shuffle::None { 0 } else { self.order.seed };
         let shuffle = xxh3_64(self.order.shuffle_settings().as_bytes());
         Key::from_bits(self.order.base.fingerprint(source))
             .with(self.len())

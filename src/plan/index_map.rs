@@ -115,6 +115,11 @@ pub(crate) trait IndexMap: Send + Sync {
 
     fn pick(&self, pass: Pass, number: u64) -> Pick;
 
+    /// The sample that a random `number` gives as a stand-in for the row at `position`.
+    fn stand_in(&self, pass: Pass, _position: u64, number: u64) -> Pick {
+        self.pick(pass, number)
+    }
+
     fn traits(&self) -> Traits;
 
     /// The runs of numbers that are stored together. Within one, the indices rise.

@@ -54,7 +54,7 @@ impl BlockShuffle {
     /// It counts the blocks as they are stored, unless that would hold over a quarter more than
     /// this, and over 1.25 GiB, once they are decoded. Then it counts them decoded, and all the
     /// block shuffles of the stream share the largest of their settings. None then fills more than
-    /// three quarters of its own, which leaves room for refills.
+    /// three quarters of its own, which leaves room for refills. Raw text takes no part in that.
     pub fn window_bytes(self, window_bytes: u64) -> Self {
         Self { window_bytes: Some(window_bytes), ..self }
     }

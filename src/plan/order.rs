@@ -323,7 +323,7 @@ impl Epoch {
     }
 }
 
-pub(super) fn fraction(part: u64, whole: u64) -> u32 {
+fn fraction(part: u64, whole: u64) -> u32 {
     ((u128::from(part) << 32) / u128::from(whole)) as u32
 }
 

@@ -76,7 +76,13 @@ impl Planner {
             return;
         }
         let warning = match (base.layout(), self.epoch.lanes(), self.order.shuffle) {
-            (None, ..) => base.own_lanes().and_then(|lanes| steps.of_text(&lanes)),
+            (None, ..) => match base.own_lanes() {
+                Some(lanes) => steps.of_text(&self.epoch, &lanes),
+                None if steps.world > 1 && self.epoch.is_in_lanes() => {
+                    steps.of_mixed_text(&self.epoch, self.cursor.offset())
+                }
+                None => None,
+            },
             (Some(layout), Some(lanes), _) => steps.of_lanes(layout, lanes),
             (Some(layout), None, Shuffle::None) => steps.in_order(layout),
             _ => None,

@@ -3,8 +3,9 @@
 use super::blocks::BlockLayout;
 use super::index_map::OwnLanes;
 use super::lanes::Lanes;
+use super::order::Epoch;
 use super::rank::Rank;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// More than this deserves a warning.
 const MAX_FACTOR: f64 = 1.25;
@@ -80,8 +81,46 @@ impl Steps {
         ))
     }
 
+    /// How many ranks tokenise the window of an average row of raw text, in the steps from `offset` on.
+    fn text_readers(&self, epoch: &Epoch, offset: u64) -> f64 {
+        let mut lanes = HashMap::<u64, (f64, HashSet<usize>)>::new();
+        for step in 0..((1 << 16) / self.rows).clamp(1, 256) {
+            let first = offset.saturating_add(step * self.rows);
+            if epoch.samples().saturating_sub(first) < self.rows {
+                break;
+            }
+            let mut sorted: Vec<_> = (first..first + self.rows).collect();
+            sorted.sort_by_cached_key(|&position| epoch.turn(position));
+            for rank in (0..self.world).flat_map(|index| Rank::new(index, self.world)) {
+                let blocks =
+                    rank.slice(self.rows).filter_map(|row| epoch.pick(sorted[row as usize]).block);
+                // Only raw text has lanes without pieces.
+                for block in blocks.filter(|block| block.piece.is_empty()) {
+                    let (rows, readers) = lanes.entry(block.lane).or_default();
+                    *rows += 1.0;
+                    readers.insert(rank.index());
+                }
+            }
+        }
+        let reads: f64 = lanes.values().map(|(rows, readers)| rows * readers.len() as f64).sum();
+        reads / lanes.values().map(|lane| lane.0).sum::<f64>().max(1.0)
+    }
+
+    /// The warning for a mixture that has raw text, if it needs one. Its sources' rows in a step vary,
+    /// so neighbouring ranks share the lanes at their border.
+    pub fn of_mixed_text(&self, epoch: &Epoch, offset: u64) -> Option<String> {
+        let (factor, world) = (self.text_readers(epoch, offset), self.world);
+        (factor > 1.5).then(|| {
+            format!(
+                "{world} ranks share the lanes of the mixture's text, so it will be tokenised about {factor:.1} times; \
+                 give each large corpus `BlockShuffle::lanes({})`",
+                8 * world.next_power_of_two()
+            )
+        })
+    }
+
     /// The warning for rows of raw text, if they need one.
-    pub fn of_text(&self, lanes: &OwnLanes) -> Option<String> {
+    pub fn of_text(&self, epoch: &Epoch, lanes: &OwnLanes) -> Option<String> {
         let (world, count) = (self.world as u64, lanes.count);
         let is_wasteful = |factor: f64| {
             factor > MAX_FACTOR && (factor - 1.0) * lanes.bytes as f64 >= MIN_WASTED_BYTES
@@ -92,7 +131,7 @@ impl Steps {
                 format!("without a shuffle the ranks share each block, so the text will be tokenised about {factor:.1} times in an epoch")
             });
         }
-        let tokenised = self.ranks_per_lane(count);
+        let tokenised = self.text_readers(epoch, 0);
         if is_wasteful(tokenised) {
             let best = if self.rows.is_multiple_of(world) { world } else { self.rows };
             return Some(format!(

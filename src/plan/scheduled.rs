@@ -89,6 +89,20 @@ impl Scheduled {
         Ok(Self { parts: Siblings::new(children, usize::MAX), phases })
     }
 
+    /// A row's source, and how many rows that has given before.
+    fn deal(&self, mut number: u64) -> (usize, u64) {
+        let (forks, mut sources) = (&self.phase_of(number).forks, 0..self.parts.children.len());
+        while sources.len() > 1 {
+            let middle = sources.start.midpoint(sources.end);
+            let lefts = forks[middle].at(number).lefts();
+            (sources, number) = match forks[middle].at(number + 1).lefts() > lefts {
+                true => (sources.start..middle, lefts),
+                false => (middle..sources.end, number - lefts),
+            };
+        }
+        (sources.start, number)
+    }
+
     fn phase_of(&self, row: u64) -> &Phase {
         &self.phases[self.phases.partition_point(|phase| phase.first_row <= row) - 1]
     }
@@ -99,17 +113,14 @@ impl IndexMap for Scheduled {
         ENDLESS
     }
 
-    fn pick(&self, pass: Pass, mut number: u64) -> Pick {
-        let (forks, mut sources) = (&self.phase_of(number).forks, 0..self.parts.children.len());
-        while sources.len() > 1 {
-            let middle = sources.start.midpoint(sources.end);
-            let lefts = forks[middle].at(number).lefts();
-            (sources, number) = match forks[middle].at(number + 1).lefts() > lefts {
-                true => (sources.start..middle, lefts),
-                false => (middle..sources.end, number - lefts),
-            };
-        }
-        self.parts.pick_endlessly(sources.start, pass, number)
+    fn pick(&self, pass: Pass, number: u64) -> Pick {
+        let (source, number) = self.deal(number);
+        self.parts.pick_endlessly(source, pass, number)
+    }
+
+    /// It comes from the row's own source, since the weights of any other step do not apply.
+    fn stand_in(&self, pass: Pass, position: u64, number: u64) -> Pick {
+        self.parts.pick_endlessly(self.deal(position).0, pass, number)
     }
 
     fn is_unbounded(&self) -> bool {

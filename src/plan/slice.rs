@@ -49,7 +49,7 @@ impl Slice {
         let order = Permutation::new(base.len(), key);
         let candidate = |place| {
             let number = order.get(place);
-            let pick = base.pick(self.pass, number).alone();
+            let pick = base.stand_in(self.pass, position, number).alone();
             if self.pass.is_legacy { Pick { identity: number, ..pick } } else { pick }
         };
         let pick = match &self.fits {

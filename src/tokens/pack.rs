@@ -85,7 +85,8 @@ impl Dataset<Sequence> {
     /// block. The result keeps the shuffle.
     ///
     /// A sequence that lies in several rows is loaded once, and kept for the others: with its block,
-    /// or else in up to a quarter of the [memory budget](Self::memory_budget).
+    /// or else in up to a quarter of the [memory budget](Self::memory_budget). A warning says
+    /// when that is too little, as it is for a large dataset of books under a full shuffle.
     ///
     /// ```
     /// use forebay::Dataset;

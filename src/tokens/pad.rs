@@ -136,7 +136,7 @@ impl<I: TokenId> TokenBatch<I> {
     }
 
     /// Lets a row that is truncated on the right still end in the token `id`: the first one that would
-    /// be dropped takes the row's last place, with its label.
+    /// be dropped takes the row's last place. It keeps its label, unless the cut lies among ignored ones.
     pub fn keep_end_token(mut self, id: i64) -> Self {
         self.options.kept_end_token = Some(id);
         self

@@ -96,8 +96,8 @@ impl Sequence {
         self.token_labels.as_ref().unwrap_or(&self.tokens)
     }
 
-    /// Keeps the first tokens. The first `end_token` that is dropped takes the last place, with its
-    /// label. `check_token_labels` must have passed.
+    /// Keeps the first tokens. The first `end_token` that is dropped takes the last place. It keeps its
+    /// label only if the cut lies within the run of labels that it ends. `check_token_labels` must have passed.
     pub(super) fn truncate_right(&mut self, max_length: usize, end_token: Option<i64>) {
         let Some(last) = max_length.checked_sub(1).filter(|_| self.tokens.len() > max_length)
         else {
@@ -106,11 +106,16 @@ impl Sequence {
         let is_end = |&place: &usize| Some(self.tokens.get(place)) == end_token;
         match end_token.and_then(|_| (last..self.tokens.len()).find(is_end)) {
             Some(end) => {
-                let keep = |all: &Tokens| {
-                    Tokens::from([all.slice(0..last).to_vec(), vec![all.get(end)]].concat())
+                let ended = |all: &Tokens, value| {
+                    Tokens::from([all.slice(0..last).to_vec(), vec![value]].concat())
                 };
-                (self.tokens, self.token_labels) =
-                    (keep(&self.tokens), self.token_labels.as_ref().map(keep));
+                self.token_labels = self.token_labels.as_ref().map(|labels| {
+                    // Otherwise the row would teach a model to stop within its prompt.
+                    let ends_run = (last.saturating_sub(1)..end)
+                        .all(|place| labels.get(place) != IGNORE_INDEX);
+                    ended(labels, if ends_run { labels.get(end) } else { IGNORE_INDEX })
+                });
+                self.tokens = ended(&self.tokens, self.tokens.get(end));
             }
             None => self.cut(0..max_length),
         }

@@ -1,4 +1,4 @@
-"""What Python's own tools make of text: `text.py JOB SOURCE OUT`. `fetch OUT` gets the tokenizers."""
+"""What Python's own tools make of text: `text.py JOB SOURCE OUT`, or `text.py fetch OUT`."""
 
 import gzip
 import json
@@ -131,7 +131,7 @@ def conversations(with_tools, name):
 
 
 def chats(source, out):
-    """`transformers` finds turns only by generation blocks. forebay gets templates without them too."""
+    """`transformers` needs generation blocks. forebay gets the templates without them too."""
     from transformers import PreTrainedTokenizerFast
 
     files = variants(source)

@@ -13,7 +13,6 @@ pub(crate) use epoch::EpochTape;
 use super::blocks::BlockRef;
 use super::index_map::{IndexMap, Mixed, OwnLanes, Pass, Pick, SharedMap, Traits};
 use super::lanes::BlockShuffle;
-use super::order::fraction;
 use crate::error::{Error, Result};
 use crate::rng::{Key, Purpose};
 use crate::sync::lock;
@@ -106,7 +105,9 @@ impl IndexMap for Tape {
         // The cell lasts for the epoch, and the source keeps the lane's window in it.
         let block = BlockRef {
             lane,
-            turn: fraction(lane, lanes),
+            // Lanes that follow each other then go to different ranks, so each rank keeps the same
+            // lanes even if a step has more rows of some than of others.
+            turn: (lane as u32).reverse_bits(),
             window: (pass.epoch, 0),
             piece: 0..0,
             part: 0,
@@ -138,7 +139,9 @@ impl IndexMap for Tape {
     }
 
     fn fingerprint(&self, source: u64) -> u64 {
-        source
+        let Geometry { lanes, window, .. } = self.geometry;
+        let shuffle = |seed| [seed, lanes, window, self.blocks.summary.runs_hash];
+        self.seed.into_iter().flat_map(shuffle).fold(Key::from_bits(source), Key::with).bits()
     }
 
     fn undo_moves(&self) -> Result<SharedMap> {

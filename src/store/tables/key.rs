@@ -167,9 +167,12 @@ impl TableKey {
         Some((Slot::new(self.slot)?, hash))
     }
 
-    /// Removes the table from the cache, unless it is in use. It blocks.
-    pub fn forget(&self) {
-        self.place().inspect(|(slot, _)| slot.clear());
+    /// Removes the table from the cache, unless it is in use. Gives whether it is gone. It blocks.
+    pub fn forget(&self) -> bool {
+        self.place().is_none_or(|(slot, hash)| {
+            slot.clear();
+            !slot.keys().contains(&hash)
+        })
     }
 
     /// The table, and the value that `build` gave beside it. If no process has built it, this one

@@ -22,6 +22,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+/// A larger share of padding deserves a warning.
+const MAX_PADDING: f64 = 0.2;
+
 /// What makes one document of plain text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -63,7 +66,7 @@ pub enum Documents {
 /// In each epoch the blocks, or whole compressed shards, are dealt into lanes in a new order. Each
 /// lane shuffles the documents of a window, and cuts them into rows. A
 /// [`BlockShuffle`](crate::BlockShuffle) sets the lanes and the windows. By default there are up to
-/// 64 lanes, and the windows hold 256 MiB of tokens together.
+/// 64 lanes, and the windows hold 256 MiB of tokens together. In a mixture each corpus has its own.
 #[derive(Clone)]
 #[must_use = "the text is opened when this is awaited"]
 pub struct Corpus {
@@ -272,7 +275,7 @@ impl Corpus {
                 let cursor = pass.open(shard).await.map_err(located)?;
                 let (read, mut own) =
                     (cursor.progress(), TokenCounts { shards: 1, ..TokenCounts::default() });
-                let mut chunks = std::pin::pin!(pass.encoded(cursor, true));
+                let mut chunks = std::pin::pin!(pass.encoded(cursor));
                 while let Some(chunk) = chunks.try_next().await.map_err(located)? {
                     let lengths = chunk.documents.iter().map(|document| document.tokens);
                     tokio::task::block_in_place(|| writer.push(&chunk.ids, lengths))?;
@@ -317,13 +320,21 @@ impl Corpus {
             ));
         }
         let tokens = index.tape.tokens();
+        let padding = 1.0 - index.counts.tokens as f64 / tokens as f64;
+        if padding > MAX_PADDING {
+            warn(format!(
+                "{location}: {:.0}% of the rows is padding; best fit packs only the documents of one file together, \
+                 so join small files, or use `Packing::Split`",
+                100.0 * padding
+            ));
+        }
         match if self.keeps_remainder { tokens.div_ceil(width) } else { tokens / width } {
             0 => Err(Error::new(
                 ErrorKind::NotFound,
                 format!("{location} has {tokens} tokens, which do not fill a row of {width}"),
             )),
             rows => Ok(rows::dataset(
-                Indexed { shards: texts.shards, encoder, index, fitted },
+                Indexed { shards: texts.shards, encoder: encoder.into(), index, fitted },
                 width,
                 rows,
             )),

@@ -1,13 +1,14 @@
 //! The pass that tokenises a whole shard, and its cutting into blocks.
 
+use super::backlog::{CHUNKS_PER_THREAD, Workers};
 use super::encode::{Counted, Encoded, Encoder, checksum};
 use super::index::{ShardHeader, ShardTokens, TokenCounts};
 use crate::error::{Error, Result};
-use crate::exec::{Run, Settings, on_worker, runtime};
+use crate::exec::{Run, Settings, runtime};
 use crate::format::{Cursor, TextShards};
 use crate::plan::{Rank, TokenBlock, best_fit};
 use crate::rng::Key;
-use crate::stats::{Meter, Part};
+use crate::stats::Meter;
 use futures::{Stream, TryStreamExt, stream};
 use std::sync::Arc;
 
@@ -20,11 +21,7 @@ const MIN_FITTED_ROWS: u64 = 64;
 
 /// What the passes over the shards share.
 #[derive(Clone)]
-pub(super) struct Pass {
-    pub shards: Arc<TextShards>,
-    pub encoder: Arc<Encoder>,
-    run: Arc<Run>,
-}
+pub(super) struct Pass(Workers);
 
 /// The pieces of at most `width` tokens into which best fit cuts a document: each one's offset and length.
 pub(super) fn pieces(tokens: usize, width: u64) -> impl Iterator<Item = (usize, u64)> {
@@ -86,47 +83,30 @@ impl Pass {
         }
         let run =
             Run::new(Settings { threads: Some(threads), ..Settings::default() }, Rank::default())?;
-        Ok(Self { shards, encoder: encoder.into(), run })
+        Ok(Self(Workers { shards, encoder: encoder.into(), run }))
     }
 
     pub fn threads(&self) -> usize {
-        self.run.threads()
+        self.0.run.threads()
     }
 
     /// Needs the I/O runtime.
     pub async fn open(&self, shard: usize) -> Result<Cursor> {
-        let shards = self.shards.clone();
+        let shards = self.0.shards.clone();
         runtime::blocking(move || shards.open(shard, Arc::<Meter>::default())).await
     }
 
     /// The rest of a shard, in order, with the workers ahead of the caller. Needs the I/O runtime.
-    pub fn encoded(
-        &self,
-        cursor: Cursor,
-        keeps_ids: bool,
-    ) -> impl Stream<Item = Result<Encoded>> + use<> {
+    pub fn encoded(&self, cursor: Cursor) -> impl Stream<Item = Result<Encoded>> + use<> {
         let read = |mut cursor: Cursor| {
             runtime::blocking(move || {
                 let documents = cursor.chunk(u64::MAX)?;
                 Ok((!documents.is_empty()).then_some((documents, cursor)))
             })
         };
-        let pass = self.clone();
-        let encode = move |documents: Vec<crate::format::Document>| {
-            let Self { shards, encoder, run } = pass.clone();
-            async move {
-                let bytes = documents.iter().map(|document| document.bytes as u64).sum();
-                // This bounds the text that waits for a worker, over all the shards.
-                let permit = run.transient(bytes).await;
-                let work = move || {
-                    let encoded = encoder.encode(&shards, documents, Key::from_bits(0))?;
-                    drop(permit);
-                    Ok(if keeps_ids { encoded } else { Encoded { ids: vec![], ..encoded } })
-                };
-                runtime::spawn(async move { on_worker(&run, Part::Map, work).await })
-            }
-        };
-        stream::try_unfold(cursor, read).and_then(encode).try_buffered(4 * self.threads())
+        let (workers, ahead) = (self.0.clone(), CHUNKS_PER_THREAD * self.threads());
+        let start = move |documents| workers.clone().start(documents, Key::from_bits(0));
+        stream::try_unfold(cursor, read).and_then(start).try_buffered(ahead)
     }
 
     /// Counts a shard's tokens. `advanced` is given the stored bytes that have been read so far. Needs the I/O
@@ -141,7 +121,7 @@ impl Pass {
         let (is_forward, mut cutter) = (cursor.is_forward, Cutter { fitted, ..Cutter::default() });
         let (mut counts, read) =
             (TokenCounts { shards: 1, ..TokenCounts::default() }, cursor.progress());
-        let mut chunks = std::pin::pin!(self.encoded(cursor, false));
+        let mut chunks = std::pin::pin!(self.encoded(cursor));
         while let Some(chunk) = chunks.try_next().await? {
             chunk.documents.iter().for_each(|document| cutter.push(document));
             counts.add_chunk(chunk);

@@ -56,7 +56,7 @@ impl Indexer {
             None
         };
         let rewrite = rewrite.as_ref().map(|rewrite| (&rewrite.tag, rewrite.seed));
-        let reading = (&self.shards().field, framing);
+        let reading = (&self.shards().field, framing, self.shards().max_bytes);
         let all =
             (1, tokenizer.fingerprint(), begin_token, end_token, rewrite, self.fitted, reading);
         format!("{:016x}", xxh3_64(&serde_json::to_vec(&all).expect("the settings are plain data")))
@@ -70,14 +70,26 @@ impl Indexer {
         format!("{:016x}", self.encoder.tokenizer.fingerprint())
     }
 
-    async fn key(&self, files: &Listing, kind: &str) -> Result<TableKey> {
+    /// `published` is the state of the published index that goes into the table.
+    async fn key(
+        &self,
+        files: &Listing,
+        kind: &str,
+        published: Option<[u64; 4]>,
+    ) -> Result<TableKey> {
         let key =
             TableKey::of_content(&self.texts.location, &self.shards().store, files, false).await?;
         let bytes = files.iter().fold(0u64, |sum, file| sum.saturating_add(file.size));
-        let key =
-            key.named(kind, &self.settings()).shared_if(bytes >= MIN_SAVED_BYTES).cached_only();
-        if self.options.is_fresh {
-            tokio::task::block_in_place(|| key.forget());
+        let key = key
+            .named(kind, &self.settings())
+            .at(&published)
+            .shared_if(bytes >= MIN_SAVED_BYTES)
+            .cached_only();
+        if self.options.is_fresh && !tokio::task::block_in_place(|| key.forget()) {
+            warn(
+                "the cached token index is in use, so it is not replaced; stop the runs that use it, and index again",
+            );
+            return Ok(TableKey::default());
         }
         Ok(key)
     }
@@ -100,7 +112,7 @@ impl Indexer {
         let listing = &self.shards().listing;
         let key = match listing.get(shard) {
             file if file.size < MIN_SAVED_BYTES => TableKey::default(),
-            file => self.key(&Listing::of([file])?, "shard-tokens-1").await?,
+            file => self.key(&Listing::of([file])?, "shard-tokens-1", None).await?,
         };
         let ((header, blocks), table) = key.get_or_await(build).await?;
         // It is copied, because a process can have only so many mappings.
@@ -182,7 +194,7 @@ impl Indexer {
     pub async fn obtain(&self, is_asked_for: bool) -> Result<TokenIndex> {
         let (TextShards { store, listing, .. }, name) = (self.shards(), self.published_name());
         let file = published::find(store, &name).await?;
-        let key = self.key(listing, "tokens-1").await?.at(&file.as_ref().map(|file| file.state));
+        let key = self.key(listing, "tokens-1", file.as_ref().map(|file| file.state)).await?;
         let build = async {
             let entries = match &file {
                 _ if self.options.is_fresh => Entries::new(),

@@ -1,12 +1,13 @@
 //! Reads and tokenises a lane's windows, one after another.
 
+use super::backlog::Workers;
 use super::encode::{Encoded, Encoder, checksum};
 use super::index::TokenIndex;
 use super::window::Window;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{Run, on_worker, runtime};
 use crate::format::{Cursor, TextShards};
-use crate::plan::{EpochTape, TOKEN_BYTES};
+use crate::plan::EpochTape;
 use crate::rng::Key;
 use crate::stats::Part;
 use futures::channel::oneshot;
@@ -21,7 +22,7 @@ const READS: usize = 8;
 /// An indexed corpus.
 pub(super) struct Indexed {
     pub shards: Arc<TextShards>,
-    pub encoder: Encoder,
+    pub encoder: Arc<Encoder>,
     pub index: TokenIndex,
     /// The width of the rows, if they are packed by best fit.
     pub fitted: Option<u64>,
@@ -90,8 +91,6 @@ impl Loader {
             Some(previous) => previous.await.ok(),
             None => None,
         };
-        // Taken only now: the window before this one may need it to pass its cursor on.
-        let _permit = self.run.transient((places.end - places.start) * TOKEN_BYTES).await;
 
         let goes_on =
             |&a: &usize, &b: &usize| is_forward(a) && index.shard_of(a) == index.shard_of(b);
@@ -136,7 +135,9 @@ impl Loader {
         blocks: Vec<usize>,
         mut cursor: Option<Cursor>,
     ) -> Result<(Vec<Started>, Option<Cursor>)> {
-        let (Indexed { shards, index, .. }, meter) = (&*self.corpus, self.run.meter());
+        let (Indexed { shards, encoder, index, .. }, meter) = (&*self.corpus, self.run.meter());
+        let workers =
+            Workers { shards: shards.clone(), encoder: encoder.clone(), run: self.run.clone() };
         let (shard, mut started) = (index.shard_of(blocks[0]), Vec::new());
         for block in blocks {
             let positions = index.positions(block);
@@ -153,10 +154,8 @@ impl Loader {
             while let documents = own.chunk(positions.end)?
                 && !documents.is_empty()
             {
-                let Self { corpus, run, key } = self.clone();
-                let key = key.unwrap_or(Key::from_bits(0));
-                let work = move || corpus.encoder.encode(&corpus.shards, documents, key);
-                chunks.push(runtime::spawn(async move { on_worker(&run, Part::Map, work).await })?);
+                let start = workers.clone().start(documents, self.key.unwrap_or(Key::from_bits(0)));
+                chunks.push(runtime::block_on(start)?);
             }
             started.push(chunks);
         }

@@ -3,6 +3,7 @@
 //! One pass counts the tokens of each block of documents. From then on the plan is arithmetic on
 //! those counts, and a window's blocks are tokenised again when its lane reaches it.
 
+mod backlog;
 mod corpus;
 mod count;
 mod encode;

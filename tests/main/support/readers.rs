@@ -201,7 +201,7 @@ pub fn with_token_index(index: Option<&[u8]>) -> Location {
     in_memory(
         "",
         &Vec::from_iter(
-            shards.chain(index.map(|index| (".forebay/tokens/5125aeca841db405", index))),
+            shards.chain(index.map(|index| (".forebay/tokens/dabbc065d236abc2", index))),
         ),
     )
 }

@@ -127,6 +127,12 @@ fn a_conversation_that_would_train_nothing_or_wrongly_is_a_corrupt_sample() {
     for (lines, chat, cause) in [
         (line(&["a"]), chat(TEMPLATE), "no turn of the role `assistant`"),
         (line(&["a a a a a", "b"]), chat(TEMPLATE).truncate(5), "5 tokens that truncation leaves"),
+        (
+            line(&["a a a a a", "b"]),
+            chat(&TEMPLATE.replace("{{ eos_token }}", "{{ eos_token if m.role == 'assistant' }}"))
+                .truncate(5),
+            "truncation leaves",
+        ),
         (line(&["a", "b"]).replace("role", "from"), chat(TEMPLATE), "message 0 has no `role`"),
         (
             line(&["a", "b"]).replace("content", "value"),

@@ -36,6 +36,13 @@ fn a_second_opening_tokenises_only_the_shards_that_are_new_or_changed() {
     {
         assert_eq!(cost(other), tokens(&documents));
     }
+    let _in_use = open().blocking().unwrap();
+    assert_eq!(cost(open().fresh_index()), tokens(&documents));
+    assert_error(
+        &open().max_document_bytes(9).blocking().unwrap_err(),
+        ErrorKind::Limit,
+        &["line 1"],
+    );
     let another = Counting { fingerprint: 1, ..tokenizer.clone() };
     assert_eq!(cost(with(&another, folder.path())), tokens(&documents));
     assert_same(&read(open().blocking().unwrap()), &cut(&ended(&documents), 300), "from the cache");
@@ -201,4 +208,22 @@ fn a_checkpoint_survives_recompression_but_not_another_tokenizer_or_other_text()
             &[cause],
         );
     }
+}
+
+#[test]
+fn a_checkpoint_knows_the_lanes_of_text_within_another_dataset() {
+    let folder = folder(&gzip_shards(&documents(100, 900), 2));
+    let rows = corpus(folder.path(), 300).blocking().unwrap();
+    let batches = |lanes| {
+        rows.clone()
+            .shuffle_blocks(forebay::BlockShuffle::new(1).lanes(lanes))
+            .repeat_each(2)
+            .batch(4)
+    };
+    let checkpoint = batches(2).blocking().next().unwrap().unwrap().checkpoint().clone();
+    assert_error(
+        &failure(batches(3).resume(checkpoint).blocking()),
+        ErrorKind::Checkpoint,
+        &["another run"],
+    );
 }

@@ -28,6 +28,17 @@ fn best_fit_cuts_only_what_is_longer_than_a_row_and_wastes_little() {
 }
 
 #[test]
+fn best_fit_warns_of_files_that_are_shorter_than_a_row() {
+    warnings::listen();
+    let folder = folder(&plain_shards(&[1..37, 37..73], 2));
+    assert_eq!(
+        corpus(folder.path(), 1).packing(Packing::BestFit(100)).blocking().unwrap().samples(),
+        2
+    );
+    assert_eq!(warnings::lines_with("63% of the rows is padding").len(), 1);
+}
+
+#[test]
 fn a_batch_has_positions_boundaries_and_labels_that_reach_across_rows() {
     let folder = folder(&plain_shards(&[10..12, 5..5, 20..25], 1));
     let rows = corpus(folder.path(), 6).begin_token(1).keep_remainder().blocking().unwrap();
@@ -184,9 +195,11 @@ fn pack_loads_a_sequence_that_lies_in_many_rows_once() {
         all(rows.rank(Rank::new(1, 2).unwrap()).batch(8).blocking());
         assert_eq!(loads.swap(0, Relaxed), 40, "on one of two ranks");
     }
+    warnings::listen();
     // The budget bounds what is kept, at the price of loading again.
     all(pack(books()).shuffle(1).memory_budget(400_000).blocking());
     assert!(loads.load(Relaxed) > 1000);
+    assert_eq!(warnings::lines_with("loading long sequences again").len(), 1);
 
     let bad = books()
         .par_map(|book, row| if row.index() == 3 { Err(Error::corrupt("torn")) } else { Ok(book) });

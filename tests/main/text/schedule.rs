@@ -4,6 +4,7 @@ use super::*;
 use crate::conformance::run_ranks;
 use crate::support::{assert_error, failure};
 use forebay::{Batches, ErrorKind, Schedule};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Each sample is its source and its number.
 fn mixed(schedule: &Schedule, sources: usize, size: usize) -> Batches<Vec<(usize, u64)>> {
@@ -128,4 +129,55 @@ fn a_mixture_of_text_has_its_shares_of_tokens_on_any_ranks() {
     let (head, checkpoint) = run_ranks(&make, 3, 17, &mut rng(1));
     let (tail, _) = run_ranks(&|| make().resume(checkpoint.clone()), 5, 23, &mut rng(2));
     assert_same(&[head, tail].concat(), &steps, "resumed");
+}
+
+#[test]
+fn a_stand_in_comes_from_the_source_of_its_row() {
+    let source = |source| {
+        Dataset::from_fn(
+            50,
+            move |n| if n == 3 { Err(forebay::Error::corrupt("torn")) } else { Ok(source) },
+        )
+    };
+    let batches =
+        Batches::mix([0, 1].map(source), &Schedule::new([1.0, 0.0]).switch(9, [0.0, 1.0]), 5);
+    let first =
+        batches.on_corrupt(forebay::OnCorrupt::ReplaceUpTo(1)).blocking().next().unwrap().unwrap();
+    assert_eq!((first.replaced().len(), &first[..]), (1, &[0; 5][..]));
+}
+
+#[test]
+fn ranks_keep_to_their_lanes_in_a_mixture_or_are_warned() {
+    crate::support::warnings::listen();
+    let (folder, tokenizer) =
+        (folder(&gzip_shards(&documents(1280, 1000), 640)), Counting::default());
+    let rows = Records::open(folder.path())
+        .text(tokenizer.clone())
+        .packing(Packing::Split(32))
+        .blocking()
+        .unwrap();
+    let tokenised = |world: usize, lanes| {
+        let source = |seed| {
+            rows.clone()
+                .shuffle_blocks(forebay::BlockShuffle::new(seed).lanes(lanes).window_bytes(1))
+        };
+        tokenizer.made.store(0, Relaxed);
+        for rank in (0..world).map(|index| forebay::Rank::new(index, world).unwrap()) {
+            let batches =
+                Batches::mix([1, 2].map(source), &Schedule::new([0.7, 0.3]), 128).rank(rank);
+            // With no room to read ahead, only what these steps need is tokenised.
+            all(batches.memory_budget(0).blocking().take(120));
+        }
+        tokenizer.made.load(Relaxed) as f64
+    };
+    let factor = tokenised(4, 64) / tokenised(1, 64);
+    assert!(factor < 1.15, "{factor}");
+    tokenised(7, 4);
+    let warned = |world| {
+        crate::support::warnings::lines_with(&format!(
+            "{world} ranks share the lanes of the mixture"
+        ))
+        .len()
+    };
+    assert_eq!([warned(4), warned(7)], [0, 1]);
 }
