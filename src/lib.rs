@@ -34,6 +34,7 @@
 //! | move images with their boxes, masks and keypoints | [`transform`] |
 //! | train detectors | [`detection`], [`Ragged`] |
 //! | train image-to-image models | [`generator`] |
+//! | train language models on raw text, token files or chats | [`tokens::Corpus`], [`tokens::TokenFiles`], [`Schedule`] |
 //! | pad, group or pack token sequences | [`tokens`] |
 //! | generate datasets for prior-fitted networks | the module `prior`, with that feature |
 //! | make batches | [`Dataset::batch`], [`ImageBatch`], [`Stack`], [`Collate`], [`Sampler`] |
@@ -58,6 +59,7 @@
 //! | `compression` (default) | zstd, xz and bzip2; gzip is always read |
 //! | `gcs`, `azure`, `http` | the URLs of those stores; `http` adds `hf://` too |
 //! | `arrow`, `parquet` | those formats |
+//! | `tokenizer` | Hugging Face's `tokenizer.json`, and chat templates |
 //! | `prior` | synthetic priors |
 //! | `tch` | zero-copy tensors and `prefetch_to`; needs libtorch |
 //! | `ndarray` | zero-copy `ndarray` views |
@@ -147,7 +149,13 @@ pub use tch;
 pub use {bytes, futures, object_store, rand};
 
 /// Compiles and runs the manual's examples.
-#[cfg(all(doctest, feature = "parquet", feature = "prior", feature = "tch"))]
+#[cfg(all(
+    doctest,
+    feature = "parquet",
+    feature = "prior",
+    feature = "tch",
+    feature = "tokenizer"
+))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/concepts.md")]
 #[doc = include_str!("../docs/datasets.md")]
@@ -162,6 +170,7 @@ pub use {bytes, futures, object_store, rand};
 #[doc = include_str!("../docs/sampling.md")]
 #[doc = include_str!("../docs/scenes.md")]
 #[doc = include_str!("../docs/storage.md")]
+#[doc = include_str!("../docs/text.md")]
 #[doc = include_str!("../docs/tokens.md")]
 #[doc = include_str!("../docs/transforms.md")]
 #[doc = include_str!("../docs/tuning.md")]

@@ -67,18 +67,41 @@ def hand_tuned(shards: list[Path], tokenizer: str, group: int) -> Batches:
     return loader(lambda worker, workers: packed(groups(worker, workers)), 2)
 
 
-def datasets_streaming(shards: list[Path], tokenizer: str, group: int) -> Batches:
+def streamed(shards: list[Path]) -> Any:
     import datasets
 
+    # With the default chunks, pyarrow fails on some lines of over 300 kB.
+    options = {"split": "train", "streaming": True, "chunksize": 64 << 20}
+    return datasets.load_dataset("json", data_files=[str(shard) for shard in shards], **options)
+
+
+def datasets_streaming(shards: list[Path], tokenizer: str, group: int) -> Batches:
     def groups(worker: int, workers: int) -> Iterator[list[Any]]:
-        files = [str(shard) for shard in shards]
         # It deals the shards to the workers itself.
-        stream = datasets.load_dataset("json", data_files=files, split="train", streaming=True)
+        stream = streamed(shards)
         while True:
             for table in stream.with_format("arrow").iter(group):
                 yield encode(tokenizer, table["text"].to_pylist())
 
     return loader(lambda worker, workers: packed(groups(worker, workers)), 2)
+
+
+def datasets_map(shards: list[Path], tokenizer: str, group: int) -> Batches:
+    """The usual form, in which the dataset's own `map` tokenises and cuts."""
+    import torch
+
+    def rows(batch: dict[str, list[str]]) -> dict[str, Any]:
+        end = np.array([END_TOKEN])
+        tokens = np.concatenate([x for ids in encode(tokenizer, batch["text"]) for x in (ids, end)])
+        return {"input_ids": tokens[: len(tokens) // LENGTH * LENGTH].reshape(-1, LENGTH)}
+
+    stream = streamed(shards).map(
+        rows, batched=True, batch_size=group, remove_columns=["id", "text"]
+    )
+    torch.set_num_threads(1)
+    while True:
+        for batch in torch.utils.data.DataLoader(stream, BATCH, num_workers=2, drop_last=True):
+            yield batch["input_ids"]
 
 
 class ForZephon:
@@ -93,7 +116,9 @@ class ForZephon:
         return {"input_ids": encode(self.path, texts)}
 
 
-def zephon(shards: list[Path], tokenizer: str, runner: str, parallelism: int) -> Batches:
+def zephon(
+    shards: list[Path], tokenizer: str, runner: str, parallelism: int, workers: int
+) -> Batches:
     from zephon import Pipeline
     from zephon.io import Dataset
     from zephon.work import StaticMixtureWorkSource
@@ -115,13 +140,18 @@ def zephon(shards: list[Path], tokenizer: str, runner: str, parallelism: int) ->
         .batch(BATCH)
         .options(runner=runner, auto_validation="off")
     )
-    for batch in pipeline:
-        yield np.stack([record.payload["input_ids"] for record in batch.records])
+
+    def batches(*_: int) -> Batches:
+        for batch in pipeline:
+            yield np.stack([record.payload["input_ids"] for record in batch.records])
+
+    return loader(batches, workers) if workers else batches()
 
 
 # Each peer's settings, of which the best counts.
 PEERS: dict[str, tuple[Callable[..., Batches], list[tuple[Any, ...]]]] = {
     "hand-tuned": (hand_tuned, [(16,), (128,)]),
     "datasets": (datasets_streaming, [(16,), (128,)]),
-    "zephon": (zephon, [("inline", 1), ("threads", 2), ("process", 2)]),
+    "datasets-map": (datasets_map, [(256,)]),
+    "zephon": (zephon, [("inline", 1, 0), ("inline", 1, 2), ("threads", 2, 0), ("process", 2, 0)]),
 }

@@ -107,6 +107,22 @@ fn manifests() {
 }
 
 #[test]
+fn documents() {
+    // A gigabyte of one line, in a file of about a megabyte.
+    let line = crate::support::shards::gzip(&[b' '; 1 << 20]).repeat(1024);
+    capped(|| {
+        for name in ["t.jsonl.gz", "t.txt.gz"] {
+            let folder = folder_of(&[(name.into(), line.clone())]);
+            let text =
+                Records::open(folder.path()).text(crate::support::counting::Counting::default());
+            let error =
+                text.threads(1).packing(forebay::tokens::Packing::Split(8)).blocking().unwrap_err();
+            assert_error(&error, ErrorKind::Limit, &[name, "line 1", "limit of 67108864 bytes"]);
+        }
+    });
+}
+
+#[test]
 fn coco_objects() {
     capped(|| {
         let picture = [&b"P5 2000 2000 255 "[..], &vec![0; 4_000_000]].concat();
@@ -143,6 +159,12 @@ fn files_that_are_read_whole() {
         let (path, folder) = (weights.path(), tempfile::tempdir().unwrap());
         assert_error(&Checkpoint::load(path).unwrap_err(), ErrorKind::Checkpoint, &["64 KiB"]);
         assert_error(&Vocabulary::load(path).unwrap_err(), ErrorKind::Corrupt, &["128 MiB"]);
+        #[cfg(feature = "tokenizer")]
+        assert_error(
+            &forebay::tokens::Tokenizer::load(path).unwrap_err(),
+            ErrorKind::Corrupt,
+            &["256 MiB"],
+        );
         assert_error(&Tasks::load(path).unwrap_err(), ErrorKind::Corrupt, &["256 MiB"]);
         assert_error(
             &Coco::open(folder.path(), path).blocking().unwrap_err(),

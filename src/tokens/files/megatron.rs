@@ -3,6 +3,7 @@
 use super::dtype::{Integer, TokenType};
 use crate::array::SharedSlice;
 use crate::error::{Error, Result};
+use crate::record::Tokens;
 use crate::store::{SpillVec, temporary_beside};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -121,17 +122,16 @@ impl MegatronWriter {
     }
 
     /// Adds documents of so many tokens each. No id is above `max_id`.
-    pub fn push(&mut self, ids: &[u32], lengths: impl Iterator<Item = usize>) -> Result<()> {
+    pub fn push(&mut self, ids: &Tokens, lengths: impl Iterator<Item = usize>) -> Result<()> {
         for len in lengths {
             let too_long =
                 |_| Error::corrupt(format!("a document of {len} tokens is too long for Megatron"));
             self.lengths.push(len.try_into().map_err(too_long)?);
         }
+        let ids = ids.to_vec().into_iter();
         let bytes = match self.is_wide {
-            true => Vec::from_iter(ids.iter().map(|id| id.to_le_bytes())).into_flattened(),
-            false => {
-                Vec::from_iter(ids.iter().map(|&id| (id as u16).to_le_bytes())).into_flattened()
-            }
+            true => Vec::from_iter(ids.map(|id| (id as i32).to_le_bytes())).into_flattened(),
+            false => Vec::from_iter(ids.map(|id| (id as u16).to_le_bytes())).into_flattened(),
         };
         self.bin.write_all(&bytes).map_err(cannot_write(&self.paths[0]))
     }

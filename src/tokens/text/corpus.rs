@@ -66,7 +66,7 @@ pub enum Documents {
 /// In each epoch the blocks, or whole compressed shards, are dealt into lanes in a new order. Each
 /// lane shuffles the documents of a window, and cuts them into rows. A
 /// [`BlockShuffle`](crate::BlockShuffle) sets the lanes and the windows. By default there are up to
-/// 64 lanes, and the windows hold 256 MiB of tokens together. In a mixture each corpus has its own.
+/// 64 lanes, and the windows hold 256 MiB together, counted at 4 bytes a token. In a mixture each corpus has its own.
 #[derive(Clone)]
 #[must_use = "the text is opened when this is awaited"]
 pub struct Corpus {

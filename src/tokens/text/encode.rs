@@ -2,6 +2,7 @@
 
 use crate::error::{Error, ErrorKind, Result, guarded};
 use crate::format::{self, TextShards};
+use crate::record::Tokens;
 use crate::rng::{Key, SampleRng};
 use crate::tokens::tokenize::Tokenize;
 use std::sync::Arc;
@@ -52,13 +53,21 @@ pub(super) struct Counted {
 }
 
 /// The documents of one job.
-#[derive(Default)]
 pub(super) struct Encoded {
-    pub ids: Vec<u32>,
+    pub ids: Tokens,
     pub documents: Vec<Counted>,
     pub skipped: u64,
     /// The place and the fault of the first that was skipped.
     pub first_skipped: Option<String>,
+}
+
+/// `ids` in no more memory than they need, since a window holds them for long.
+fn compact(mut ids: Vec<u32>) -> Tokens {
+    if ids.iter().fold(0, |bits, id| bits | id) <= u16::MAX.into() {
+        return Vec::from_iter(ids.iter().map(|&id| id as u16)).into();
+    }
+    ids.shrink_to_fit();
+    ids.into()
 }
 
 impl Encoder {
@@ -97,8 +106,9 @@ impl Encoder {
         documents: Vec<format::Document>,
         epoch: Key,
     ) -> Result<Encoded> {
-        let (mut out, mut ids) = (Encoded::default(), Vec::new());
-        out.ids.reserve(documents.iter().map(|document| document.bytes / 3).sum());
+        let mut all = Vec::with_capacity(documents.iter().map(|document| document.bytes / 3).sum());
+        let (mut ids, mut counted, mut skipped, mut first_skipped) =
+            (Vec::new(), Vec::new(), 0, None);
         for document in documents {
             let text = document.text(&shards.field, shards.max_bytes);
             let located = |error: Error| error.context(document.place());
@@ -110,22 +120,21 @@ impl Encoder {
                 Ok(hash) => hash,
                 Err(error) if error.kind() != ErrorKind::Corrupt => return Err(error),
                 Err(error) if self.skips_bad => {
-                    out.skipped += 1;
-                    out.first_skipped.get_or_insert_with(|| format!("{error:#}"));
+                    skipped += 1;
+                    first_skipped.get_or_insert_with(|| format!("{error:#}"));
                     continue;
                 }
                 Err(error) => return Err(error.help(SKIPPING)),
             };
-            let start = out.ids.len();
-            out.ids.extend(self.begin_token);
-            out.ids.extend_from_slice(&ids);
-            out.ids.extend(self.end_token);
-            self.check_ids(&out.ids[start..]).map_err(located)?;
-            let (tokens, end, ends_page) =
-                (out.ids.len() - start, document.end, document.ends_page);
-            out.documents.push(Counted { tokens, hash, end, ends_page });
+            let start = all.len();
+            all.extend(self.begin_token);
+            all.extend_from_slice(&ids);
+            all.extend(self.end_token);
+            self.check_ids(&all[start..]).map_err(located)?;
+            let (tokens, end, ends_page) = (all.len() - start, document.end, document.ends_page);
+            counted.push(Counted { tokens, hash, end, ends_page });
         }
-        Ok(out)
+        Ok(Encoded { ids: compact(all), documents: counted, skipped, first_skipped })
     }
 }
 

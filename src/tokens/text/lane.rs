@@ -1,6 +1,6 @@
 //! Reads and tokenises a lane's windows, one after another.
 
-use super::backlog::Workers;
+use super::backlog::{Workers, reading};
 use super::encode::{Encoded, Encoder, checksum};
 use super::index::TokenIndex;
 use super::window::Window;
@@ -92,6 +92,8 @@ impl Loader {
             None => None,
         };
 
+        // Taken only now: the window before this one may need it to pass its cursor on.
+        let permit = reading(&self.run, &self.corpus.shards.store).await?;
         let goes_on =
             |&a: &usize, &b: &usize| is_forward(a) && index.shard_of(a) == index.shard_of(b);
         let reads: Vec<_> = blocks.chunk_by(goes_on).map(<[_]>::to_vec).collect();
@@ -108,6 +110,7 @@ impl Loader {
             started.extend(blocks);
             last = cursor;
         }
+        drop(permit);
         match last {
             Some(cursor) => drop(next.send(cursor)),
             None => drop(next),

@@ -46,15 +46,14 @@ impl Window {
         let mut window = Self { chunks: vec![], placed: vec![], places: start..start };
         let mut documents = Vec::new();
         for chunks in blocks {
-            for Encoded { mut ids, documents: counted, .. } in chunks {
+            for Encoded { ids, documents: counted, .. } in chunks {
                 let (chunk, mut end) = (window.chunks.len(), 0);
                 for document in counted {
                     let tokens = end..end + document.tokens;
                     end = tokens.end;
                     documents.push(Placed { place: 0, chunk, tokens, document_end: end });
                 }
-                ids.shrink_to_fit();
-                window.chunks.push(ids.into());
+                window.chunks.push(ids);
             }
             if let Some(width) = fitted {
                 let key = key.map(|key| key.with(!window.places.end));

@@ -168,6 +168,8 @@ fn a_conversation_that_would_train_nothing_or_wrongly_is_a_corrupt_sample() {
     );
     let error = failure(chats(&line(&["a", "b"]), chat(TEMPLATE).field("turns")).blocking());
     assert_error(&error, ErrorKind::Config, &["no field `turns`"]);
+    let error = failure(chats(&line(&["a"; 2049]), chat(TEMPLATE)).blocking());
+    assert_error(&error, ErrorKind::Limit, &["2048 messages"]);
 }
 
 #[test]
