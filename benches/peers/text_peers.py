@@ -70,9 +70,8 @@ def hand_tuned(shards: list[Path], tokenizer: str, group: int) -> Batches:
 def streamed(shards: list[Path]) -> Any:
     import datasets
 
-    # With the default chunks, pyarrow fails on some lines of over 300 kB.
-    options = {"split": "train", "streaming": True, "chunksize": 64 << 20}
-    return datasets.load_dataset("json", data_files=[str(shard) for shard in shards], **options)
+    files = [str(shard) for shard in shards]
+    return datasets.load_dataset("json", data_files=files, split="train", streaming=True)
 
 
 def datasets_streaming(shards: list[Path], tokenizer: str, group: int) -> Batches:

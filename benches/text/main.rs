@@ -50,7 +50,8 @@ fn speed(data: &Data, tokenizer: &Tokenizer) -> Result<()> {
             }
         };
         let (_, bare) = timed(|| {
-            Ok(std::thread::scope(|scope| drop([scope.spawn(encode), scope.spawn(encode)])))
+            std::thread::scope(|scope| drop([scope.spawn(encode), scope.spawn(encode)]));
+            Ok(())
         })?;
         let (rows, index) =
             timed(|| corpus(&folder, tokenizer.clone()).threads(2).fresh_index().blocking())?;
@@ -155,7 +156,8 @@ fn in_child(folder: &Path, tokenizer: &str, settings: [f64; 3]) -> Result<()> {
 fn main() -> Result<()> {
     let words: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     let [shards, file, parts @ ..] = &words[..] else {
-        return Ok(eprintln!("give a folder of shards and a tokenizer.json"));
+        eprintln!("give a folder of shards and a tokenizer.json");
+        return Ok(());
     };
     let (tokenizer, wants) = (Tokenizer::load(file)?, |part: &str| {
         parts.is_empty() || parts.iter().any(|own| own == part)

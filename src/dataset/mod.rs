@@ -13,6 +13,7 @@ mod holdout;
 mod join;
 mod joined;
 mod lazy;
+mod members;
 mod mix;
 mod pack;
 mod pair;

@@ -1,15 +1,17 @@
 //! Opens a location as shards of text.
 
 use super::layout::{Layout, Tables};
-use super::opened::{Data, Opened};
+use super::opened::{Data, Opened, Tabular};
 use super::records::Records;
 use super::settings::Settings;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
-use crate::format::{Format, Framing, Input, TextFormat, TextShards, begins_like_json};
+use crate::format::{Format, Framing, Input, Table, TextFormat, TextShards, begins_like_json};
 use crate::plan::BlockLayout;
 use crate::store::{Listing, Location, Selection, Store};
+use crate::sync::lock;
 use crate::warning::warn;
+use std::slice;
 use std::sync::{Arc, Mutex};
 
 /// Parquet row groups that are larger than this are indexed by their pages.
@@ -28,7 +30,6 @@ pub(crate) struct Texts {
     pub shards: Arc<TextShards>,
     pub location: Location,
     pub is_folder: bool,
-    has_large_groups: bool,
     settings: Settings,
     options: TextOptions,
 }
@@ -60,6 +61,73 @@ async fn framing(settings: &Settings, store: &Store, tables: &Tables) -> Option<
     Some(Framing::File)
 }
 
+fn refusal(settings: &Settings, problem: &str) -> Error {
+    Error::config(format!("cannot open {}: {problem}", settings.location))
+}
+
+/// The files for the format `text`.
+async fn every_file(settings: &Settings) -> Result<Selection> {
+    if settings.split.is_some() || settings.config.is_some() {
+        let problem = "the format \"text\" takes every file, and knows no splits";
+        return Err(refusal(settings, problem).help("choose files with a pattern"));
+    }
+    let (location, selection) = (&settings.location, settings.location.select_any(|_| true).await?);
+    match selection.listing.len() {
+        0 => Err(Error::new(ErrorKind::NotFound, format!("{location} is empty or does not exist"))),
+        _ => Ok(selection),
+    }
+}
+
+/// The files that hold a location's records, and how they are read.
+async fn by_layout(settings: &Settings, field: &mut String) -> Result<(Selection, TextFormat)> {
+    let layout = Layout::of(settings).await.map_err(|error| match error.kind() {
+        ErrorKind::NotFound => error.because(
+            "the format \"text\" reads any file as plain text, and `TokenFiles` reads files of ids",
+        ),
+        _ => error,
+    })?;
+    let Some(tables) = layout.tables.as_ref().filter(|_| layout.pictures.is_none()) else {
+        return Err(refusal(settings, "it holds pictures, and no text"));
+    };
+    let (store, listing) = (layout.store.clone(), tables.listing.clone());
+    let selection = Selection { store, listing, is_folder: layout.is_folder, is_named: false };
+    let format = match framing(settings, &layout.store, tables).await {
+        Some(framing) => {
+            layout.findings.announce(&settings.location);
+            TextFormat::Lines(framing)
+        }
+        None => as_table(Opened::of_layout(layout, settings).await?, settings, field)?,
+    };
+    Ok((selection, format))
+}
+
+/// In a tar, `field` becomes the members' extension.
+fn as_table(opened: Opened, settings: &Settings, field: &mut String) -> Result<TextFormat> {
+    let Data::Table(Tabular { table, format, .. }) = &opened.data else {
+        unreachable!("the layout has no pictures")
+    };
+    if table.shards().sheets().any(|sheet| !sheet.is_json) {
+        let problem = "it has delimited text, whose cells are trimmed when they are read";
+        return Err(refusal(settings, problem).help("save a corpus as JSON Lines or Parquet"));
+    } else if *format == "tar"
+        && field == "text"
+        && opened.check_fields(slice::from_ref(field)).is_err()
+    {
+        *field = "txt".into();
+    }
+    let records = opened.records(Some(slice::from_ref(field))).map_err(|error| {
+        error
+            .help("`Corpus::field` names the text's field")
+            .context(format!("cannot open {}", settings.location))
+    })?;
+    let format = match *format {
+        "tar" => TextFormat::Tar(table.clone()),
+        _ => TextFormat::Table(table.clone(), Mutex::new(records).into()),
+    };
+    opened.findings.announce(&settings.location);
+    Ok(format)
+}
+
 impl Texts {
     /// Needs the I/O runtime.
     pub async fn open(records: &Records, options: &TextOptions) -> Result<Self> {
@@ -76,105 +144,47 @@ impl Texts {
     }
 
     async fn of(settings: Settings, options: TextOptions) -> Result<Self> {
-        let (location, mut field, mut has_large_groups) =
-            (settings.location.clone(), options.field.clone(), false);
-        let in_place = |error: Error| error.context(format!("cannot open {location}"));
-        let (store, listing, is_folder, mut format) = if settings.format.as_deref() == Some("text")
-        {
-            if settings.split.is_some() || settings.config.is_some() {
-                let problem = "the format \"text\" takes every file, and knows no splits";
-                return Err(in_place(Error::config(problem).help("choose files with a pattern")));
-            }
-            let Selection { store, listing, is_folder, .. } = location.select_any(|_| true).await?;
-            (store, listing, is_folder, TextFormat::Lines(Framing::File))
-        } else {
-            let layout = Layout::of(&settings).await.map_err(|error| match error.kind() {
-                ErrorKind::NotFound => {
-                    error.because("the format \"text\" reads any file as plain text")
-                }
-                _ => error,
-            })?;
-            let (store, is_folder) = (layout.store.clone(), layout.is_folder);
-            let Some(tables) = layout.tables.as_ref().filter(|_| layout.pictures.is_none()) else {
-                return Err(in_place(Error::config("it holds pictures, and no text")));
-            };
-            let listing = tables.listing.clone();
-            let format = match framing(&settings, &store, tables).await {
-                Some(framing) => {
-                    layout.findings.announce(&location);
-                    TextFormat::Lines(framing)
-                }
-                None => {
-                    let opened = Opened::of_layout(layout, &settings).await?;
-                    if let Data::Table(tabular) = &opened.data
-                        && tabular.table.shards().sheets().any(|sheet| !sheet.is_json)
-                    {
-                        let problem =
-                            "it has delimited text, whose cells are trimmed when they are read";
-                        return Err(in_place(
-                            Error::config(problem).help("save a corpus as JSON Lines or Parquet"),
-                        ));
-                    }
-                    // WebDataset names a field by its members' extension.
-                    if opened.format() == "tar"
-                        && opened.check_fields(&[field.clone()]).is_err()
-                        && field == "text"
-                    {
-                        field = "txt".into();
-                    }
-                    let remedy = |error: Error| {
-                        in_place(error.help("`Corpus::field` names the text's field"))
-                    };
-                    let records = opened.records(Some(&[field.clone()])).map_err(remedy)?;
-                    let is_large = |layout: Arc<BlockLayout>| {
-                        layout.blocks().any(|block| block.1.decoded > MAX_GROUP_BYTES)
-                    };
-                    has_large_groups =
-                        opened.format() == "parquet" && records.layout().is_some_and(is_large);
-                    opened.findings.announce(&location);
-                    match opened.data {
-                        Data::Table(tabular) if tabular.format == "tar" => {
-                            TextFormat::Tar(tabular.table)
-                        }
-                        Data::Table(tabular) => {
-                            TextFormat::Table(tabular.table, Mutex::new(records).into())
-                        }
-                        Data::Pictures(_) => unreachable!("the layout has none"),
-                    }
-                }
-            };
-            (store, listing, is_folder, format)
+        let (location, mut field) = (settings.location.clone(), options.field.clone());
+        let (selection, mut format) = match settings.format.as_deref() {
+            Some("text") => (every_file(&settings).await?, TextFormat::Lines(Framing::File)),
+            _ => by_layout(&settings, &mut field).await?,
         };
         match (&mut format, options.framing) {
-            _ if listing.len() == 0 => {
-                return Err(in_place(Error::new(
-                    ErrorKind::NotFound,
-                    "it is empty or does not exist",
-                )));
-            }
             (TextFormat::Lines(framing @ Framing::File), Some(chosen)) => *framing = chosen,
             (_, Some(_)) => {
-                return Err(in_place(Error::config(
-                    "`Corpus::documents` applies only to plain text",
-                )));
+                return Err(refusal(&settings, "`Corpus::documents` applies only to plain text"));
             }
             (_, None) => {}
         }
-        let shards =
-            TextShards { store, listing, format, field, max_bytes: options.max_bytes }.into();
-        Ok(Self { shards, location, is_folder, has_large_groups, settings, options })
+        let Selection { store, listing, is_folder, .. } = selection;
+        let shards = TextShards { store, listing, format, field, max_bytes: options.max_bytes };
+        Ok(Self { shards: shards.into(), location, is_folder, settings, options })
     }
 
-    /// The same shards with their pages known, if large row groups have to be cut into blocks. Only
-    /// indexing needs that. Needs the I/O runtime.
-    pub async fn with_pages(&self) -> Result<Option<Arc<TextShards>>> {
-        if !self.has_large_groups {
-            return Ok(None);
+    /// The shards as indexing reads them: with their pages known, if large row groups have to be cut
+    /// into blocks. Needs the I/O runtime.
+    pub async fn for_indexing(&self) -> Result<Arc<TextShards>> {
+        let is_parquet = |table: &dyn Table| {
+            table.shards().details().flatten().any(|details| details.format == "parquet")
+        };
+        let is_large = |layout: Arc<BlockLayout>| {
+            layout.blocks().any(|block| block.1.decoded > MAX_GROUP_BYTES)
+        };
+        match &self.shards.format {
+            TextFormat::Table(table, records)
+                if is_parquet(&**table) && lock(records).layout().is_some_and(is_large) => {}
+            _ => return Ok(self.shards.clone()),
         }
         let mut settings = self.settings.clone();
         settings.options.has_page_blocks = true;
         let shards = Self::of(settings, self.options.clone()).await?.shards;
-        Ok(shards.listing.iter().eq(self.shards.listing.iter()).then_some(shards))
+        match shards.listing.iter().eq(self.shards.listing.iter()) {
+            true => Ok(shards),
+            false => Err(Error::new(
+                ErrorKind::Changed,
+                format!("{} has changed while it was opened", self.location),
+            )),
+        }
     }
 
     /// Publishes what opening needs besides the token index: the indexes that tars and tables have of

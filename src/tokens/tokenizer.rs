@@ -6,10 +6,14 @@ use crate::record::{Value, parse_json};
 use crate::store::Location;
 use std::fmt;
 use std::sync::Arc;
-use tokenizers::{DecodeOptions, EncodeOptions};
+use tokenizers::models::bpe::BPE;
+use tokenizers::pipeline::Model;
+use tokenizers::{DecodeOptions, EncodeOptions, Tokenizer as Engine};
 use xxhash_rust::xxh3::Xxh3;
 
 const MAX_BYTES: u64 = 256 << 20;
+/// For each thread, at 33 bytes a word. Eight times as many are slower again.
+const CACHED_WORDS: usize = 1 << 17;
 /// The parts of the file that have no say in a document's ids.
 const UNUSED_PARTS: [&str; 4] = ["truncation", "padding", "post_processor", "decoder"];
 
@@ -29,7 +33,7 @@ const UNUSED_PARTS: [&str; 4] = ["truncation", "padding", "post_processor", "dec
 /// ```
 #[derive(Clone)]
 pub struct Tokenizer {
-    engine: tokenizers::Tokenizer,
+    engine: Engine,
     name: Arc<str>,
     fingerprint: u64,
 }
@@ -59,13 +63,39 @@ fn fingerprint(json: &str) -> Result<u64> {
     Ok(hash.digest())
 }
 
+/// The same tokenizer with a larger cache of words, if it is a BPE that has no normaliser, which could
+/// not be copied. Merging the words that the usual cache misses takes up to a third of the time.
+fn with_larger_cache(engine: Engine) -> tokenizers::Result<Engine> {
+    let (Model::BPE(model), [], None) =
+        (engine.get_model(), engine.get_normalizers(), engine.get_piece_normalizer())
+    else {
+        return Ok(engine);
+    };
+    let mut settings = model.to_config()?;
+    settings.cache_capacity = CACHED_WORDS;
+    Ok(Engine::from_parts(
+        engine.get_added_vocabulary().clone(),
+        vec![],
+        None,
+        engine.get_pre_tokenizer().clone(),
+        Model::BPE(BPE::from_config(settings)?),
+        Default::default(),
+        engine.get_decoder().cloned(),
+        Default::default(),
+        None,
+        None,
+    ))
+}
+
 impl Tokenizer {
     /// Reads the file at a path or a URL. It blocks.
     pub fn load(location: impl Into<Location>) -> Result<Self> {
         let (name, json) = read_text(location.into())?;
         let parse = || {
             let fingerprint = fingerprint(&json)?;
-            let engine = library_call("tokenizer", || tokenizers::from_str(&json))?;
+            let engine = library_call("tokenizer", || {
+                tokenizers::from_str(&json).and_then(with_larger_cache)
+            })?;
             Ok(Self {
                 engine: engine.map_err(Error::corrupt)?,
                 name: name.as_str().into(),

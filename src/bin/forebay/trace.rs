@@ -13,6 +13,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64;
 
+/// Gives a batch's data and its labels.
+type Arrays<B, T> = fn(&B) -> (&Array<T>, Option<&Array<i64>>);
+
 #[derive(Clone, Copy, ValueEnum)]
 enum Policy {
     /// Stop at the first bad sample
@@ -100,12 +103,12 @@ impl Trace {
         )
     }
 
-    /// `arrays` gives a batch's data, whose type NumPy calls `dtype`, and its labels.
+    /// `dtype` is NumPy's name for `T`.
     fn print<B: Send + 'static, T: Element + bytemuck::Pod>(
         &self,
         batches: Batches<B>,
         place: Option<Location>,
-        arrays: fn(&B) -> (&Array<T>, Option<&Array<i64>>),
+        arrays: Arrays<B, T>,
         dtype: &str,
     ) -> Outcome {
         let policy = match self.on_corrupt {

@@ -21,7 +21,7 @@ use std::sync::{Arc, Mutex};
 /// The size of a request for a shard that is read forwards.
 const READ_AHEAD: u64 = 4 << 20;
 /// The documents that make one job for a worker.
-const CHUNK_BYTES: usize = 256 << 10;
+const CHUNK_BYTES: usize = 512 << 10;
 
 pub(crate) enum TextFormat {
     Lines(Framing),
@@ -80,6 +80,16 @@ impl TextShards {
     pub fn locate(&self, shard: usize, Range { start, end }: Range<u64>) -> String {
         let unit = if matches!(self.format, TextFormat::Lines(_)) { "bytes" } else { "records" };
         format!("{unit} {start} to {end} of the text in {}", self.place(shard))
+    }
+
+    /// The rows at which a table's shard can be cut without waste. They depend a little on the table's
+    /// other shards.
+    pub fn cuts(&self, shard: usize) -> Vec<u64> {
+        let TextFormat::Table(table, records) = &self.format else { return vec![] };
+        let rows = table.shards().starts[shard]..table.shards().starts[shard + 1];
+        let layout =
+            lock(records).layout().filter(|_| !rows.is_empty()).and_then(|all| all.clipped(&rows));
+        layout.iter().flat_map(|layout| layout.iter()).map(|block| block.0.end).collect()
     }
 
     /// A whole shard's content in UTF-8, and whether that differs from its bytes.

@@ -75,23 +75,28 @@ impl Style {
     }
 
     fn write(&self, value: &Value, depth: usize, out: &mut String) -> Result<(), Error> {
-        let is_map = match value.kind() {
-            ValueKind::Map => true,
-            ValueKind::Seq | ValueKind::Iterable => false,
-            ValueKind::String => return Ok(self.string(value.as_str().unwrap_or_default(), out)),
-            ValueKind::None => return Ok(out.push_str("null")),
-            ValueKind::Bool => {
-                return Ok(out.push_str(if value.is_true() { "true" } else { "false" }));
+        match value.kind() {
+            ValueKind::Map | ValueKind::Seq | ValueKind::Iterable => {
+                self.items(value, depth, out)?
             }
-            ValueKind::Number if value.is_integer() => return Ok(out.push_str(&value.to_string())),
-            ValueKind::Number => return Ok(out.push_str(&float(value.clone().try_into()?))),
+            ValueKind::String => self.string(value.as_str().unwrap_or_default(), out),
+            ValueKind::None => out.push_str("null"),
+            ValueKind::Bool => out.push_str(if value.is_true() { "true" } else { "false" }),
+            ValueKind::Number if value.is_integer() => out.push_str(&value.to_string()),
+            ValueKind::Number => out.push_str(&float(value.clone().try_into()?)),
             kind => {
                 return Err(Error::new(
                     ErrorKind::InvalidOperation,
                     format!("{kind} has no form in JSON"),
                 ));
             }
-        };
+        }
+        Ok(())
+    }
+
+    /// Writes a list or a map.
+    fn items(&self, value: &Value, depth: usize, out: &mut String) -> Result<(), Error> {
+        let is_map = value.kind() == ValueKind::Map;
         let mut items: Vec<_> = value.try_iter()?.collect();
         if is_map && self.sorts_keys {
             items.sort();

@@ -86,6 +86,10 @@ impl Pass {
         Ok(Self(Workers { shards, encoder: encoder.into(), run }))
     }
 
+    pub fn cuts(&self, shard: usize) -> Vec<u64> {
+        self.0.shards.cuts(shard)
+    }
+
     pub fn threads(&self) -> usize {
         self.0.run.threads()
     }

@@ -24,11 +24,13 @@ pub struct Document<'a> {
     pub epoch_rng: SampleRng,
 }
 
+type Hook = dyn Fn(&mut Document) -> Result<()> + Send + Sync;
+
 #[derive(Clone)]
 pub(super) struct Rewrite {
     pub tag: String,
     pub seed: u64,
-    pub hook: Arc<dyn Fn(&mut Document) -> Result<()> + Send + Sync>,
+    pub hook: Arc<Hook>,
 }
 
 #[derive(Clone)]

@@ -12,6 +12,7 @@ use crate::source::Texts;
 use crate::store::{Listing, Store, TableKey, TableWriter};
 use crate::warning::warn;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
+use serde::Serialize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
@@ -70,19 +71,14 @@ impl Indexer {
         format!("{:016x}", self.encoder.tokenizer.fingerprint())
     }
 
-    /// `published` is the state of the published index that goes into the table.
-    async fn key(
-        &self,
-        files: &Listing,
-        kind: &str,
-        published: Option<[u64; 4]>,
-    ) -> Result<TableKey> {
+    /// `state` is what else goes into the table, and may change.
+    async fn key(&self, files: &Listing, kind: &str, state: impl Serialize) -> Result<TableKey> {
         let key =
             TableKey::of_content(&self.texts.location, &self.shards().store, files, false).await?;
         let bytes = files.iter().fold(0u64, |sum, file| sum.saturating_add(file.size));
         let key = key
             .named(kind, &self.settings())
-            .at(&published)
+            .at(&state)
             .shared_if(bytes >= MIN_SAVED_BYTES)
             .cached_only();
         if self.options.is_fresh && !tokio::task::block_in_place(|| key.forget()) {
@@ -112,7 +108,7 @@ impl Indexer {
         let listing = &self.shards().listing;
         let key = match listing.get(shard) {
             file if file.size < MIN_SAVED_BYTES => TableKey::default(),
-            file => self.key(&Listing::of([file])?, "shard-tokens-1", None).await?,
+            file => self.key(&Listing::of([file])?, "shard-tokens-1", pass.cuts(shard)).await?,
         };
         let ((header, blocks), table) = key.get_or_await(build).await?;
         // It is copied, because a process can have only so many mappings.
@@ -128,8 +124,8 @@ impl Indexer {
         let size = |shard: usize| self.shards().listing.get(shard).size;
         let missing = shards.iter().filter(|&&shard| known(shard).is_none());
         let total = missing.fold(0u64, |sum, &shard| sum.saturating_add(size(shard)));
-        let paged = if total > 0 { self.texts.with_pages().await? } else { None };
-        let own = paged.unwrap_or_else(|| self.texts.shards.clone());
+        let own =
+            if total > 0 { self.texts.for_indexing().await? } else { self.texts.shards.clone() };
         let pass = Pass::new(own, self.encoder.clone(), self.options.threads)?;
         let (done, progress) = (Arc::new(AtomicU64::new(0)), self.options.progress.clone());
         match &progress {
