@@ -74,6 +74,8 @@ mod simd;
 mod sync;
 mod warning;
 
+mod parallel;
+
 mod rng;
 
 mod array;
@@ -111,8 +113,8 @@ mod device;
 #[cfg(fuzzing)]
 pub use crate::image::fuzzing;
 pub use crate::image::{
-    DecodeOptions, EncodedImage, IMAGENET, LabeledImage, Layout, Normalize, Pixel, Rect,
-    Resolution, SeekIndex,
+    DecodeOptions, EncodedImage, IMAGENET, LabeledImage, Layout, Normalize, Pixel, PixelCache,
+    Rect, Resolution, SeekIndex,
 };
 pub use array::{Array, Element, Slots};
 pub use collate::{Collate, IntoRows, Ragged, RaggedRows, Stack};

@@ -1,9 +1,9 @@
 //! What the targets in fuzz/ check. Only `cargo fuzz` compiles it.
 
-use super::codec::library_jpeg;
-use super::geometry::Rect;
+use super::codec::{Picture, Scratch, library_jpeg, library_other};
+use super::geometry::{Rect, Size};
 use super::jpeg::{Decoder, Frame, Jpeg, SeekPoints};
-use super::{EncodedImage, SeekIndex};
+use super::{DecodeOptions, EncodedImage, SeekIndex};
 use xxhash_rust::xxh3::xxh3_64;
 
 fn open(file: &[u8]) -> Option<(Jpeg<'_>, Frame<'_>)> {
@@ -18,12 +18,60 @@ fn decode(frame: &Frame, region: Rect, scale: usize, points: &[[u8; 8]]) -> Opti
     decoder.decode(frame, (region, scale), SeekPoints(points), &mut out).unwrap().then_some(out)
 }
 
-/// A crop and a scale that follow from the file's bytes.
+/// A crop that follows from the file's bytes.
+fn drawn_crop(file: &[u8], size: Size) -> Rect {
+    let [a, b, c, d, ..] = xxh3_64(file).to_le_bytes().map(usize::from);
+    let (left, top) = (a % size.width, b % size.height);
+    Rect { left, top, width: 1 + c % (size.width - left), height: 1 + d % (size.height - top) }
+}
+
+/// A crop and a scale.
 fn drawn(jpeg: &Jpeg, frame: &Frame) -> (Rect, usize) {
-    let [a, b, c, d, e, ..] = xxh3_64(jpeg.file).to_le_bytes().map(usize::from);
-    let (left, top) = (a % jpeg.size.width, b % jpeg.size.height);
-    let (width, height) = (1 + c % (jpeg.size.width - left), 1 + d % (jpeg.size.height - top));
-    (Rect { left, top, width, height }, if frame.can_reduce() { 1 << (e % 4) } else { 1 })
+    let scale = if frame.can_reduce() { 1 << (xxh3_64(jpeg.file) >> 62) } else { 1 };
+    (drawn_crop(jpeg.file, jpeg.size), scale)
+}
+
+/// Gives each chunk of a PNG its CRC, which a fuzzer would never find.
+fn mend_crcs(mut rest: &mut [u8]) -> Option<()> {
+    rest.split_off_mut(..8).filter(|signature| signature.starts_with(b"\x89PNG"))?;
+    loop {
+        let len = u32::from_be_bytes(*rest.split_off_mut(..4)?.first_chunk()?) as usize;
+        let crc = crc32fast::hash(rest.split_off_mut(..4 + len)?);
+        rest.split_off_mut(..4)?.copy_from_slice(&crc.to_be_bytes());
+    }
+}
+
+/// For PNG and WebP: a crop equals that part of the whole, and a whole PNG is the library's.
+pub fn region(input: &[u8]) {
+    let (mut file, options) =
+        (input.to_vec(), DecodeOptions::new().max_pixels(1 << 16).upright(false));
+    mend_crcs(&mut file);
+    let is_png = file.starts_with(b"\x89PNG");
+    let open = || Picture::open(&file, options).ok();
+    let Some(size) = open().filter(|_| is_png || file.starts_with(b"RIFF")).map(|own| own.size())
+    else {
+        return;
+    };
+    // The pixels of `part`, which lies within the region that is decoded.
+    let pixels = |region: Rect, part: Rect| {
+        let scratch = &mut Scratch::default();
+        let planes = open()?.decode(region, scratch).ok()?;
+        Some(
+            planes
+                .iter()
+                .flat_map(|plane| plane.part(part).rows())
+                .flatten()
+                .copied()
+                .collect::<Vec<u8>>(),
+        )
+    };
+    let crop = drawn_crop(&file, size);
+    let (alone, within) = (pixels(crop, crop.size().whole()), pixels(size.whole(), crop));
+    assert!(within.is_none() || alone == within);
+    let mut theirs = vec![0; 3 * crop.size().pixels()];
+    if is_png && library_other(&file, options, crop, &mut theirs).is_ok() {
+        assert!(alone == Some(theirs));
+    }
 }
 
 /// A crop equals that part of the whole, with and without points, and the whole is the library's.

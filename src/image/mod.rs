@@ -1,6 +1,7 @@
 //! Decoding, resizing and converting pictures. Between the steps each channel is a plane of its
 //! own, as it is within a JPEG and in most batches.
 
+mod cache;
 mod codec;
 mod convert;
 mod encoded;
@@ -25,6 +26,7 @@ mod scratch;
 mod seek;
 mod window;
 
+pub use cache::PixelCache;
 pub(crate) use codec::{Picture, decode_indices};
 pub(crate) use convert::Conversion;
 pub use convert::{Layout, Pixel};

@@ -1,7 +1,7 @@
 //! EXIF orientation: how the stored pixels map to the upright picture.
 
 use super::geometry::{Rect, Size};
-use super::plane::{Plane, mirror};
+use super::plane::{Plane, mirror, transposed_lanes};
 use crate::simd::{Simd, at, at_mut, dispatch};
 
 /// To set a picture upright, mirror it as said and then transpose it if said.
@@ -86,11 +86,5 @@ fn transposed<S: Simd>(s: S, rows: &[&[u8]; 32], x: usize) -> [S::V; 16] {
     for y in 0..16 {
         tile[y] = s.load_lanes(at(rows[y], x), at(rows[y + 16], x));
     }
-    for _ in 0..4 {
-        let old = tile;
-        for i in 0..8 {
-            [tile[2 * i], tile[2 * i + 1]] = s.unpack8(old[i], old[i + 8]);
-        }
-    }
-    tile
+    transposed_lanes(s, tile)
 }

@@ -93,15 +93,15 @@ pub(crate) fn ensure_len<T: bytemuck::Zeroable>(
     Ok(&mut buffer[..len])
 }
 
+/// The 32 values from `x` on, reversed.
+#[inline(always)]
+pub(super) fn backwards(s: impl Simd, row: &[u8], x: usize) -> [u8; 32] {
+    const PLACES: [u8; 16] = [15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0];
+    s.bytes(s.shuffle8(s.load_lanes(at(row, x + 16), at(row, x)), s.load_lanes(&PLACES, &PLACES)))
+}
+
 /// Reverses each row of `width`.
 pub(crate) fn mirror(rows: &mut [u8], width: usize) {
-    #[inline(always)]
-    fn backwards(s: impl Simd, row: &[u8], x: usize) -> [u8; 32] {
-        const PLACES: [u8; 16] = [15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0];
-        s.bytes(
-            s.shuffle8(s.load_lanes(at(row, x + 16), at(row, x)), s.load_lanes(&PLACES, &PLACES)),
-        )
-    }
     dispatch!(mirror_rows, |s| for mut rest in rows.chunks_exact_mut(width) {
         // The last two pieces may overlap, and then agree on what they share.
         while let Some(last) = rest.len().checked_sub(32) {
@@ -111,4 +111,16 @@ pub(crate) fn mirror(rows: &mut [u8], width: usize) {
         }
         rest.reverse();
     })
+}
+
+/// Transposes the 16 by 16 bytes in each lane.
+#[inline(always)]
+pub(super) fn transposed_lanes<S: Simd>(s: S, mut tile: [S::V; 16]) -> [S::V; 16] {
+    for _ in 0..4 {
+        let old = tile;
+        for i in 0..8 {
+            [tile[2 * i], tile[2 * i + 1]] = s.unpack8(old[i], old[i + 8]);
+        }
+    }
+    tile
 }

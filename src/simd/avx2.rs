@@ -1,11 +1,22 @@
 //! AVX2, with the other instructions of its generation.
 
-use super::instructions::Simd;
+use super::instructions::{Simd, deposit};
 use std::arch::x86_64::*;
 
 /// Only `detect` makes one.
 #[derive(Clone, Copy)]
-pub(crate) struct Avx2(());
+pub(crate) struct Avx2 {
+    has_fast_pdep: bool,
+}
+
+/// Before Zen 3, AMD's processors and Hygon's take up to 300 cycles for `pdep`.
+#[allow(unused_unsafe)]
+fn has_fast_pdep() -> bool {
+    // SAFETY: every x86-64 processor has these two leaves.
+    let (vendor, version) = unsafe { (__cpuid(0).ebx, __cpuid(1).eax) };
+    let family = (version >> 8 & 15) + (version >> 20 & 255);
+    !matches!(&vendor.to_le_bytes(), b"Auth" | b"Hygo") || family >= 0x19
+}
 
 macro_rules! instructions {
     ($(fn $name:ident($($argument:ident: $type:ty),*) -> $output:ty = $body:expr;)*) => {$(
@@ -19,6 +30,9 @@ macro_rules! instructions {
 
 type V = __m256i;
 
+const PLACE_BITS: [u16; 16] =
+    [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768];
+
 impl Simd for Avx2 {
     type V = V;
 
@@ -26,8 +40,15 @@ impl Simd for Avx2 {
         let has_all = is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("bmi1")
             && is_x86_feature_detected!("bmi2")
-            && is_x86_feature_detected!("movbe");
-        has_all.then_some(Self(()))
+            && is_x86_feature_detected!("movbe")
+            && is_x86_feature_detected!("popcnt");
+        has_all.then(|| Self { has_fast_pdep: has_fast_pdep() })
+    }
+
+    #[inline(always)]
+    fn deposit(self, bits: u64, mask: u64) -> u64 {
+        // SAFETY: `self` proves the feature.
+        if self.has_fast_pdep { unsafe { _pdep_u64(bits, mask) } } else { deposit(bits, mask) }
     }
 
     instructions! {
@@ -54,6 +75,15 @@ impl Simd for Avx2 {
         fn packus16(a: V, b: V) -> V = _mm256_packus_epi16(a, b);
         fn interleave_lanes32(a: V) -> V =
             _mm256_permutevar8x32_epi32(a, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+        fn add_magnitude16(a: V, chosen: u16, step: i16) -> V = {
+            let own: V = std::mem::transmute::<[u16; 16], V>(PLACE_BITS);
+            let is_chosen = _mm256_cmpeq_epi16(_mm256_and_si256(_mm256_set1_epi16(chosen as i16), own), own);
+            _mm256_add_epi16(a, _mm256_sign_epi16(_mm256_and_si256(is_chosen, _mm256_set1_epi16(step)), a))
+        };
+        fn shift_in8(a: V, first: u8) -> V = {
+            let before = _mm256_permute2x128_si256::<0x20>(_mm256_set1_epi8(first as i8), a);
+            _mm256_alignr_epi8::<15>(a, before)
+        };
         fn interleave_lanes64(a: V) -> V = _mm256_permute4x64_epi64::<0b11_01_10_00>(a);
     }
 }

@@ -44,6 +44,31 @@ pub(crate) trait Simd: Copy {
     fn interleave_lanes32(self, a: Self::V) -> Self::V;
     fn interleave_lanes64(self, a: Self::V) -> Self::V;
 
+    /// Moves every byte up one place, across the lanes, and puts `first` in front.
+    #[inline(always)]
+    fn shift_in8(self, a: Self::V, first: u8) -> Self::V {
+        let mut shifted = [first; 32];
+        shifted[1..].copy_from_slice(&self.bytes(a)[..31]);
+        self.load(&shifted)
+    }
+
+    /// Moves each element that has a bit in `chosen` away from zero by `step`. Zero stays.
+    #[inline(always)]
+    fn add_magnitude16(self, a: Self::V, chosen: u16, step: i16) -> Self::V {
+        let mut values: [i16; 16] = bytemuck::cast(self.bytes(a));
+        for (place, value) in values.iter_mut().enumerate() {
+            let step = if chosen & 1 << place != 0 { step } else { 0 };
+            *value = value.wrapping_add(step.wrapping_mul(value.signum()));
+        }
+        self.load(&bytemuck::cast(values))
+    }
+
+    /// Deals the lowest of `bits` to the places that are set in `mask`, as `pdep` does.
+    #[inline(always)]
+    fn deposit(self, bits: u64, mask: u64) -> u64 {
+        deposit(bits, mask)
+    }
+
     /// `a` and `b` in turn, for [`madd16`](Self::madd16).
     #[inline(always)]
     fn pair16(self, a: i16, b: i16) -> Self::V {
@@ -54,4 +79,14 @@ pub(crate) trait Simd: Copy {
     fn splat16(self, value: i16) -> Self::V {
         self.pair16(value, value)
     }
+}
+
+#[inline(always)]
+pub(super) fn deposit(mut bits: u64, mut mask: u64) -> u64 {
+    let mut dealt = 0;
+    while bits != 0 {
+        dealt |= mask & mask.wrapping_neg() & (bits & 1).wrapping_neg();
+        (bits, mask) = (bits >> 1, mask & mask.wrapping_sub(1));
+    }
+    dealt
 }

@@ -3,16 +3,23 @@
 //! A kernel is written once, over [`Simd`], and [`dispatch!`] compiles it for each instruction set.
 //! Its scalar twin is the same kernel on [`Plain`], so all give the same bits, for any input.
 //!
+//! The busiest kernels also run on AVX-512. Those that are written over [`Wide`] take [`dispatch_wide!`],
+//! and the others have a file `avx512.rs` beside them.
+//!
 //! Instructions are inlined only into code that is itself inlined into `dispatch!`. So every
 //! function on the way is `#[inline(always)]`, and none hands a closure to an iterator.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod avx512;
 #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
 mod neon;
 mod plain;
 
 mod instructions;
+mod slices;
+mod wide;
 
 #[cfg(target_arch = "x86_64")]
 pub(crate) use avx2::Avx2 as Native;
@@ -26,6 +33,9 @@ pub(crate) use plain::Plain;
 )))]
 pub(crate) use plain::Plain as Native;
 
+pub(crate) use slices::{at, at_mut};
+pub(crate) use wide::Wide;
+
 use std::sync::LazyLock;
 
 /// The best instruction set, unless `FOREBAY_SIMD=off`.
@@ -33,6 +43,17 @@ use std::sync::LazyLock;
 pub(crate) fn native() -> Option<Native> {
     static FOUND: LazyLock<Option<Native>> = LazyLock::new(|| {
         Native::detect().filter(|_| std::env::var_os("FOREBAY_SIMD").is_none_or(|set| set != "off"))
+    });
+    *FOUND
+}
+
+/// AVX-512, unless `FOREBAY_SIMD` is `avx2` or `off`.
+#[cfg(target_arch = "x86_64")]
+#[inline]
+pub(crate) fn avx512() -> Option<avx512::Avx512> {
+    static FOUND: LazyLock<Option<avx512::Avx512>> = LazyLock::new(|| {
+        let is_allowed = std::env::var_os("FOREBAY_SIMD").is_none_or(|set| set != "avx2");
+        native().filter(|_| is_allowed).and_then(|_| avx512::Avx512::detect())
     });
     *FOUND
 }
@@ -53,7 +74,7 @@ macro_rules! dispatch {
                     /// The processor must have the features that `Native::detect` looks for.
                     #[cfg_attr(
                         target_arch = "x86_64",
-                        target_feature(enable = "avx2,bmi1,bmi2,movbe")
+                        target_feature(enable = "avx2,bmi1,bmi2,movbe,popcnt")
                     )]
                     pub unsafe fn $name<R>(work: impl FnOnce() -> R) -> R {
                         work()
@@ -77,23 +98,47 @@ macro_rules! dispatch {
     };
 }
 
-pub(crate) use dispatch;
+/// As [`dispatch!`], with the `Avx512` in the variable `$simd`.
+#[cfg(target_arch = "x86_64")]
+macro_rules! with_avx512 {
+    ($name:ident, $simd:ident, $work:expr) => {{
+        mod avx512_kernel {
+            #[target_feature(enable = "avx512bw,avx512vl,avx512vbmi,avx512vbmi2,avx512vnni")]
+            #[target_feature(enable = "bmi1,bmi2,movbe,popcnt")]
+            pub fn $name<R>(_: $crate::simd::avx512::Avx512, work: impl FnOnce() -> R) -> R {
+                work()
+            }
+        }
+        let work = $crate::simd::once(
+            #[inline(always)]
+            move || $work,
+        );
+        // SAFETY: the first argument is proof of the features.
+        unsafe { avx512_kernel::$name($simd, work) }
+    }};
+}
+
+/// As [`dispatch!`], for a kernel that is written over [`Wide`] or in plain loops.
+macro_rules! dispatch_wide {
+    ($name:ident, |$simd:ident| $work:expr) => {
+        'done: {
+            #[cfg(target_arch = "x86_64")]
+            if let Some($simd) = $crate::simd::avx512() {
+                break 'done $crate::simd::with_avx512!($name, $simd, $work);
+            }
+            break 'done $crate::simd::dispatch!($name, |$simd| $work);
+        }
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+pub(crate) use with_avx512;
+pub(crate) use {dispatch, dispatch_wide};
 
 /// Has the compiler infer `FnOnce` for a closure, which may then carry an attribute.
 #[inline(always)]
 pub(crate) fn once<R, F: FnOnce() -> R>(work: F) -> F {
     work
-}
-
-/// The `N` values from `start`.
-#[inline(always)]
-pub(crate) fn at<T, const N: usize>(values: &[T], start: usize) -> &[T; N] {
-    values[start..start + N].try_into().expect("it has that length")
-}
-
-#[inline(always)]
-pub(crate) fn at_mut<T, const N: usize>(values: &mut [T], start: usize) -> &mut [T; N] {
-    (&mut values[start..start + N]).try_into().expect("it has that length")
 }
 
 /// Clamps in one instruction a side, which `f32::clamp` does not. NaN gives `low`.
@@ -112,7 +157,7 @@ pub(crate) fn truncate(value: f32, low: i16, high: u32) -> i32 {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Native, Plain, Simd, at};
     use crate::rng::mix;
 
     fn everything<S: Simd>(s: S, a: &[u8; 32], b: &[u8; 32]) -> Vec<[u8; 32]> {
@@ -134,6 +179,11 @@ mod tests {
             s.packus16(x, s.mulhrs16(y, s.splat16(300))),
             s.interleave_lanes32(x),
             s.interleave_lanes64(x),
+            s.shift_in8(x, b[0]),
+            s.add_magnitude16(x, u16::from_le_bytes(*at(b, 0)), b[2].into()),
+            s.load(&bytemuck::cast([0, 8, 16, 24].map(|start| {
+                s.deposit(u64::from_le_bytes(*at(a, start)), u64::from_le_bytes(*at(b, start)))
+            }))),
         ];
         let pairs = [s.unpack8(x, y), s.unpack16(x, y), s.unpack32(x, y)];
         singles.iter().chain(pairs.as_flattened()).map(|&vector| s.bytes(vector)).collect()

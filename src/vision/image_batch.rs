@@ -6,7 +6,7 @@ use crate::collate::{Collate, Stack};
 use crate::error::{Error, Result};
 use crate::image::{
     Conversion, DecodeOptions, EncodedImage, LabeledImage, Layout, Normalize, Picture, Pixel,
-    Plane, Resolution, Rgb, SeekIndex, Size, render,
+    PixelCache, Plane, Resolution, Rgb, SeekIndex, Size, render,
 };
 use crate::row::{Row, Rows};
 use crate::transform::{Erase, Image, RandomErasing, Registry, Transform};
@@ -48,6 +48,7 @@ pub(crate) struct Recipe {
     pub layout: Layout,
     decode: DecodeOptions,
     index: Option<SeekIndex>,
+    cache: Option<PixelCache>,
 }
 
 /// A batch of images and their classes: arrays on the host, tensors after `prefetch_to`.
@@ -74,6 +75,7 @@ impl ImageBatch {
             layout,
             decode,
             index: None,
+            cache: None,
         };
         Self { recipe, pixel: PhantomData }
     }
@@ -143,6 +145,13 @@ impl<P: Pixel> ImageBatch<P> {
         self
     }
 
+    /// Takes each picture's pixels from `cache`, and adds those that it lacks while there is room. The
+    /// output is the same.
+    pub fn pixel_cache(mut self, cache: PixelCache) -> Self {
+        self.recipe.cache = Some(cache);
+        self
+    }
+
     /// Sets the output type. `u8` holds levels from 0 to 255.
     pub fn dtype<Q: Pixel>(self) -> ImageBatch<Q> {
         ImageBatch { recipe: self.recipe, pixel: PhantomData }
@@ -184,7 +193,8 @@ impl Recipe {
         let flip = row.rng().chance(self.flip);
         let erase =
             self.erase.as_ref().map_or(Ok(None), |erasing| erasing.draw(size, row.rng()))?;
-        render(picture.indexed(self.index.as_ref()), window, size, |planes| {
+        let picture = picture.indexed(self.index.as_ref()).cached(self.cache.as_ref());
+        render(picture, window, size, |planes| {
             if self.transforms.is_empty() {
                 return deliver(planes, flip, erase);
             }

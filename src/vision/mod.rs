@@ -1,13 +1,13 @@
 //! Batches of images.
 
 mod aspect;
+mod caches;
 mod cropping;
 pub mod detection;
 pub mod generator;
 mod image_batch;
 mod mixed;
 pub mod scenes;
-mod seek_index;
 
 pub use aspect::AspectBuckets;
 pub use cropping::Cropping;

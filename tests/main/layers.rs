@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 /// Each may import only from those before it.
-const LAYERS: &str = "error macros simd sync warning rng array stats image plan exec store row \
+const LAYERS: &str = "error macros simd sync warning parallel rng array stats image plan exec store row \
                       collate dataset record format transform source prior tokens vision device";
 
 fn graph_of(folder: &str) -> Graph {

@@ -17,9 +17,11 @@ mod layers;
 mod manifests;
 mod meaning;
 mod pipeline;
+mod pixel_cache;
 mod policies;
 mod property;
 mod real_data;
+mod regions;
 mod samplers;
 mod scenes;
 mod streams;
@@ -69,6 +71,7 @@ mod command;
 mod credentials;
 #[cfg(all(feature = "cli", feature = "_s3-server"))]
 mod hub;
+mod large_batches;
 #[cfg(all(feature = "cli", feature = "_s3-server", unix))]
 mod launchers;
 #[cfg(all(feature = "_s3-server", feature = "parquet", feature = "prior"))]

@@ -1,10 +1,14 @@
-"""jpegs.py baseline PHOTO OUT: save a photo and noise in every form that cjpeg writes."""
+"""Saves a photo and noise in every form that cjpeg writes.
+
+jpegs.py baseline|progressive PHOTO OUT
+"""
 
 import io
 import itertools
 import random
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from PIL import Image
@@ -19,6 +23,21 @@ TABLES = [["-quality", "5"], ["-quality", "30", "-optimize"], [], ["-quality", "
 TABLES += [["-quality", "100"], ["-quality", "100", "-optimize"], ["-quality", "2", "-baseline"]]
 
 
+def scan_script(components, rng):
+    """A random progression: any bands, any number of refinements, and DC alone or interleaved."""
+    groups = rng.choice([[range(components)], [[number] for number in range(components)]])
+    parts = [(" ".join(map(str, group)), 0, 0) for group in groups]
+    for number in range(components):
+        starts = [1, *sorted(rng.sample(range(2, 64), rng.randrange(3))), 64]
+        parts += [(number, start, end - 1) for start, end in itertools.pairwise(starts)]
+    firsts, later = [], []
+    for who, first, last in parts:
+        top = rng.randrange(4)
+        firsts.append(f"{who}: {first} {last} 0 {top};")
+        later += [(bit, f"{who}: {first} {last} {bit + 1} {bit};") for bit in range(top)]
+    return "\n".join(firsts + [scan for _, scan in sorted(later, reverse=True)])
+
+
 def main():
     photo, out, rng = Image.open(sys.argv[2]).convert("RGB"), Path(sys.argv[3]), random.Random(0)
     for number, (sampling, size) in enumerate(itertools.product(SAMPLINGS, SIZES * 2)):
@@ -31,7 +50,13 @@ def main():
         flags = ["-sample", sampling.removeprefix("grey").strip() or "1x1"]
         flags += ["-grayscale"] * sampling.startswith("grey")
         flags += rng.choice(RESTARTS) + rng.choice(TABLES)
-        done = subprocess.run(["cjpeg", *flags], input=ppm.getvalue(), capture_output=True)
+        with tempfile.NamedTemporaryFile("w") as script:
+            scans = ["-progressive"] * (sys.argv[1] == "progressive")
+            if scans and number % 2:
+                print(scan_script(1 if "grey" in sampling else 3, rng), file=script, flush=True)
+                scans = ["-scans", script.name]
+            command = ["cjpeg", *flags, *scans]
+            done = subprocess.run(command, input=ppm.getvalue(), capture_output=True)
         done.check_returncode()
         (out / f"{number} {size} {' '.join(flags)}.jpg").write_bytes(done.stdout)
 

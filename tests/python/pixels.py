@@ -2,6 +2,7 @@
 
     pixels.py decode|eval|crop FOLDER OUT   write each picture's pixels to OUT/NAME.ppm
     pixels.py variants PHOTO OUT            save one photo in every form that Pillow writes
+    pixels.py formats FOLDER OUT            save some photos in the forms that are decoded in part
 
 `eval` and `crop` make the Pillow calls that torchvision makes. `torchvision-eval` and
 `torchvision-crop` go through torchvision itself.
@@ -54,6 +55,14 @@ def crop(image):
         )
     part = image.crop((left, top, left + width, top + height))
     return ImageOps.mirror(part.resize((224, 224), Image.Resampling.BILINEAR))
+
+
+def formats(folder, out):
+    forms = [("jpg", {"progressive": True, "quality": 90}), ("png", {}), ("webp", {})]
+    forms += [("webp", {"quality": 20, "method": 0})]
+    for number, path in enumerate(sorted(folder.iterdir())[::5]):
+        extension, options = forms[number % len(forms)]
+        upright_rgb(path).save(out / f"{number}.{extension}", **options)
 
 
 def variants(photo, out):
@@ -134,6 +143,8 @@ def main():
     job, source, out = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
     if job == "variants":
         return variants(source, out)
+    if job == "formats":
+        return formats(source, out)
     transforms = {"decode": lambda image: image, "eval": evaluation, "crop": crop}
     transform = transforms[job.removeprefix("torchvision-")]
     for path in source.iterdir():

@@ -2,7 +2,7 @@
 
 use crate::failure::Outcome;
 use crate::source::Images;
-use crate::text::Text;
+use crate::text::{Text, refuse};
 use crate::workload::Workload;
 use crate::{output, usage};
 use clap::Args;
@@ -19,6 +19,9 @@ pub struct Bench {
     /// Timed epochs, after one to warm up
     #[arg(long, value_name = "N", default_value = "6")]
     epochs: NonZeroU64,
+    /// Deliver images as uint8, without normalising them
+    #[arg(long)]
+    uint8: bool,
     /// Print the figures as JSON, and the stage summary on standard error
     #[arg(long)]
     json: bool,
@@ -33,11 +36,17 @@ impl Bench {
         let opened = Instant::now();
         let Self { workload, images, text, .. } = &self;
         match workload.has_tokens() {
+            true if self.uint8 => refuse([(true, "--uint8")], "applies only to images"),
             true => self.measure(
                 workload.token_batches(images, text, BATCH, false)?,
                 opened,
                 Some(text.length()?),
             ),
+            false if self.uint8 => {
+                text.check_unused()?;
+                let (dataset, collator) = workload.apply(images.open()?, images)?;
+                self.measure(dataset.batch(BATCH).collate(collator.dtype::<u8>()), opened, None)
+            }
             false => self.measure(workload.image_batches(images, text, BATCH)?, opened, None),
         }
     }

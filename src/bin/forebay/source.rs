@@ -52,7 +52,7 @@ pub struct SourceArgs {
     #[arg(long, value_name = "BOOL", help_heading = "Records")]
     quoting: Option<bool>,
     /// The most that a Parquet page, an Arrow batch or a text file may decompress to [default: 1 GiB]
-    #[arg(long, value_name = "BYTES", help_heading = "Records")]
+    #[arg(long, value_name = "BYTES", value_parser = bytes, help_heading = "Records")]
     max_inflated_bytes: Option<u64>,
     /// Take no column for paths
     #[arg(long, conflicts_with_all = ["path_column", "path_suffix", "root"], help_heading = "Records")]
@@ -73,7 +73,7 @@ pub struct SourceArgs {
     #[arg(long, value_name = "FILE", help_heading = "Storage")]
     listing: Option<PathBuf>,
     /// Keep up to this much remote data in the cache folder
-    #[arg(long, value_name = "BYTES", help_heading = "Storage")]
+    #[arg(long, value_name = "BYTES", value_parser = bytes, help_heading = "Storage")]
     cache: Option<u64>,
     /// The server that holds the bucket, if it is not the cloud's own
     #[arg(long, value_name = "URL", help_heading = "Storage")]
@@ -149,7 +149,7 @@ pub struct Images {
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
     /// The most memory for fetched files and batches [default: 1 GiB]
-    #[arg(long, value_name = "BYTES")]
+    #[arg(long, value_name = "BYTES", value_parser = bytes)]
     memory_budget: Option<u64>,
     /// Refuse larger pictures [default: 150000000]
     #[arg(long, value_name = "N")]
@@ -213,4 +213,9 @@ impl Images {
     pub fn decode_options(&self) -> DecodeOptions {
         with(DecodeOptions::new(), self.max_pixels, DecodeOptions::max_pixels)
     }
+}
+
+/// A number of bytes, which may have a unit such as GB or MiB.
+pub fn bytes(text: &str) -> Result<u64, parse_size::Error> {
+    parse_size::parse_size(text.strip_prefix('+').unwrap_or(text))
 }

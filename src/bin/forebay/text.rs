@@ -2,7 +2,7 @@
 
 use crate::failure::{Failure, Outcome};
 use crate::output;
-use crate::source::{SourceArgs, with, with_switch};
+use crate::source::{SourceArgs, bytes, with, with_switch};
 use clap::{Args, ValueEnum};
 use forebay::Dataset;
 use forebay::tokens::{
@@ -58,7 +58,7 @@ pub struct Encoding {
     #[arg(long)]
     skip_bad_documents: bool,
     /// Refuse larger documents [default: 64 MiB]
-    #[arg(long, value_name = "BYTES")]
+    #[arg(long, value_name = "BYTES", value_parser = bytes)]
     max_document_bytes: Option<u64>,
     /// The type of the ids in a file of tokens
     #[arg(long, value_enum)]

@@ -1,12 +1,13 @@
 //! The standard jobs: two for images, and two for language models.
 
 use crate::failure::{Failure, Outcome};
-use crate::source::{Images, with, with_switch};
+use crate::source::{Images, bytes, with, with_switch};
 use crate::text::{Text, refuse};
 use clap::{Args, ValueEnum};
 use forebay::tokens::{Corpus, PackedTokens, TokenBatch};
 use forebay::{
-    Batches, BlockShuffle, Dataset, IMAGENET, ImageBatch, LabeledImage, LabeledImages, SeekIndex,
+    Batches, BlockShuffle, Dataset, IMAGENET, ImageBatch, LabeledImage, LabeledImages, PixelCache,
+    SeekIndex,
 };
 
 pub const SIDE: usize = 224;
@@ -57,6 +58,9 @@ pub struct Workload {
     /// Jump to each JPEG's crop through an index in the cache folder, adding to it as needed
     #[arg(long)]
     seek_index: bool,
+    /// Keep up to this much of decoded pixels in memory that a host's ranks share, such as 32GB or 512MiB
+    #[arg(long, value_name = "BYTES", value_parser = bytes)]
+    pixel_cache: Option<u64>,
     /// Decode large JPEGs at a fraction of their size, which changes their pixels a little
     #[arg(long)]
     reduced_scale: bool,
@@ -111,7 +115,8 @@ impl Workload {
         });
         let collator =
             if self.seek_index { collator.seek_index(SeekIndex::of(&dataset)?) } else { collator };
-        Ok((dataset, collator))
+        let cache = self.pixel_cache.map(|bytes| PixelCache::of(&dataset, bytes)).transpose()?;
+        Ok((dataset, with(collator, cache, ImageBatch::pixel_cache)))
     }
 
     /// Normalised float32 NCHW batches of `size` rows over all ranks.
@@ -134,8 +139,11 @@ impl Workload {
         size: usize,
         skips_bad: bool,
     ) -> Outcome<Batches<PackedTokens>> {
-        let for_images =
-            [(self.seek_index, "--seek-index"), (self.reduced_scale, "--reduced-scale")];
+        let for_images = [
+            (self.seek_index, "--seek-index"),
+            (self.pixel_cache.is_some(), "--pixel-cache"),
+            (self.reduced_scale, "--reduced-scale"),
+        ];
         refuse(for_images, "applies only to images").and(text.length())?;
         let (rows, pad_id) = match self.job.workload {
             Kind::Tokens => (text.token_files(&source.place)?, 0),

@@ -2,14 +2,19 @@
 
 mod bmp;
 mod indices;
+mod interleaved;
 mod jpeg;
 mod other;
+mod png;
 mod tiff;
+mod unfilter;
+mod webp;
 
 pub(crate) use indices::decode_indices;
 #[cfg(fuzzing)]
 pub(super) use jpeg::decode as library_jpeg;
 
+use super::cache::{Entry, PixelCache};
 use super::geometry::{Rect, Size};
 use super::jpeg::{Decoder, Frame, Jpeg, SeekPoints};
 use super::options::DecodeOptions;
@@ -18,6 +23,16 @@ use super::plane::{Plane, Rgb, ensure_len};
 use super::seek::SeekIndex;
 use crate::error::{Error, Result, guarded};
 use std::sync::LazyLock;
+
+#[cfg(fuzzing)]
+pub(super) fn library_other(
+    file: &[u8],
+    options: DecodeOptions,
+    region: Rect,
+    out: &mut [u8],
+) -> Result<()> {
+    other::Other::open(file, options)?.decode_by_library(region, out)
+}
 
 /// A thread's reusable memory.
 #[derive(Default)]
@@ -37,17 +52,20 @@ impl Scratch {
 }
 
 enum Codec<'a> {
-    Jpeg(Jpeg<'a>),
+    /// With its frame, if the project's own decoder takes it.
+    Jpeg(Jpeg<'a>, Option<Box<Frame<'a>>>),
     Other(other::Other<'a>),
 }
 
 /// A file whose header has been read.
 pub(crate) struct Picture<'a> {
+    file: &'a [u8],
+    options: DecodeOptions,
     codec: Codec<'a>,
     stored: Size,
     orientation: Orientation,
-    reduces: bool,
     index: Option<&'a SeekIndex>,
+    cache: Option<&'a PixelCache>,
 }
 
 static LIBRARY_ONLY: LazyLock<bool> =
@@ -72,19 +90,24 @@ impl<'a> Picture<'a> {
         guarded("decode", || {
             let (stored, exif, codec) = if file.starts_with(&[0xff, 0xd8]) {
                 let jpeg = Jpeg::parse(file)?;
-                (jpeg.size, jpeg.orientation, Codec::Jpeg(jpeg))
+                let frame = Frame::new(&jpeg).filter(|_| !*LIBRARY_ONLY).map(Box::new);
+                (jpeg.size, jpeg.orientation, Codec::Jpeg(jpeg, frame))
             } else {
                 let other = other::Other::open(file, options)?;
                 (other.size, other.orientation, Codec::Other(other))
             };
             check_size(stored, options.max_pixels)?;
             let orientation = Orientation::from_exif(if options.is_upright() { exif } else { 1 });
-            Ok(Self { codec, stored, orientation, reduces: options.reduced_scale, index: None })
+            Ok(Self { file, options, codec, stored, orientation, index: None, cache: None })
         })
     }
 
     pub fn indexed(self, index: Option<&'a SeekIndex>) -> Self {
         Self { index, ..self }
+    }
+
+    pub fn cached(self, cache: Option<&'a PixelCache>) -> Self {
+        Self { cache, ..self }
     }
 
     /// The size of the upright picture.
@@ -94,12 +117,13 @@ impl<'a> Picture<'a> {
 
     /// About how much memory it takes to decode `region`, judged by the header.
     pub fn scratch_bytes(&self, region: Rect) -> u64 {
-        let planes = 3 * region.size().pixels() as u64;
+        let decoded = if self.cache.is_some() { self.stored } else { region.size() };
+        let planes = 3 * decoded.pixels() as u64;
         let upright = if self.orientation == Orientation::default() { 0 } else { planes };
         let decoder = match &self.codec {
             // Its scans fill in 16-bit coefficients for the whole picture.
-            Codec::Jpeg(jpeg) if jpeg.progressive => 6 * self.stored.pixels() as u64,
-            Codec::Jpeg(_) => planes,
+            Codec::Jpeg(jpeg, _) if jpeg.progressive => 6 * self.stored.pixels() as u64 + planes,
+            Codec::Jpeg(..) => planes,
             Codec::Other(other) => other.scratch_bytes(),
         };
         decoder.saturating_add(planes + upright)
@@ -107,72 +131,96 @@ impl<'a> Picture<'a> {
 
     /// The pixels of `region`, which lies within the upright picture. A codec may leave out any
     /// work that the region does not need, but must still refuse a truncated file.
-    pub fn decode(self, region: Rect, scratch: &mut Scratch) -> Result<Rgb<'_>> {
+    pub fn decode<'s>(self, region: Rect, scratch: &'s mut Scratch) -> Result<Rgb<'s>>
+    where
+        'a: 's,
+    {
         self.decode_reduced(region, 1.0, scratch).map(|(planes, _)| planes)
     }
 
     /// As `decode`, but if the options and the codec allow it, up to `max_scale` times smaller each way.
-    pub fn decode_reduced(
+    pub fn decode_reduced<'s>(
         self,
         region: Rect,
         max_scale: f64,
-        scratch: &mut Scratch,
-    ) -> Result<(Rgb<'_>, Reduction)> {
-        let Scratch { decoder, file, pixels, stored, upright } = scratch;
+        scratch: &'s mut Scratch,
+    ) -> Result<(Rgb<'s>, Reduction)>
+    where
+        'a: 's,
+    {
         let (orientation, wanted) =
             (self.orientation, self.orientation.stored_rect(self.stored, region));
-        let scale = guarded("decode", || {
-            match self.codec {
-                Codec::Jpeg(jpeg) => {
-                    if let Some(frame) = &Frame::new(&jpeg).filter(|_| !*LIBRARY_ONLY) {
-                        let fits = |&scale: &usize| {
-                            self.reduces && frame.can_reduce() && scale as f64 <= max_scale
-                        };
-                        let scale = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
-                        let (part, points) = (
-                            wanted.reduced(scale),
-                            self.index.map(|index| index.points(jpeg.file, frame, decoder)),
-                        );
-                        let out = ensure_len(stored, 3 * part.size().pixels())?;
-                        if decoder.decode(
-                            frame,
-                            (part, scale),
-                            SeekPoints(points.as_deref().unwrap_or_default()),
-                            out,
-                        )? {
-                            return Ok(scale);
-                        }
-                    }
-                    jpeg::decode(
-                        &jpeg,
-                        wanted,
-                        file,
-                        pixels,
-                        ensure_len(stored, 3 * wanted.size().pixels())?,
-                    )
+        let reduces = self.options.reduced_scale
+            && matches!(&self.codec, Codec::Jpeg(_, Some(frame)) if frame.can_reduce());
+        let scale = [8, 4, 2].into_iter().find(|&scale| reduces && scale as f64 <= max_scale);
+        let mut scale = scale.unwrap_or(1);
+        let whole = self.stored.whole().reduced(scale).size();
+        let (values, size, part) = match self.whole_in_cache(scale, scratch) {
+            Some(values) => (values, whole, wanted.reduced(scale)),
+            None => {
+                if !self.decode_stored(wanted, scale, scratch)? {
+                    scale = 1;
                 }
-                Codec::Other(other) => {
-                    other.decode(wanted, ensure_len(stored, 3 * wanted.size().pixels())?)
-                }
+                let size = wanted.reduced(scale).size();
+                (&scratch.stored[..], size, size.whole())
             }
-            .map(|()| 1)
-        })?;
+        };
 
-        let part = wanted.reduced(scale);
+        let planes = Plane::three(values, size).map(|plane| plane.part(part));
         let (size, covered) =
             (part.size(), Size { width: part.width * scale, height: part.height * scale });
         let within = Rect { left: wanted.left % scale, top: wanted.top % scale, ..wanted };
         let Rect { left, top, .. } = orientation.upright_rect(covered, within);
-        let (planes, reduction) =
-            (Plane::three(&stored[..3 * size.pixels()], size), Reduction { scale, left, top });
+        let reduction = Reduction { scale, left, top };
         if orientation == Orientation::default() {
             return Ok((planes, reduction));
         }
-        let upright = ensure_len(upright, 3 * size.pixels())?;
+        let upright = ensure_len(&mut scratch.upright, 3 * size.pixels())?;
         for (plane, out) in planes.into_iter().zip(upright.chunks_exact_mut(size.pixels())) {
             orientation.apply(plane, out);
         }
         Ok((Plane::three(upright, orientation.upright_size(size)), reduction))
+    }
+
+    /// The planes of all the stored pixels, if the cache has them or can take them. A picture that is
+    /// irregular anywhere stays out, because a region of it may not be, and would then differ.
+    fn whole_in_cache(&self, scale: usize, scratch: &mut Scratch) -> Option<&'a [u8]> {
+        let whole = self.stored.whole();
+        let len = 3 * whole.reduced(scale).size().pixels();
+        match self.cache?.entry(self.file, self.options, scale, len) {
+            Entry::Occupied(values) => Some(values),
+            Entry::Vacant(entry) => {
+                let again = Self::open(self.file, self.options).ok()?;
+                again.decode_stored(whole, scale, scratch).ok()?.then_some(())?;
+                entry.insert(&scratch.stored[..len])
+            }
+            Entry::Unavailable => None,
+        }
+    }
+
+    /// Fills `scratch.stored` with the planes of `wanted`, at one `scale`th of its size. Gives false if
+    /// the project's JPEG decoder has left it to the library, which keeps the full size.
+    fn decode_stored(self, wanted: Rect, scale: usize, scratch: &mut Scratch) -> Result<bool> {
+        let Scratch { decoder, file, pixels, stored, .. } = scratch;
+        let len = 3 * wanted.size().pixels();
+        guarded("decode", || match self.codec {
+            Codec::Jpeg(jpeg, frame) => {
+                if let Some(frame) = &frame {
+                    let points = self.index.map(|index| index.points(jpeg.file, frame, decoder));
+                    let points = SeekPoints(points.as_deref().unwrap_or_default());
+                    let part = wanted.reduced(scale);
+                    let out = ensure_len(stored, 3 * part.size().pixels())?;
+                    if decoder.decode(frame, (part, scale), points, out)? {
+                        return Ok(true);
+                    }
+                }
+                jpeg::decode(&jpeg, wanted, file, pixels, ensure_len(stored, len)?)?;
+                Ok(frame.is_none())
+            }
+            Codec::Other(other) => {
+                other.decode(wanted, [pixels, file], ensure_len(stored, len)?).map(|()| true)
+            }
+        })
     }
 }
 

@@ -1,13 +1,15 @@
-//! PNG, WebP, TIFF, BMP, GIF and PNM, mostly through the `image` crate.
+//! PNG, WebP, TIFF, BMP, GIF and PNM, whose headers and unusual forms go to the `image` crate.
 
-use super::bmp;
+use super::interleaved::PlaneWriter;
+use super::png::Png;
 use super::tiff::{self, Tiff};
+use super::{bmp, webp};
 use crate::error::{Error, ErrorKind, Result, library_call};
 use crate::image::geometry::{Rect, Size};
 use crate::image::ifd::Ifd;
 use crate::image::metadata::Metadata;
 use crate::image::options::DecodeOptions;
-use crate::image::plane::{row_triples, split, zeroed};
+use crate::image::plane::zeroed;
 use image::{ColorType, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 use std::io::Cursor;
 
@@ -126,8 +128,21 @@ impl<'a> Other<'a> {
         }
     }
 
-    /// Writes the three planes of `region` into `out`.
-    pub fn decode(self, region: Rect, out: &mut [u8]) -> Result<()> {
+    /// Writes the three planes of `region` into `out`. The buffers are for its own use.
+    pub fn decode(self, region: Rect, buffers: [&mut Vec<u8>; 2], out: &mut [u8]) -> Result<()> {
+        let Self { file, format, size, options, .. } = self;
+        let writer = PlaneWriter::new(out, region.width, options.background);
+        let is_done = match format {
+            ImageFormat::Png => Png::open(file, options.background.is_some())
+                .map_or(Ok(false), |png| png.decode(region, buffers, writer))?,
+            ImageFormat::WebP => webp::decode(file, (size, region), buffers[0], writer)?,
+            _ => false,
+        };
+        if is_done { Ok(()) } else { self.decode_by_library(region, out) }
+    }
+
+    /// Decodes the whole picture to get the region.
+    pub fn decode_by_library(self, region: Rect, out: &mut [u8]) -> Result<()> {
         let Self { file, format, size, options, .. } = self;
         let (pixels, colour) = match self.decoder {
             Decoder::Tiff(tiff) => (tiff.decode()?, ColorType::Rgba8),
@@ -136,63 +151,13 @@ impl<'a> Other<'a> {
             }
             Decoder::Library(decoder) => read_pixels(decoder, format)?,
         };
-        let is_premultiplied = colour.has_alpha() && tiff::is_premultiplied(file);
-        let (pixel_len, mut rgba) =
-            (usize::from(colour.bytes_per_pixel()), vec![[0; 4]; region.width]);
-        let rows = pixels.chunks_exact(size.width * pixel_len).skip(region.top);
-        for (row, out) in rows.zip(row_triples(out, region.width)) {
-            let row = &row[region.left * pixel_len..][..region.width * pixel_len];
-            if colour == ColorType::Rgb8 {
-                split::<3>(row.as_chunks().0, out);
-                continue;
-            }
-            to_rgba(row, colour, &mut rgba);
-            if is_premultiplied {
-                rgba.iter_mut().for_each(|pixel| *pixel = unpremultiplied(*pixel));
-            }
-            if let Some(under) = options.background {
-                rgba.iter_mut().for_each(|over| *over = blend(*over, under));
-            }
-            split::<4>(&rgba, out);
+        let mut writer = PlaneWriter::new(out, region.width, options.background);
+        writer.is_premultiplied = colour.has_alpha() && tiff::is_premultiplied(file);
+        let pixel_len = usize::from(colour.bytes_per_pixel());
+        for row in pixels.chunks_exact(size.width * pixel_len).skip(region.top).take(region.height)
+        {
+            writer.write(&row[region.left * pixel_len..], colour);
         }
         Ok(())
     }
-}
-
-/// Converts one row, so that a large picture is never held in two types at once.
-fn to_rgba(row: &[u8], colour: ColorType, out: &mut [[u8; 4]]) {
-    fn convert<const N: usize>(row: &[u8], out: &mut [[u8; 4]], value: impl Fn([u8; N]) -> u8) {
-        let samples = row.as_chunks().0;
-        for (pixel, out) in samples.chunks_exact(samples.len() / out.len()).zip(out) {
-            *out = match *pixel {
-                [grey] => [value(grey), value(grey), value(grey), 255],
-                [grey, alpha] => [grey, grey, grey, alpha].map(&value),
-                [r, g, b] => [value(r), value(g), value(b), 255],
-                _ => [pixel[0], pixel[1], pixel[2], pixel[3]].map(&value),
-            };
-        }
-    }
-    match colour.bytes_per_pixel() / colour.channel_count() {
-        _ if colour == ColorType::Rgba8 => out.copy_from_slice(row.as_chunks().0),
-        _ if colour == ColorType::L8 => {
-            out.iter_mut().zip(row).for_each(|(out, &grey)| *out = [grey, grey, grey, 255]);
-        }
-        1 => convert(row, out, |[value]| value),
-        2 => convert(row, out, |bytes| ((u32::from(u16::from_ne_bytes(bytes)) + 128) / 257) as u8),
-        _ => convert(row, out, |bytes| (f32::from_ne_bytes(bytes) * 255.0).round() as u8),
-    }
-}
-
-fn unpremultiplied([r, g, b, alpha]: [u8; 4]) -> [u8; 4] {
-    let divide =
-        |value| (u32::from(value) * 255).checked_div(alpha.into()).unwrap_or(0).min(255) as u8;
-    [divide(r), divide(g), divide(b), alpha]
-}
-
-fn blend(over: [u8; 4], under: [u8; 3]) -> [u8; 4] {
-    let alpha = u32::from(over[3]);
-    let mix = |c: usize| {
-        ((u32::from(over[c]) * alpha + u32::from(under[c]) * (255 - alpha) + 127) / 255) as u8
-    };
-    [mix(0), mix(1), mix(2), 0]
 }

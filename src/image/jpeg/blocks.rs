@@ -1,15 +1,16 @@
 //! From one component's coefficients to its samples.
 
 use super::dct;
-use super::frame::Component;
+use super::frame::{Component, ZIGZAG};
 use crate::simd::{Simd, at, at_mut, dispatch};
 
 /// Where a component's blocks are among a row of MCUs, and what becomes of them.
 pub(super) struct ComponentRow<'a> {
-    pub component: &'a Component<'a>,
-    /// The blocks of an MCU that come before its own, and those of all components.
+    pub component: &'a Component,
+    /// The place of its first block, and how far that of the next MCU and that of the next row are.
     pub first: usize,
-    pub blocks_per_mcu: usize,
+    pub mcu_stride: usize,
+    pub row_stride: usize,
     pub mcus: usize,
     /// How many samples become one, horizontally and vertically: 1, 2, 4 or 8.
     pub shrink: [usize; 2],
@@ -31,8 +32,8 @@ impl ComponentRow<'_> {
 
     /// The places of the blocks in one of the MCUs' rows of blocks.
     fn places(&self, row: usize) -> impl Iterator<Item = usize> {
-        let (horizontal, apart) = (self.component.blocks[0], self.blocks_per_mcu);
-        let mut next = (self.first + row * horizontal, 0);
+        let (horizontal, apart) = (self.component.blocks[0], self.mcu_stride);
+        let mut next = (self.first + row * self.row_stride, 0);
         std::iter::repeat_with(move || {
             let (start, column) = next;
             next = if column + 1 == horizontal { (start + apart, 0) } else { (start, column + 1) };
@@ -41,7 +42,7 @@ impl ComponentRow<'_> {
         .take(self.blocks())
     }
 
-    /// Writes the samples of a row of MCUs. Each block has `per_block` coefficients: 64, or else only the
+    /// Writes the samples of a row of MCUs. Each block has `per_block` coefficients: 64 in zigzag order, or else only the
     /// first, if it is to be one sample.
     pub fn write(
         &self,
@@ -74,29 +75,64 @@ impl ComponentRow<'_> {
 
     /// Fills 8 rows of samples.
     fn transform(&self, coefficients: &[i16], row: usize, out: &mut [u8]) {
-        let (quant_table, stride): (&[[u8; 16]; 8], _) =
-            (bytemuck::cast_ref(&self.component.quant_table), out.len() / 8);
-        let (blocks, mut places): (&[u8], _) =
-            (bytemuck::cast_slice(coefficients), self.places(row));
-        dispatch!(idct_row, |s| for x in (0..stride).step_by(16) {
-            let left = places.next().expect("each pair has a first");
-            let (left, right) = (
-                at::<_, 128>(blocks, 128 * left),
-                at::<_, 128>(blocks, 128 * places.next().unwrap_or(left)),
-            );
-            let mut rows = [s.splat32(0); 8];
-            for (y, row) in rows.iter_mut().enumerate() {
-                *row = s.mullo16(
-                    s.load_lanes(at(left, 16 * y), at(right, 16 * y)),
-                    s.load_lanes(&quant_table[y], &quant_table[y]),
-                );
-            }
-            let samples = dct::inverse(s, rows);
-            for (y, row) in samples.iter().enumerate() {
-                *at_mut(out, y * stride + x) = *row;
-            }
-        })
+        let (stride, blocks) = (out.len() / 8, bytemuck::cast_slice(coefficients));
+        let (steps, mut places): (&[u8; 128], _) =
+            (bytemuck::cast_ref(&self.component.quant_table), self.places(row));
+        macro_rules! each_pair {
+            (|$pair:ident| $inverse:expr) => {
+                for x in (0..stride).step_by(16) {
+                    let left = places.next().expect("each pair has a first");
+                    let $pair =
+                        [at(blocks, 128 * left), at(blocks, 128 * places.next().unwrap_or(left))];
+                    for (y, row) in $inverse.iter().enumerate() {
+                        *at_mut(out, y * stride + x) = *row;
+                    }
+                }
+            };
+        }
+        #[cfg(target_arch = "x86_64")]
+        if let Some(s) = crate::simd::avx512() {
+            return crate::simd::with_avx512!(idct_row, s, {
+                let steps = [s.load(at(steps, 0)), s.load(at(steps, 64))];
+                each_pair!(|pair| dct::avx512::inverse(s, pair, steps))
+            });
+        }
+        dispatch!(idct_row, |s| each_pair!(|pair| dct::inverse(s, natural_rows(s, pair, steps))))
     }
+}
+
+/// For each row of a block and each eight coefficients in zigzag order, the shuffle that takes those of
+/// the row to their places, if there are any.
+const UNZIGZAG: [[Option<[u8; 16]>; 8]; 8] = {
+    let (mut shuffles, mut number) = ([[None; 8]; 8], 0);
+    while number < 64 {
+        let (y, x) = (ZIGZAG[number] as usize / 8, ZIGZAG[number] as usize % 8);
+        let mut places =
+            if let Some(places) = shuffles[y][number / 8] { places } else { [128; 16] };
+        (places[2 * x], places[2 * x + 1]) = (number as u8 % 8 * 2, number as u8 % 8 * 2 + 1);
+        (shuffles[y][number / 8], number) = (Some(places), number + 1);
+    }
+    shuffles
+};
+
+/// The rows of two blocks, from their coefficients and steps in zigzag order.
+#[inline(always)]
+fn natural_rows<S: Simd>(
+    s: S,
+    [left, right]: [&[u8; 128]; 2],
+    steps: &[u8; 128],
+) -> dct::Blocks<S> {
+    let mut rows = [s.splat32(0); 8];
+    for part in 0..8 {
+        let steps = s.load_lanes(at(steps, 16 * part), at(steps, 16 * part));
+        let values = s.mullo16(s.load_lanes(at(left, 16 * part), at(right, 16 * part)), steps);
+        for y in 0..8 {
+            if let Some(places) = &UNZIGZAG[y][part] {
+                rows[y] = s.add16(rows[y], s.shuffle8(values, s.load_lanes(places, places)));
+            }
+        }
+    }
+    rows
 }
 
 /// Sets `out` to the means of the boxes of `WIDTH` by `vertical` in 8 rows.

@@ -1,4 +1,4 @@
-//! From a scan's bits to coefficients. There is no unchecked access: every index is a byte, into an
+//! From a sequential scan's bits to coefficients. There is no unchecked access: every index is a byte, into an
 //! array that is long enough for any byte.
 //!
 //! It runs one stream. Three rows in lock step, without branches, take a quarter off this loop. But
@@ -7,20 +7,13 @@
 //!
 //! `None` means that the data is irregular. The library decoder then has the last word on it.
 
-use super::bitstream::{Bitstream, REACH};
-use super::frame::{Frame, ZIGZAG};
+use super::bitstream::{Bitstream, peek};
+use super::frame::Frame;
 use super::huffman::{AC_BITS, AcTable, DC_BITS, DcTable, END_OF_BLOCK, Lookup};
-use crate::simd::{at, at_mut, dispatch};
+use crate::simd::{at_mut, dispatch};
 
 /// A block's 64 coefficients, and what follows them, which may be written to.
 pub(super) const SPILL: usize = 256;
-
-/// As `ZIGZAG`, and past the block for anything after its last coefficient.
-const NATURAL_ORDER: [u8; 256] = {
-    let mut places = [64; 256];
-    places.first_chunk_mut::<64>().unwrap().copy_from_slice(&ZIGZAG);
-    places
-};
 
 /// The state of the decoder between two MCUs.
 #[derive(Clone, Copy, Default)]
@@ -53,25 +46,22 @@ impl<'a> Scan<'a> {
         stream: &'a Bitstream,
         HuffmanTables(tables): &'a mut HuffmanTables,
     ) -> Option<Self> {
-        (stream.bounds.len() > frame.mcus.pixels().div_ceil(frame.restart_interval))
+        let (header, mcus) = (&frame.first_scan, frame.mcus.pixels());
+        let restart_interval = header.restart_interval(mcus);
+        (!frame.is_progressive && stream.bounds.len() > mcus.div_ceil(restart_interval))
             .then_some(())?;
         let mut owners = Vec::new();
         for (number, component) in frame.components.iter().enumerate() {
-            let owner = frame
-                .components
-                .iter()
-                .position(|other| other.huffman_tables == component.huffman_tables)?;
-            tables[owner]
-                .0
-                .build(component.huffman_tables[0], false)
-                .and(tables[owner].1.build(component.huffman_tables[1], true))?;
+            let own @ [dc, ac] = header.components[number].huffman_tables;
+            let owner = header.components.iter().position(|other| other.huffman_tables == own)?;
+            tables[owner].0.build(dc?, false).and(tables[owner].1.build(ac?, true))?;
             owners.extend(std::iter::repeat_n(
                 (number, owner),
                 component.blocks[0] * component.blocks[1],
             ));
         }
         let blocks = owners.into_iter().map(|(number, owner)| (number, &tables[owner])).collect();
-        Some(Self { stream, restart_interval: frame.restart_interval, blocks })
+        Some(Self { stream, restart_interval, blocks })
     }
 
     /// The last restart up to `mcu`. Its place is known without decoding anything.
@@ -121,10 +111,12 @@ impl<'a> Scan<'a> {
             }
             let (stop, ScanState { mut bit, mut dc, .. }) =
                 (end.min((number + 1) * self.restart_interval), *state);
+            let mut early = peek(bytes.get(bit / 8..)?.first_chunk()?, bit % 8);
             for _ in state.mcu..stop {
                 for &(component, tables) in &self.blocks {
                     let out = if KEPT == 0 { &mut unused } else { at_mut(out, written) };
-                    bit = block::<KEPT>(bytes, bit, tables, &mut dc[component], out)?;
+                    (bit, early) =
+                        block::<KEPT>(bytes, (bit, early), tables, &mut dc[component], out)?;
                     written += KEPT;
                 }
             }
@@ -135,24 +127,19 @@ impl<'a> Scan<'a> {
     }
 }
 
-/// At least 57 bits, from bit number `place` on.
-#[inline(always)]
-fn peek(window: &[u8; REACH], place: usize) -> u64 {
-    u64::from_be_bytes(*at(window, usize::from((place / 8) as u8))) << (place % 8)
-}
-
-/// Decodes the block at bit `start`, and gives the bit after it.
+/// Decodes the block at bit `start`, and gives the bit after it. With each goes enough of what follows
+/// for one look-up, which then need not wait for a load.
 #[inline(always)]
 fn block<const KEPT: usize>(
     bytes: &[u8],
-    start: usize,
+    (start, early): (usize, u64),
     (dc_table, ac_table): &(DcTable, AcTable),
     dc: &mut i16,
     out: &mut [i16; SPILL],
-) -> Option<usize> {
+) -> Option<(usize, u64)> {
     let (window, mut place) = (bytes.get(start / 8..)?.first_chunk()?, start % 8);
     let mut bits = peek(window, place);
-    let mut entry = dc_table.entries[(bits >> (64 - DC_BITS)) as usize];
+    let mut entry = dc_table.entries[(early >> (64 - DC_BITS)) as usize];
     if entry.len == 0 {
         entry = dc_table.search(bits)?;
     }
@@ -169,10 +156,8 @@ fn block<const KEPT: usize>(
         ($entry:expr) => {{
             let entry: &Lookup = $entry;
             if KEPT > 1 {
-                out[usize::from(NATURAL_ORDER[(last + usize::from(entry.first_advance)) % 256])] =
-                    entry.first_value;
-                out[usize::from(NATURAL_ORDER[(last + usize::from(entry.advance)) % 256])] =
-                    entry.value(bits);
+                out[(last + usize::from(entry.first_advance)) % 256] = entry.first_value;
+                out[(last + usize::from(entry.advance)) % 256] = entry.value(bits);
             }
             (last, place) = (last + usize::from(entry.advance), place + usize::from(entry.len));
             bits = bits.wrapping_shl(entry.len.into());
@@ -197,13 +182,10 @@ fn block<const KEPT: usize>(
         if entry.len > 0 {
             // If the first of two symbols filled the block, the second was read from the next one's bits.
             let first = before + usize::from(entry.first_advance);
-            let is_first = (63..END_OF_BLOCK.into()).contains(&first);
-            last = std::hint::select_unpredictable(is_first, first, last);
-            place -= std::hint::select_unpredictable(
-                is_first,
-                usize::from(entry.len - entry.first_len),
-                0,
-            );
+            if (63..END_OF_BLOCK.into()).contains(&first) {
+                (last, place) = (first, place - usize::from(entry.len - entry.first_len));
+                bits = peek(window, place);
+            }
             break;
         }
         (last, bits) = (before, peek(window, place));
@@ -211,5 +193,5 @@ fn block<const KEPT: usize>(
             break;
         }
     }
-    (!(64..END_OF_BLOCK.into()).contains(&last)).then_some(start / 8 * 8 + place)
+    (!(64..END_OF_BLOCK.into()).contains(&last)).then_some((start / 8 * 8 + place, bits))
 }

@@ -1,7 +1,8 @@
-//! The headers of a JPEG that the project's own decoder takes: sequential, 8-bit, Huffman-coded,
-//! grey or YCbCr, and in one scan. It passes on any other, and on anything irregular.
+//! The headers of a JPEG that the project's own decoder takes: 8-bit, Huffman-coded, grey or YCbCr,
+//! and progressive or in one scan. It passes on any other, and on anything irregular.
 
 use super::markers::Jpeg;
+use super::scan_header::{ScanHeader, ScanSettings};
 use crate::image::geometry::Size;
 
 /// The natural (row by row) index of each coefficient in zigzag order.
@@ -21,80 +22,54 @@ pub(super) const ZIGZAG: [u8; 64] = {
     places
 };
 
-pub(super) struct Component<'a> {
+pub(super) struct Component {
     /// Its sampling factors: its blocks in an MCU, horizontally and vertically.
     pub blocks: [usize; 2],
     /// How many pixels each of its samples covers, horizontally and vertically: 2 and 2 for the
     /// chroma of 4:2:0.
     pub subsampling: [usize; 2],
-    /// Its quantisation table, row by row.
+    /// Its quantisation table, in zigzag order.
     pub quant_table: [u16; 64],
-    /// Its DC and AC Huffman tables as a DHT segment has them: 16 counts, and then the symbols.
-    pub huffman_tables: [&'a [u8]; 2],
 }
 
-/// An MCU, or minimum coded MCU, is the blocks of all components for one patch of pixels.
+/// An MCU, or minimum coded unit, is the blocks of all components for one patch of pixels.
 pub(in crate::image) struct Frame<'a> {
     pub(super) size: Size,
-    pub(super) components: Vec<Component<'a>>,
+    pub(super) components: Vec<Component>,
     /// The pixels of an MCU, and the MCUs of the picture.
     pub(super) mcu: Size,
     pub(super) mcus: Size,
-    /// The MCUs between restart markers, or else all of them.
-    pub(super) restart_interval: usize,
-    /// The rest of the file, from the first coded byte.
-    pub(super) data: &'a [u8],
+    pub is_progressive: bool,
+    pub(super) first_scan: ScanHeader<'a>,
 }
 
-#[derive(Default)]
-struct Tables<'a> {
-    quant_table: [Option<[u16; 64]>; 4],
-    huffman_tables: [[Option<&'a [u8]>; 4]; 2],
-}
-
-impl<'a> Tables<'a> {
-    fn read_dqt(&mut self, mut body: &[u8]) -> Option<()> {
-        while let Some(&kind) = body.split_off_first() {
-            let (width, mut quant_table) = (*[1, 2].get(usize::from(kind >> 4))?, [0; 64]);
-            for (step, place) in body.split_off(..64 * width)?.chunks_exact(width).zip(ZIGZAG) {
-                quant_table[usize::from(place)] =
-                    step.iter().fold(0, |step, &byte| step << 8 | u16::from(byte));
-            }
-            *self.quant_table.get_mut(usize::from(kind & 15))? = Some(quant_table);
+fn read_dqt(mut body: &[u8], tables: &mut [Option<[u16; 64]>; 4]) -> Option<()> {
+    while let Some(&kind) = body.split_off_first() {
+        let (width, mut quant_table) = (*[1, 2].get(usize::from(kind >> 4))?, [0; 64]);
+        for (step, out) in body.split_off(..64 * width)?.chunks_exact(width).zip(&mut quant_table) {
+            *out = step.iter().fold(0, |step, &byte| step << 8 | u16::from(byte));
         }
-        Some(())
+        *tables.get_mut(usize::from(kind & 15))? = Some(quant_table);
     }
-
-    fn read_dht(&mut self, mut body: &'a [u8]) -> Option<()> {
-        while let Some(&kind) = body.split_off_first() {
-            let symbols: usize = body.get(..16)?.iter().map(|&count| usize::from(count)).sum();
-            let code = body.split_off(..16 + symbols).filter(|_| symbols <= 256)?;
-            *self
-                .huffman_tables
-                .get_mut(usize::from(kind >> 4))?
-                .get_mut(usize::from(kind & 15))? = Some(code);
-        }
-        Some(())
-    }
+    Some(())
 }
 
 impl<'a> Frame<'a> {
     pub fn new(jpeg: &Jpeg<'a>) -> Option<Self> {
-        let (mut tables, mut listed, mut restart_interval) = (Tables::default(), None, 0);
+        let (mut quant_tables, mut settings, mut listed) =
+            ([None; 4], ScanSettings::default(), None);
         let (mut is_jfif, mut transform) = (false, None);
         for &(marker, segment) in &jpeg.segments {
             match (marker, &segment[2..]) {
-                (0xc0 | 0xc1, [_, _, _, _, _, count, list @ ..])
+                (0xc0..=0xc2, [_, _, _, _, _, count, list @ ..])
                     if list.len() == 3 * usize::from(*count) =>
                 {
                     listed = Some(list.as_chunks::<3>().0);
                 }
-                (0xc4, body) => tables.read_dht(body)?,
-                (0xdb, body) => tables.read_dqt(body)?,
-                (0xdd, &[high, low]) => restart_interval = u16::from_be_bytes([high, low]).into(),
+                (0xdb, body) => read_dqt(body, &mut quant_tables)?,
                 (0xe0, body) => is_jfif |= body.starts_with(b"JFIF"),
                 (0xee, body) => transform = body.get(11),
-                _ => return None,
+                (marker, body) => settings.read(marker, body)?,
             }
         }
         let listed = listed?;
@@ -104,28 +79,20 @@ impl<'a> Frame<'a> {
             ([r, g, b], None) => is_jfif || [r[0], g[0], b[0]] != *b"RGB",
             _ => false,
         };
-        let (header, data) =
-            jpeg.scans.split_at_checked(8 + 2 * listed.len()).filter(|_| is_usual)?;
-        let [_, _, 0, len, count, scanned @ .., 0, 63, 0] = header else { return None };
-        if (usize::from(*len), usize::from(*count)) != (header.len() - 2, listed.len()) {
-            return None;
-        }
+        settings.components = listed;
+        let first_scan = ScanHeader::find(jpeg.scans, settings).filter(|_| is_usual)?;
+        let is_whole = first_scan.components.len() == listed.len()
+            && (&first_scan.band, first_scan.high_bit, first_scan.low_bit) == (&(0..64), 0, 0);
+        (is_whole || jpeg.progressive).then_some(())?;
 
         let mut components = Vec::new();
-        for (&[id, sampling, quant_table], &[scanned_id, huffman_tables]) in
-            listed.iter().zip(scanned.as_chunks().0)
-        {
+        for &[_, sampling, quant_table] in listed {
             let blocks = [sampling >> 4, sampling & 15].map(usize::from);
-            (id == scanned_id && blocks.iter().all(|count| (1..=4).contains(count)))
-                .then_some(())?;
-            let code = |class: usize, number: u8| {
-                *tables.huffman_tables[class].get(usize::from(number))?
-            };
+            blocks.iter().all(|count| (1..=4).contains(count)).then_some(())?;
             components.push(Component {
                 blocks: if listed.len() == 1 { [1, 1] } else { blocks },
                 subsampling: [1, 1],
-                quant_table: (*tables.quant_table.get(usize::from(quant_table))?)?,
-                huffman_tables: [code(0, huffman_tables >> 4)?, code(1, huffman_tables & 15)?],
+                quant_table: (*quant_tables.get(usize::from(quant_table))?)?,
             });
         }
         let max_sampling = [0, 1].map(|axis| {
@@ -141,8 +108,7 @@ impl<'a> Frame<'a> {
             width: size.width.div_ceil(mcu.width),
             height: size.height.div_ceil(mcu.height),
         };
-        let restart_interval = if restart_interval == 0 { mcus.pixels() } else { restart_interval };
-        Some(Self { size, components, mcu, mcus, restart_interval, data })
+        Some(Self { size, components, mcu, mcus, is_progressive: jpeg.progressive, first_scan })
             .filter(|frame| frame.blocks_per_mcu() <= 10)
     }
 
@@ -152,6 +118,7 @@ impl<'a> Frame<'a> {
 
     /// Whether it can be decoded at a half, a quarter or an eighth of its size.
     pub fn can_reduce(&self) -> bool {
-        self.components.iter().all(|component| !component.subsampling.contains(&3))
+        !self.is_progressive
+            && self.components.iter().all(|component| !component.subsampling.contains(&3))
     }
 }

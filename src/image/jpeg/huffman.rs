@@ -52,13 +52,56 @@ impl Lookup {
     }
 }
 
-pub(super) struct Table<const N: usize> {
-    pub entries: [Lookup; N],
-    /// The counts and symbols that it was built from.
+/// A code as the standard defines it, which finds a symbol of any length.
+#[derive(Default)]
+pub(super) struct Canonical {
+    /// The counts and symbols that it was read from.
     source: Vec<u8>,
     /// For each length, the end of its codes, and what to add to a code to find its symbol.
     ends: [u32; 17],
     places: [u32; 17],
+}
+
+impl Canonical {
+    /// Becomes the code of `source`, unless that is none. `each` gets every code, its length and its
+    /// symbol, in order.
+    pub fn read(
+        &mut self,
+        source: &[u8],
+        mut each: impl FnMut(u32, u32, u8) -> Option<()>,
+    ) -> Option<()> {
+        self.source.clear();
+        let ((counts, symbols), mut code, mut place) = (source.split_at(16), 0, 0);
+        for (len, &count) in (1..).zip(counts) {
+            (self.ends[len as usize], self.places[len as usize]) =
+                (code + u32::from(count), (place as u32).wrapping_sub(code));
+            // No code may be all ones.
+            (code + u32::from(count) < 1 << len).then_some(())?;
+            for &symbol in &symbols[place..place + usize::from(count)] {
+                each(code, len, symbol)?;
+                code += 1;
+            }
+            (code, place) = (code << 1, place + usize::from(count));
+        }
+        self.source.extend(source);
+        Some(())
+    }
+
+    /// The code that `bits` begin with, its length and its symbol. It has at least `min_len` bits.
+    #[inline(always)]
+    pub fn search(&self, bits: u64, min_len: u32) -> Option<(u32, u32, u8)> {
+        let code = |len: u32| (bits >> (64 - len)) as u32;
+        let len = (min_len..=16).find(|&len| code(len) < self.ends[len as usize])?;
+        let place = code(len).wrapping_add(self.places[len as usize]) as usize;
+        Some((code(len), len, *self.source.get(16 + place)?))
+    }
+}
+
+pub(super) struct Table<const N: usize> {
+    pub entries: [Lookup; N],
+    code: Canonical,
+    /// The length of the shortest code that has no entry.
+    min_missing_len: u32,
 }
 
 pub(super) type DcTable = Table<{ 1 << DC_BITS }>;
@@ -68,50 +111,36 @@ impl<const N: usize> Table<N> {
     const BITS: u32 = N.ilog2();
 
     pub fn empty() -> Self {
-        Self { entries: [Lookup::LONG; N], source: vec![], ends: [0; 17], places: [0; 17] }
+        Self { entries: [Lookup::LONG; N], code: Canonical::default(), min_missing_len: 1 }
     }
 
     /// Makes this the table of `source`, unless that is no code. Many files have the same ones.
     pub fn build(&mut self, source: &[u8], is_ac: bool) -> Option<()> {
-        if self.source == source {
+        if self.code.source == source {
             return Some(());
         }
-        self.source.clear();
         // Each entry's bits that are needed to know it.
-        let (mut needs, (counts, symbols)) = ([u8::MAX; N], source.split_at(16));
+        let mut needs = [u8::MAX; N];
         self.entries.fill(Lookup::LONG);
-        let (mut code, mut place) = (0, 0);
-        for (len, &count) in (1..).zip(counts) {
-            (self.ends[len as usize], self.places[len as usize]) =
-                (code + u32::from(count), (place as u32).wrapping_sub(code));
-            // No code may be all ones.
-            (code + u32::from(count) < 1 << len).then_some(())?;
-            for &symbol in &symbols[place..place + usize::from(count)] {
-                (is_ac || symbol <= 15).then_some(())?;
-                let signs = u32::from(symbol & 15 > 0);
-                // Longer values, which 8-bit pictures do not have, would outrun the bits at hand.
-                if let Some(spare) =
-                    Self::BITS.checked_sub(len + signs).filter(|_| symbol & 15 <= 11)
-                {
-                    for sign in 0..=signs {
-                        let first = ((code << signs | sign) << spare) as usize;
-                        self.entries[first..first + (1 << spare)].fill(Lookup::single(
-                            code,
-                            len,
-                            symbol,
-                            sign == 0,
-                        ));
-                        needs[first..first + (1 << spare)].fill((len + signs) as u8);
-                    }
+        self.min_missing_len = 16;
+        self.code.read(source, |code, len, symbol| {
+            let signs = u32::from(symbol & 15 > 0);
+            // Longer values, which 8-bit pictures do not have, would outrun the bits at hand.
+            if let Some(spare) = Self::BITS.checked_sub(len + signs).filter(|_| symbol & 15 <= 11) {
+                for sign in 0..=signs {
+                    let first = ((code << signs | sign) << spare) as usize;
+                    let entry = Lookup::single(code, len, symbol, sign == 0);
+                    self.entries[first..first + (1 << spare)].fill(entry);
+                    needs[first..first + (1 << spare)].fill((len + signs) as u8);
                 }
-                code += 1;
+            } else {
+                self.min_missing_len = self.min_missing_len.min(len);
             }
-            (code, place) = (code << 1, place + usize::from(count));
-        }
+            (is_ac || symbol <= 15).then_some(())
+        })?;
         if is_ac {
             self.pair(&needs);
         }
-        self.source.extend(source);
         Some(())
     }
 
@@ -144,13 +173,10 @@ impl<const N: usize> Table<N> {
         }
     }
 
-    /// The one symbol that `bits` begin with, whatever its length, if they begin with any.
+    /// The one symbol that `bits` begin with, if they have no entry and begin with any.
     #[cold]
     pub fn search(&self, bits: u64) -> Option<Lookup> {
-        let code = |len: u32| (bits >> (64 - len)) as u32;
-        let len = (1..=16).find(|&len| code(len) < self.ends[len as usize])?;
-        let symbol =
-            *self.source.get(16 + code(len).wrapping_add(self.places[len as usize]) as usize)?;
-        Some(Lookup::single(code(len), len, symbol, bits << len >> 63 == 0))
+        let (code, len, symbol) = self.code.search(bits, self.min_missing_len)?;
+        Some(Lookup::single(code, len, symbol, bits << len >> 63 == 0))
     }
 }

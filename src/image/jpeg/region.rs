@@ -4,7 +4,8 @@
 use super::bitstream::Bitstream;
 use super::blocks::ComponentRow;
 use super::entropy::{HuffmanTables, SPILL, Scan, ScanState};
-use super::frame::Frame;
+use super::frame::{Component, Frame};
+use super::progressive::Progressive;
 use super::seek_points::{self, SeekPoints};
 use super::upsample::{self, Channel};
 use crate::error::Result;
@@ -17,6 +18,7 @@ use std::ops::Range;
 pub(in crate::image) struct Decoder {
     stream: Bitstream,
     huffman_tables: Option<HuffmanTables>,
+    progressive: Option<Progressive>,
     coefficients: Vec<i16>,
     samples: [Vec<u8>; 3],
     spare: Vec<u8>,
@@ -28,6 +30,22 @@ fn mcus_around(frame: &Frame, axis: usize, pixels: Range<usize>) -> Range<usize>
     let reach =
         usize::from(frame.components.iter().any(|component| component.subsampling[axis] > 1));
     pixels.start.saturating_sub(reach) / mcu..(pixels.end + reach).div_ceil(mcu).min(mcus)
+}
+
+/// Where each component's blocks are among the coefficients of a row of `mcus`.
+fn layouts<'a>(frame: &'a Frame, mcus: usize, scale: usize) -> Vec<ComponentRow<'a>> {
+    let mut before = 0;
+    let layout = |component: &'a Component| {
+        let [horizontal, vertical] = component.blocks;
+        let (first, mcu_stride, row_stride) = match frame.is_progressive {
+            true => (0, horizontal, mcus * horizontal),
+            false => (before, frame.blocks_per_mcu(), horizontal),
+        };
+        before += horizontal * vertical;
+        let shrink = component.subsampling.map(|subsampling| (scale / subsampling).max(1));
+        ComponentRow { component, first, mcu_stride, row_stride, mcus, shrink }
+    };
+    frame.components.iter().map(layout).collect()
 }
 
 /// One component's decoded `samples`, without the padding that fills the picture's last MCUs.
@@ -58,33 +76,41 @@ fn channel<'a>(
 
 impl Decoder {
     pub fn bytes(&self) -> usize {
-        self.stream.bytes.capacity() + self.samples.iter().map(Vec::len).sum::<usize>()
+        self.stream.bytes.capacity()
+            + self.progressive.as_ref().map_or(0, Progressive::bytes)
+            + self.samples.iter().map(Vec::len).sum::<usize>()
     }
 
     /// Whether a regular file has no subsampling, and only blocks that real samples could give.
     #[cfg(fuzzing)]
     pub fn is_plain(&mut self, frame: &Frame) -> bool {
-        self.stream.read(frame.data);
+        let is_real = |(block, component): (&[i16], &Component)| {
+            let square = |(&value, step)| (f64::from(value) * f64::from(step)).powi(2);
+            block.iter().zip(component.quant_table).map(square).sum::<f64>().sqrt() <= 1200.0
+        };
+        if frame.blocks_per_mcu() != frame.components.len() {
+            return false;
+        }
+        if frame.is_progressive {
+            let (all, Size { width, height }) =
+                (self.progressive.insert(Default::default()), frame.mcus);
+            assert!(all.decode(frame, [&(0..width), &(0..height)], &mut self.stream).unwrap());
+            return frame.components.iter().enumerate().all(|(number, component)| {
+                all.coefficients(number).chunks(64).all(|block| is_real((block, component)))
+            });
+        }
+        self.stream.read(frame.first_scan.data);
         let scan =
             Scan::new(frame, &self.stream, self.huffman_tables.get_or_insert_default()).unwrap();
         let len = 64 * frame.mcus.pixels() * frame.blocks_per_mcu();
         let mut all = vec![0; len + SPILL];
         scan.decode(&mut ScanState::default(), frame.mcus.pixels(), &mut all, false).unwrap();
-        frame.blocks_per_mcu() == frame.components.len()
-            && all[..len].chunks(64).zip(frame.components.iter().cycle()).all(
-                |(block, component)| {
-                    let squares = block
-                        .iter()
-                        .zip(component.quant_table)
-                        .map(|(&value, step)| (f64::from(value) * f64::from(step)).powi(2));
-                    squares.sum::<f64>().sqrt() <= 1200.0
-                },
-            )
+        all[..len].chunks(64).zip(frame.components.iter().cycle()).all(is_real)
     }
 
     /// Up to `max_points` places for later visits to begin at, if the whole file is regular.
     pub fn points(&mut self, frame: &Frame, max_points: usize) -> Option<Vec<[u8; 8]>> {
-        self.stream.read(frame.data);
+        self.stream.read(frame.first_scan.data);
         seek_points::find(
             &Scan::new(frame, &self.stream, self.huffman_tables.get_or_insert_default())?,
             frame.mcus.pixels(),
@@ -101,28 +127,57 @@ impl Decoder {
         points: SeekPoints,
         out: &mut [u8],
     ) -> Result<bool> {
-        self.stream.read(frame.data);
+        let columns =
+            mcus_around(frame, 0, region.left * scale..(region.left + region.width) * scale);
+        let rows = mcus_around(frame, 1, region.top * scale..(region.top + region.height) * scale);
+        let layouts = layouts(frame, columns.len(), scale);
+        for (layout, samples) in layouts.iter().zip(&mut self.samples) {
+            ensure_len(samples, layout.stride() * layout.mcu()[1] * rows.len())?;
+        }
+        let is_regular = match frame.is_progressive {
+            true => self.progressive(frame, [&columns, &rows], &layouts),
+            false => self.sequential(frame, [&columns, &rows], &layouts, points),
+        };
+        if !is_regular? {
+            return Ok(false);
+        }
+
+        let channel = |number: usize| {
+            channel(frame, &layouts[number], &self.samples[number], [&columns, &rows], scale)
+        };
+        let (left, top) =
+            (columns.start * frame.mcu.width / scale, rows.start * frame.mcu.height / scale);
+        let region = Rect { left: region.left - left, top: region.top - top, ..region };
+        if layouts.len() == 3 {
+            upsample::to_rgb([0, 1, 2].map(channel), region, out);
+        } else {
+            let rows = channel(0).samples.part(region).rows().zip(row_triples(out, region.width));
+            rows.for_each(|(grey, outs)| {
+                outs.into_iter().for_each(|out| out.copy_from_slice(grey))
+            });
+        }
+        Ok(true)
+    }
+
+    /// Fills the samples of these columns and rows of MCUs.
+    fn sequential(
+        &mut self,
+        frame: &Frame,
+        [columns, rows]: [&Range<usize>; 2],
+        layouts: &[ComponentRow],
+        points: SeekPoints,
+    ) -> Result<bool> {
+        self.stream.read(frame.first_scan.data);
         let Some(scan) =
             Scan::new(frame, &self.stream, self.huffman_tables.get_or_insert_default())
         else {
             return Ok(false);
         };
-        let columns =
-            mcus_around(frame, 0, region.left * scale..(region.left + region.width) * scale);
-        let rows = mcus_around(frame, 1, region.top * scale..(region.top + region.height) * scale);
-
-        let (mut layouts, mut first, blocks_per_mcu) = (Vec::new(), 0, frame.blocks_per_mcu());
-        for (component, samples) in frame.components.iter().zip(&mut self.samples) {
-            let shrink = component.subsampling.map(|subsampling| (scale / subsampling).max(1));
-            let layout =
-                ComponentRow { component, first, blocks_per_mcu, mcus: columns.len(), shrink };
-            ensure_len(samples, layout.stride() * layout.mcu()[1] * rows.len())?;
-            first += component.blocks[0] * component.blocks[1];
-            layouts.push(layout);
-        }
         let per_block = if layouts.iter().all(|layout| layout.shrink == [8, 8]) { 1 } else { 64 };
-        let coefficients =
-            ensure_len(&mut self.coefficients, columns.len() * blocks_per_mcu * per_block + SPILL)?;
+        let coefficients = ensure_len(
+            &mut self.coefficients,
+            columns.len() * frame.blocks_per_mcu() * per_block + SPILL,
+        )?;
 
         let (mcus, mut state) = (frame.mcus.pixels(), ScanState::default());
         for (number, row) in rows.clone().enumerate() {
@@ -148,23 +203,27 @@ impl Decoder {
             }
         }
         // A file that has points was found whole when they were made.
-        if !self.stream.is_closed && points.0.is_empty() && scan.skip(&mut state, mcus).is_none() {
+        Ok(self.stream.is_closed || !points.0.is_empty() || scan.skip(&mut state, mcus).is_some())
+    }
+
+    /// As `sequential`.
+    fn progressive(
+        &mut self,
+        frame: &Frame,
+        mcus: [&Range<usize>; 2],
+        layouts: &[ComponentRow],
+    ) -> Result<bool> {
+        let progressive = self.progressive.get_or_insert_default();
+        if !progressive.decode(frame, mcus, &mut self.stream)? {
             return Ok(false);
         }
-
-        let channel = |number: usize| {
-            channel(frame, &layouts[number], &self.samples[number], [&columns, &rows], scale)
-        };
-        let (left, top) =
-            (columns.start * frame.mcu.width / scale, rows.start * frame.mcu.height / scale);
-        let region = Rect { left: region.left - left, top: region.top - top, ..region };
-        if layouts.len() == 3 {
-            upsample::to_rgb([0, 1, 2].map(channel), region, out);
-        } else {
-            let rows = channel(0).samples.part(region).rows().zip(row_triples(out, region.width));
-            rows.for_each(|(grey, outs)| {
-                outs.into_iter().for_each(|out| out.copy_from_slice(grey))
-            });
+        for (number, (layout, samples)) in layouts.iter().zip(&mut self.samples).enumerate() {
+            let len = layout.stride() * layout.mcu()[1];
+            let per_row = 64 * layout.row_stride * layout.component.blocks[1];
+            let rows = progressive.coefficients(number).chunks_exact(per_row).take(mcus[1].len());
+            for (coefficients, out) in rows.zip(samples.chunks_exact_mut(len)) {
+                layout.write(coefficients, 64, out, &mut self.spare);
+            }
         }
         Ok(true)
     }

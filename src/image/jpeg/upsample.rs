@@ -3,7 +3,7 @@
 use super::ycc;
 use crate::image::geometry::Rect;
 use crate::image::plane::{Plane, row_triples};
-use crate::simd::dispatch;
+use crate::simd::{at, at_mut, dispatch_wide};
 
 /// One channel's samples. They must reach one sample past what is asked of them, or else end where
 /// the picture does.
@@ -19,6 +19,16 @@ pub(super) struct Channel<'a> {
 /// Whether libjpeg uses fancy upsampling on a channel that has `width` samples in each of the picture's rows.
 pub(super) fn is_fancy(subsampling: [usize; 2], width: usize) -> bool {
     subsampling == [1, 2] || matches!(subsampling, [2, 1 | 2]) && width > 2
+}
+
+/// The samples that are blended at once.
+const STEP: usize = 32;
+
+/// The starts of whole steps that cover `count` samples. The last overlaps the one before it, which
+/// spares a slow loop over a remainder.
+#[inline(always)]
+fn steps(count: usize) -> impl Iterator<Item = usize> {
+    (0..count).step_by(STEP).map(move |x| x.min(count - STEP))
 }
 
 #[derive(Default)]
@@ -38,7 +48,7 @@ impl<'a> Channel<'a> {
         if horizontal == 1 && !self.is_fancy {
             return &near[left..left + width];
         }
-        lines.pairs.resize(width / 2 + 2, 0);
+        lines.pairs.resize((width / 2 + 2).max(STEP), 0);
         let far = match (vertical, y % 2) {
             (2, 0) => self.samples.row((y / 2).saturating_sub(1)),
             (2, _) => self.samples.row((y / 2 + 1).min(size.height - 1)),
@@ -58,21 +68,31 @@ impl<'a> Channel<'a> {
 
         // The columns' sums, with one more to either side.
         let (first, end) = (left / 2, (left + width).div_ceil(2));
-        lines.sums.resize(end - first + 2, 0);
-        let sum = |x: usize| 3 * u16::from(near[x]) + u16::from(far[x]);
-        for ((out, &near), &far) in
-            lines.sums[1..].iter_mut().zip(&near[first..end]).zip(&far[first..end])
-        {
-            *out = 3 * u16::from(near) + u16::from(far);
+        let (count, sum) = (end - first, |near: u8, far: u8| 3 * u16::from(near) + u16::from(far));
+        lines.sums.resize(count.max(STEP) + 2, 0);
+        let (sums, pairs) = (&mut lines.sums[..], &mut lines.pairs[..]);
+        let [before, after] = [first.saturating_sub(1), end.min(size.width - 1)];
+        sums[0] = sum(near[before], far[before]);
+        sums[count + 1] = sum(near[after], far[after]);
+        if count < STEP {
+            (0..count).for_each(|x| sums[1 + x] = sum(near[first + x], far[first + x]));
+        } else {
+            for x in steps(count) {
+                let (near, far) = (*at::<_, STEP>(near, first + x), *at::<_, STEP>(far, first + x));
+                for (i, out) in at_mut::<_, STEP>(sums, 1 + x).iter_mut().enumerate() {
+                    *out = sum(near[i], far[i]);
+                }
+            }
         }
-        lines.sums[0] = sum(first.saturating_sub(1));
-        lines.sums[end - first + 1] = sum(end.min(size.width - 1));
         let [even, odd] = if vertical == 2 { [8, 7] } else { [4, 8] };
-        let sums = &lines.sums;
-        for (((out, before), here), after) in
-            lines.pairs.iter_mut().zip(sums).zip(&sums[1..]).zip(&sums[2..])
-        {
-            *out = ((3 * here + before + even) >> 4 | (3 * here + after + odd) >> 4 << 8).to_le();
+        for x in steps(count.max(STEP)) {
+            let [before, here, after]: [[u16; STEP]; 3] =
+                [*at(sums, x), *at(sums, x + 1), *at(sums, x + 2)];
+            for (i, out) in at_mut::<_, STEP>(pairs, x).iter_mut().enumerate() {
+                let (first, second) =
+                    (3 * here[i] + before[i] + even, 3 * here[i] + after[i] + odd);
+                *out = (first >> 4 | second >> 4 << 8).to_le();
+            }
         }
         &bytemuck::cast_slice(&lines.pairs)[left % 2..][..width]
     }
@@ -81,7 +101,7 @@ impl<'a> Channel<'a> {
 /// Writes the red, green and blue of `region` into `out`.
 pub(super) fn to_rgb([y, cb, cr]: [Channel; 3], region: Rect, out: &mut [u8]) {
     let [a, b, c] = &mut [(); 3].map(|()| Lines::default());
-    dispatch!(upsample_to_rgb, |s| for (row, out) in
+    dispatch_wide!(upsample_to_rgb, |s| for (row, out) in
         (region.top..).zip(row_triples(out, region.width))
     {
         let rows = [y.row(row, region, a), cb.row(row, region, b), cr.row(row, region, c)];

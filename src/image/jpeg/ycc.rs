@@ -1,6 +1,6 @@
 //! Between RGB and JPEG's luma and chroma.
 
-use crate::simd::{Simd, at, at_mut};
+use crate::simd::Wide;
 
 #[inline(always)]
 pub(super) fn from_rgb([r, g, b]: [&[u8]; 3], [y, cb, cr]: [&mut [u8]; 3]) {
@@ -14,54 +14,54 @@ pub(super) fn from_rgb([r, g, b]: [&[u8]; 3], [y, cb, cr]: [&mut [u8]; 3]) {
 }
 
 #[inline(always)]
-fn convert<S: Simd>(s: S, y: &[u8; 32], cb: &[u8; 32], cr: &[u8; 32]) -> [[u8; 32]; 3] {
-    let (zero, middle, half) = (s.splat32(0), s.splat16(128), s.splat32(1 << 14));
-    let (y, cb, cr) =
-        (s.unpack8(s.load(y), zero), s.unpack8(s.load(cb), zero), s.unpack8(s.load(cr), zero));
+fn convert<S: Wide>(s: S, [y, cb, cr]: [&[u8]; 3], x: usize) -> [S::W; 3] {
+    let (zero, middle, half) = (s.splat32(0), s.pair16(-128, -128), s.splat32(1 << 14));
+    let y = s.unpack8(s.load_at(y, x), zero);
+    let (cb, cr) = (s.unpack8(s.load_at(cb, x), zero), s.unpack8(s.load_at(cr, x), zero));
     let (mut r, mut g, mut b) = (y, y, y);
     for side in 0..2 {
-        let (y, cb, cr) = (y[side], s.sub16(cb[side], middle), s.sub16(cr[side], middle));
-        r[side] = s.add16(s.add16(y, cr), s.mulhrs16(cr, s.splat16(13_173)));
-        b[side] = s.add16(s.add16(y, cb), s.mulhrs16(cb, s.splat16(25_297)));
+        let (y, cb, cr) = (y[side], s.add16(cb[side], middle), s.add16(cr[side], middle));
+        r[side] = s.add16(s.add16(y, cr), s.mulhrs16(cr, s.pair16(13_173, 13_173)));
+        b[side] = s.add16(s.add16(y, cb), s.mulhrs16(cb, s.pair16(25_297, 25_297)));
         let ([left, right], weights) = (s.unpack16(cb, cr), s.pair16(-11_277, -23_401));
-        let left = s.sra32(s.add32(s.madd16(left, weights), half), 15);
-        let right = s.sra32(s.add32(s.madd16(right, weights), half), 15);
+        let left = s.sra32(s.madd_add16(half, left, weights), 15);
+        let right = s.sra32(s.madd_add16(half, right, weights), 15);
         g[side] = s.add16(y, s.packs32(left, right));
     }
-    [
-        s.bytes(s.packus16(r[0], r[1])),
-        s.bytes(s.packus16(g[0], g[1])),
-        s.bytes(s.packus16(b[0], b[1])),
-    ]
+    [s.packus16(r[0], r[1]), s.packus16(g[0], g[1]), s.packus16(b[0], b[1])]
 }
 
 /// The rows are all as long.
 #[inline(always)]
-pub(super) fn to_rgb<S: Simd>(s: S, [y, cb, cr]: [&[u8]; 3], [r, g, b]: [&mut [u8]; 3]) {
+pub(super) fn to_rgb<S: Wide>(s: S, [y, cb, cr]: [&[u8]; 3], [r, g, b]: [&mut [u8]; 3]) {
     let width = y.len();
-    let Some(last) = width.checked_sub(32) else {
-        let mut padded = [[0; 32]; 3];
+    let Some(last) = width.checked_sub(S::LEN) else {
+        let mut padded = [[0; 64]; 3];
         for (padded, row) in padded.iter_mut().zip([y, cb, cr]) {
             padded[..width].copy_from_slice(row);
         }
-        for (out, row) in [r, g, b].into_iter().zip(convert(s, &padded[0], &padded[1], &padded[2]))
-        {
-            out.copy_from_slice(&row[..width]);
+        let rows = convert(s, [&padded[0], &padded[1], &padded[2]], 0);
+        for (out, row) in [r, g, b].into_iter().zip(rows) {
+            s.store_at(&mut padded[0], 0, row);
+            out.copy_from_slice(&padded[0][..width]);
         }
         return;
     };
     let (cb, cr, r, g, b) =
         (&cb[..width], &cr[..width], &mut r[..width], &mut g[..width], &mut b[..width]);
-    for x in (0..width).step_by(32) {
+    for x in (0..width).step_by(S::LEN) {
         let x = x.min(last);
-        [*at_mut(r, x), *at_mut(g, x), *at_mut(b, x)] = convert(s, at(y, x), at(cb, x), at(cr, x));
+        let [red, green, blue] = convert(s, [y, cb, cr], x);
+        s.store_at(r, x, red);
+        s.store_at(g, x, green);
+        s.store_at(b, x, blue);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::simd::dispatch;
+    use crate::simd::dispatch_wide;
 
     #[test]
     fn every_chroma_gives_libjpegs_colour() {
@@ -72,7 +72,7 @@ mod tests {
             let [mut r, mut g, mut b] = [[0; 256]; 3];
             let (ycc, rgb) =
                 ([&[luma; 256], &[blue; 256], &reds[..]], [&mut r[..], &mut g, &mut b]);
-            dispatch!(ycc_to_rgb, |s| to_rgb(s, ycc, rgb));
+            dispatch_wide!(ycc_to_rgb, |s| to_rgb(s, ycc, rgb));
             for x in 0..256 {
                 let (cb, cr) = (i32::from(blue) - 128, x as i32 - 128);
                 let shifts = [91_881 * cr, -22_554 * cb - 46_802 * cr, 116_130 * cb];

@@ -3,6 +3,7 @@
 //! The kernels are the project's own, so that pixels stay in planes from the decoder to the batch.
 
 mod horizontal;
+mod memo;
 mod taps;
 mod vertical;
 
@@ -11,26 +12,35 @@ pub(crate) use taps::Filter;
 use super::geometry::{Rect, Size};
 use super::plane::{Plane, ensure_len};
 use crate::error::Result;
-use crate::simd::{Simd, dispatch};
+use crate::simd::dispatch_wide;
 use horizontal::HorizontalPass;
+use memo::Memo;
 use std::cell::Cell;
+use std::sync::Arc;
 use taps::{FixedPointTaps, Taps};
 
 thread_local!(static INTERMEDIATE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
 
 /// The weights that take planes of one size to another.
 pub(crate) struct Resizer {
-    horizontal: HorizontalPass,
-    vertical: FixedPointTaps,
+    horizontal: Arc<HorizontalPass>,
+    vertical: Arc<FixedPointTaps>,
     size: Size,
 }
 
 impl Resizer {
     /// `shown` is the left, top, width and height of the part of `source` that becomes `size`.
     pub fn new(source: Size, shown: [f64; 4], size: Size, filter: Filter) -> Self {
-        let horizontal = Taps::new(source.width, [shown[0], shown[2]], size.width, filter).fixed();
-        let vertical = Taps::new(source.height, [shown[1], shown[3]], size.height, filter).fixed();
-        Self { horizontal: HorizontalPass::new(horizontal), vertical, size }
+        static HORIZONTAL: Memo<HorizontalPass> = Memo::new();
+        static VERTICAL: Memo<FixedPointTaps> = Memo::new();
+        let [left, top, width, height] = shown;
+        Self {
+            horizontal: HORIZONTAL
+                .get((source.width, [left, width], size.width, filter), HorizontalPass::new),
+            vertical: VERTICAL
+                .get((source.height, [top, height], size.height, filter), |taps| taps),
+            size,
+        }
     }
 
     pub fn whole(source: Size, size: Size, filter: Filter) -> Self {
@@ -39,33 +49,27 @@ impl Resizer {
 
     /// Resizes each of `planes` into its part of `out`.
     pub fn resize(&self, planes: &[Plane], out: &mut [u8]) -> Result<()> {
-        let mut intermediate = INTERMEDIATE.take();
-        for (&plane, out) in planes.iter().zip(out.chunks_exact_mut(self.size.pixels())) {
-            let intermediate = &mut intermediate;
-            dispatch!(resize_plane, |simd| self.passes(simd, plane, intermediate, out))?;
+        let (mut buffer, rows) = (INTERMEDIATE.take(), self.vertical.sources());
+        let stride = self.size.width.next_multiple_of(64);
+        let len = stride * rows.len().next_multiple_of(horizontal::BAND);
+        // Loads that straddle two cache lines take twice as long.
+        let intermediate = ensure_len(&mut buffer, len + 63)?;
+        let skipped = intermediate.as_ptr().addr().wrapping_neg() % 64;
+        let (intermediate, taps) = (&mut intermediate[skipped..][..len], &*self.vertical);
+        for (plane, out) in planes.iter().zip(out.chunks_exact_mut(self.size.pixels())) {
+            let plane =
+                plane.part(Rect { top: rows.start, height: rows.len(), ..plane.size.whole() });
+            self.horizontal.run(plane, intermediate, stride);
+            let rows = Plane {
+                values: intermediate,
+                stride,
+                size: Size { height: rows.len(), ..self.size },
+            };
+            dispatch_wide!(resize_vertical, |s| vertical::run(s, taps, rows, out));
         }
-        if intermediate.len() < 16 << 20 {
-            INTERMEDIATE.set(intermediate);
+        if buffer.len() < 16 << 20 {
+            INTERMEDIATE.set(buffer);
         }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn passes(
-        &self,
-        s: impl Simd,
-        plane: Plane,
-        intermediate: &mut Vec<u8>,
-        out: &mut [u8],
-    ) -> Result<()> {
-        let rows = self.vertical.sources();
-        let plane = plane.part(Rect { top: rows.start, height: rows.len(), ..plane.size.whole() });
-        let stride = self.size.width.next_multiple_of(32);
-        let intermediate =
-            ensure_len(intermediate, stride * rows.len().next_multiple_of(horizontal::BAND))?;
-        self.horizontal.run(s, plane, intermediate, stride);
-        let size = Size { height: rows.len(), ..self.size };
-        vertical::run(s, &self.vertical, Plane { values: intermediate, stride, size }, out);
         Ok(())
     }
 }
@@ -106,7 +110,7 @@ mod tests {
         for case in 0..300 {
             let mut side = |most| 1 + rng.below(most) as usize;
             let old = Size { width: side(300), height: side(30) };
-            let new = Size { width: side([5, 40, 90][case % 3]), height: side(12) };
+            let new = Size { width: side([5, 40, 200][case % 3]), height: side(12) };
             let filter = [Filter::Bilinear, Filter::Bicubic, Filter::Lanczos, Filter::PlainBicubic]
                 [case % 4];
             // Nothing overshoots from these values, so nothing is clipped.
@@ -115,7 +119,21 @@ mod tests {
             let (resizer, plane) = (Resizer::whole(old, new, filter), Plane::whole(&values, old));
             let [mut fast, mut plain] = [(); 2].map(|()| vec![0; new.pixels()]);
             resizer.resize(&[plane], &mut fast).unwrap();
-            resizer.passes(Plain, plane, &mut vec![], &mut plain).unwrap();
+            let taps = |old: usize, new| Taps::new(old, [0.0, old as f64], new, filter).fixed();
+            let (vertical, mut rows) = (taps(old.height, new.height), [0; 256 * 32]);
+            horizontal::Lanes::new(taps(old.width, new.width)).run(
+                Plain,
+                plane,
+                &mut rows[..256 * old.height.next_multiple_of(4)],
+                256,
+            );
+            let values_from_first = &rows[256 * vertical.sources().start..];
+            vertical::run(
+                Plain,
+                &vertical,
+                Plane { values: values_from_first, stride: 256, size: new },
+                &mut plain,
+            );
             assert_eq!(fast, plain, "{old:?} to {new:?}");
 
             let (floats, mut exact): (Vec<_>, _) =

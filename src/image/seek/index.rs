@@ -72,7 +72,7 @@ impl SeekIndex {
         adds: bool,
     ) -> Result<Vec<[u8; 8]>> {
         let max_points = ((file.len() / 100).saturating_sub(HEADER) / 8).min(u16::MAX.into());
-        if max_points == 0 {
+        if max_points == 0 || frame.is_progressive {
             return Ok(vec![]);
         }
         let key = xxh3_64(file);

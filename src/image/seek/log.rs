@@ -6,9 +6,9 @@
 use crate::sync::lock;
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Write};
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// With the version.
@@ -16,14 +16,14 @@ const NAME: &[u8; 4] = b"FBS\x01";
 /// The name, the checksum of the rest, the key, and the number of points.
 pub(super) const HEADER: usize = 4 + 4 + 8 + 2;
 
-pub(super) struct Log(Mutex<State>);
+const SHARDS: usize = 64;
 
-struct State {
+pub(super) struct Log {
     file: File,
-    /// Each key's offset times 2^16, plus its number of points.
-    places: HashMap<u64, u64>,
+    /// Each key's offset times 2^16, plus its number of points. A key's remainder chooses its shard.
+    places: [Mutex<HashMap<u64, u64>>; SHARDS],
     /// How much of the file has been looked through.
-    scanned: u64,
+    scanned: Mutex<u64>,
 }
 
 enum Parsed<'a> {
@@ -45,31 +45,42 @@ fn parse(bytes: &[u8]) -> Parsed<'_> {
     }
 }
 
-impl State {
-    fn read(&mut self, offset: u64, most: usize) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::with_capacity(most);
-        self.file.seek(SeekFrom::Start(offset))?;
-        (&mut self.file).take(most as u64).read_to_end(&mut bytes).map(|_| bytes)
+impl Log {
+    fn shard(&self, key: u64) -> MutexGuard<'_, HashMap<u64, u64>> {
+        lock(&self.places[key as usize % SHARDS])
+    }
+
+    /// It may give fewer bytes, which then count as a record that is cut short.
+    fn read(&self, offset: u64, len: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; len];
+        #[cfg(unix)]
+        let read = std::os::unix::fs::FileExt::read_at(&self.file, &mut bytes, offset)?;
+        #[cfg(windows)]
+        let read = std::os::windows::fs::FileExt::seek_read(&self.file, &mut bytes, offset)?;
+        bytes.truncate(read);
+        Ok(bytes)
     }
 
     /// Takes in what has been appended since the last time.
-    fn catch_up(&mut self) -> io::Result<()> {
+    fn catch_up(&self, scanned: &mut u64) -> io::Result<()> {
         /// More than the longest record.
         const PART: u64 = 1 << 20;
         let len = self.file.metadata()?.len();
-        if len < self.scanned {
-            (self.places, self.scanned) = Default::default();
+        if len < *scanned {
+            self.places.iter().for_each(|shard| lock(shard).clear());
+            *scanned = 0;
         }
-        while self.scanned < len {
-            let (first, mut place) = (self.scanned, 0);
+        while *scanned < len {
+            let (first, mut place) = (*scanned, 0);
             let bytes = self.read(first, (len - first).min(PART) as usize)?;
             let is_last = (bytes.len() as u64) < PART;
             while place < bytes.len() {
                 match parse(&bytes[place..]) {
                     Parsed::Record(key, points) => {
-                        self.places.insert(key, (first + place as u64) << 16 | points.len() as u64);
+                        self.shard(key)
+                            .insert(key, (first + place as u64) << 16 | points.len() as u64);
                         place += HEADER + 8 * points.len();
-                        self.scanned = first + place as u64;
+                        *scanned = first + place as u64;
                     }
                     Parsed::Short if !is_last => break,
                     // At the end it may still be being written, so it is looked at again unless a whole
@@ -83,35 +94,34 @@ impl State {
             if is_last {
                 break;
             }
-            self.scanned = first + place as u64;
+            *scanned = first + place as u64;
         }
         Ok(())
     }
-}
 
-impl Log {
     /// One that cannot be written is still read.
     pub fn open(path: &Path) -> io::Result<Self> {
         let made = std::fs::create_dir_all(path.parent().unwrap_or(path));
         let opened =
             made.and_then(|()| File::options().read(true).append(true).create(true).open(path));
         let file = opened.or_else(|error| File::open(path).map_err(|_| error))?;
-        let mut state = State { file, places: HashMap::new(), scanned: 0 };
-        state.catch_up().map(|()| Self(Mutex::new(state)))
+        let log =
+            Self { file, places: std::array::from_fn(|_| Mutex::default()), scanned: 0.into() };
+        log.catch_up(&mut lock(&log.scanned))?;
+        Ok(log)
     }
 
+    /// A key that it knows takes no lock but its shard's, and that not while the file is read.
     pub fn get(&self, key: u64) -> Option<Vec<[u8; 8]>> {
-        let mut state = lock(&self.0);
-        if !state.places.contains_key(&key) {
-            state.catch_up().ok()?;
-        }
-        let place = *state.places.get(&key)?;
-        let bytes = state.read(place >> 16, HEADER + 8 * usize::from(place as u16));
-        drop(state);
-        match parse(&bytes.ok()?) {
+        let known = || self.shard(key).get(&key).copied();
+        let place = known().or_else(|| {
+            self.catch_up(&mut lock(&self.scanned)).ok()?;
+            known()
+        })?;
+        match parse(&self.read(place >> 16, HEADER + 8 * usize::from(place as u16)).ok()?) {
             Parsed::Record(found, points) if found == key => Some(points.into()),
             _ => {
-                lock(&self.0).places.remove(&key);
+                self.shard(key).remove(&key);
                 None
             }
         }
@@ -123,6 +133,6 @@ impl Log {
             [&key.to_le_bytes()[..], &(points.len() as u16).to_le_bytes(), points.as_flattened()]
                 .concat();
         let record = [&NAME[..], &(xxh3_64(&checked) as u32).to_le_bytes(), &checked].concat();
-        lock(&self.0).file.write_all(&record)
+        (&self.file).write_all(&record)
     }
 }

@@ -22,6 +22,24 @@ pub fn encode(picture: &RgbImage, format: ImageFormat) -> Vec<u8> {
     file.into_inner()
 }
 
+pub fn lossy_webp(picture: &RgbImage) -> Vec<u8> {
+    let ((width, height), mut file) = (picture.dimensions(), std::ptr::null_mut());
+    let (width, height) = (width as i32, height as i32);
+    // SAFETY: the picture has that size, and the file is copied before it is freed.
+    unsafe {
+        let len =
+            libwebp_sys::WebPEncodeRGB(picture.as_ptr(), width, height, 3 * width, 60.0, &mut file);
+        let copy = std::slice::from_raw_parts(file, len).to_vec();
+        libwebp_sys::WebPFree(file.cast());
+        copy
+    }
+}
+
+/// 120 by 90 pixels. `jpegtran -progressive` has made it of golden/sequential.jpg, without loss.
+pub fn progressive_jpeg() -> Vec<u8> {
+    include_bytes!("../../golden/progressive.jpg").to_vec()
+}
+
 pub fn jpeg(seed: u64) -> Vec<u8> {
     encode(&picture(24 + (seed % 17) as u32, 20 + (seed % 13) as u32, seed), ImageFormat::Jpeg)
 }

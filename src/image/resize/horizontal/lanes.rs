@@ -1,13 +1,13 @@
-//! The horizontal pass.
+//! The horizontal pass, for any instruction set and any scale.
 
-use super::taps::FixedPointTaps;
 use crate::image::plane::Plane;
+use crate::image::resize::taps::FixedPointTaps;
 use crate::simd::{Simd, at, at_mut};
 
 /// The rows that share one reading of the weights.
-pub(super) const BAND: usize = 4;
+pub(in crate::image::resize) const BAND: usize = 4;
 
-pub(super) struct HorizontalPass {
+pub(in crate::image::resize) struct Lanes {
     layout: Strategy,
     shift: i32,
     /// How wide from a row's start the loads go.
@@ -28,7 +28,7 @@ struct Group {
     shuffle_mask: [u8; 32],
 }
 
-impl HorizontalPass {
+impl Lanes {
     pub fn new(FixedPointTaps { taps, shift }: FixedPointTaps) -> Self {
         let (count, max_taps) = (taps.spans.len(), taps.max_taps);
         let start = |pixel: usize| taps.spans[pixel.min(count - 1)].start;

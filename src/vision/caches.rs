@@ -1,8 +1,8 @@
-//! Finds a dataset's seek index in the cache folder.
+//! Finds a dataset's seek index and pixel cache, through the cache folder.
 
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
-use crate::image::SeekIndex;
+use crate::image::{PixelCache, SeekIndex};
 use crate::store::cache_folder;
 
 impl SeekIndex {
@@ -13,5 +13,14 @@ impl SeekIndex {
             Error::config("there is no cache folder").help("set FOREBAY_CACHE_DIR")
         })?;
         Self::at(folder.join(format!("seek-v1/{:016x}", dataset.source_fingerprint())))
+    }
+}
+
+impl PixelCache {
+    /// A cache of at most `bytes` for a dataset's source. It takes memory only as it fills. Fails if the
+    /// host could not give that much.
+    pub fn of<T: Send + 'static>(dataset: &Dataset<T>, bytes: u64) -> Result<Self> {
+        let folder = cache_folder().map(|folder| folder.join("pixels"));
+        Self::shared(folder.as_deref(), dataset.source_fingerprint(), bytes)
     }
 }
