@@ -3,6 +3,7 @@
 use super::collator::Collate;
 use crate::array::{Array, Element, Slots};
 use crate::error::{Error, Result};
+use crate::parallel;
 use crate::row::{Row, Rows};
 
 /// Stacks numbers, `[E; N]`s, vectors or [`Array`]s along a new first axis.
@@ -23,7 +24,7 @@ pub struct Stack;
 fn stack<'a, E: Element>(
     rows: &Rows,
     shape: &[usize],
-    each: impl Iterator<Item = &'a [E]>,
+    each: impl Iterator<Item = &'a [E]> + Send,
 ) -> Result<Array<E>> {
     rows.unwritten(shape).map(|array| filled(array, each))
 }
@@ -31,14 +32,14 @@ fn stack<'a, E: Element>(
 /// `array` with the values of `each`, one after another, which are as many as it holds.
 pub(super) fn filled<'a, E: Element>(
     mut array: Array<E>,
-    each: impl Iterator<Item = &'a [E]>,
+    each: impl Iterator<Item = &'a [E]> + Send,
 ) -> Array<E> {
     let mut rest = array.as_mut_slice();
-    for values in each {
-        rest.split_off_mut(..values.len())
-            .expect("the shapes were checked")
-            .copy_from_slice(values);
-    }
+    let threads = parallel::threads_for(size_of_val(rest));
+    let copies = each.map(|values| {
+        (rest.split_off_mut(..values.len()).expect("the shapes were checked"), values)
+    });
+    parallel::for_each(threads, copies, |(out, values)| out.copy_from_slice(values));
     array
 }
 

@@ -16,7 +16,7 @@ pub(crate) fn handle() -> Result<&'static Handle> {
     }
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let runtime = Builder::new_multi_thread()
-        .worker_threads((cores / 4).clamp(2, 4))
+        .worker_threads((cores / 4).clamp(2, 32))
         // A blocking call may wait for a read, which needs a blocking thread of its own.
         .max_blocking_threads(4096)
         .thread_name("forebay-io")

@@ -115,8 +115,12 @@ impl Sheet {
             };
             return fields;
         }
-        let cells = (row * self.names.len()..).map(|cell| Value::Text(self.cell(cell).into()));
-        self.names.iter().cloned().zip(cells).collect()
+        self.names.iter().cloned().zip((0..).map(|column| self.value(row, column))).collect()
+    }
+
+    /// One cell of a sheet that is not JSON.
+    pub fn value(&self, row: usize, column: usize) -> Value {
+        Value::Text(self.cell(row * self.names.len() + column).into())
     }
 }
 

@@ -3,10 +3,10 @@
 use super::index::Column;
 use super::interface::Table;
 use super::shards::Shards;
-use super::sheet::RowHasher;
+use super::sheet::{RowHasher, Sheet};
 use crate::dataset::{Dataset, Source};
 use crate::error::Result;
-use crate::record::{Record, Value, is_wanted};
+use crate::record::{Names, Record, Value, is_wanted};
 use crate::row::{Row, Rows};
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
@@ -41,15 +41,38 @@ impl Table for Sheets {
         let mut names: Vec<_> =
             self.names.iter().filter(|name| is_wanted(wanted, name)).cloned().collect();
         names.sort_unstable();
-        Ok(Dataset::new(Projected { table: self, wanted: wanted.map(<[_]>::to_vec), names }))
+        let columns = self.shards.indexes.iter().map(|_| OnceLock::new()).collect();
+        Ok(Dataset::new(Projected { table: self, names, columns }))
     }
 }
 
 struct Projected {
     table: Arc<Sheets>,
-    wanted: Option<Vec<String>>,
     /// The wanted columns, sorted.
     names: Vec<String>,
+    /// For each file that is not JSON, the names and places of the wanted columns that it has.
+    columns: Vec<OnceLock<(Arc<Names>, Vec<usize>)>>,
+}
+
+impl Projected {
+    fn wants(&self, name: &String) -> bool {
+        self.names.binary_search(name).is_ok()
+    }
+
+    fn of_json(&self, key: String, sheet: &Sheet, row: usize) -> Record {
+        let mut fields = sheet.fields(row);
+        fields.retain(|field| self.wants(&field.0));
+        // As in any table, a row has every column.
+        let lacks = |name: &&String| fields.binary_search_by(|field| field.0.cmp(name)).is_err();
+        let nulls: Vec<_> =
+            self.names.iter().filter(lacks).map(|name| (name.clone(), Value::Null)).collect();
+        fields.extend(nulls);
+        fields.sort_by(|a, b| a.0.cmp(&b.0));
+        let record = Record::new(key, fields);
+        #[cfg(feature = "tokenizer")]
+        let record = record.with_json_text(Some(sheet.stored_cell(row)));
+        record
+    }
 }
 
 impl Source for Projected {
@@ -67,22 +90,17 @@ impl Source for Projected {
     fn load(&self, _: &(), row: &mut Row) -> Result<Record> {
         let (shard, number) = self.table.shards.find(row.index());
         let sheet = self.table.shards.indexes[shard].sheet.as_ref().expect("the file is text");
-        let mut fields = sheet.fields(number as usize);
-        fields.retain(|field| is_wanted(self.wanted.as_deref(), &field.0));
+        let (key, row) = (self.key(row.index()), number as usize);
         if sheet.is_json {
-            // As in any table, a row has every column.
-            let lacks =
-                |name: &&String| fields.binary_search_by(|field| field.0.cmp(name)).is_err();
-            let nulls: Vec<_> =
-                self.names.iter().filter(lacks).map(|name| (name.clone(), Value::Null)).collect();
-            fields.extend(nulls);
-            fields.sort_by(|a, b| a.0.cmp(&b.0));
+            return Ok(self.of_json(key, sheet, row));
         }
-        let record = Record::new(self.key(row.index()), fields);
-        #[cfg(feature = "tokenizer")]
-        let record =
-            record.with_json_text(sheet.is_json.then(|| sheet.stored_cell(number as usize)));
-        Ok(record)
+        let (names, places) = self.columns[shard].get_or_init(|| {
+            let wanted = sheet.names.iter().cloned().zip(0..).filter(|(name, _)| self.wants(name));
+            let (names, places) = wanted.unzip();
+            (Names::new(names).into(), places)
+        });
+        let values = places.iter().map(|&column| sheet.value(row, column)).collect();
+        Ok(Record::with_names(key, names.clone(), values))
     }
 
     fn fingerprint(&self) -> u64 {

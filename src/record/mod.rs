@@ -5,20 +5,21 @@ pub(crate) mod arrow;
 mod field;
 mod for_each;
 mod json;
+mod names;
 mod tokens;
 mod value;
 
 pub use field::Field;
 pub(crate) use for_each::ForEach;
 pub(crate) use json::with_finite_numbers;
+pub(crate) use names::{Names, first_step, is_wanted};
 pub use tokens::Tokens;
 pub(crate) use value::{Value, parse_json};
 
 use crate::error::{Error, Result};
 use std::borrow::Cow;
 use std::fmt;
-#[cfg(feature = "arrow")]
-use {arrow_array::RecordBatch, std::sync::Arc};
+use std::sync::Arc;
 
 /// One sample of a shard, a table or a manifest. Turn it into a type of your own in a `par_map`.
 ///
@@ -38,7 +39,8 @@ pub struct Record {
     /// Its fields come first.
     #[cfg(feature = "arrow")]
     stored: Option<StoredRow>,
-    fields: Vec<(String, Value)>,
+    names: Arc<Names>,
+    values: Vec<Value>,
     /// The JSON object that it was read from, whose keys are still in their order.
     #[cfg(feature = "tokenizer")]
     json_text: Option<bytes::Bytes>,
@@ -50,7 +52,7 @@ pub struct Record {
 pub(crate) struct StoredRow {
     pub shard: Arc<str>,
     pub number: u64,
-    pub batch: Arc<RecordBatch>,
+    pub batch: Arc<arrow_array::RecordBatch>,
     pub row: usize,
     /// The columns whose integers are read as floats, because other shards have floats there.
     pub widened: Option<Arc<[String]>>,
@@ -71,11 +73,17 @@ pub(crate) fn read<T: Field>(value: &Value) -> Option<T> {
 
 impl Record {
     pub(crate) fn new(key: String, fields: Vec<(String, Value)>) -> Self {
+        let (names, values) = fields.into_iter().unzip();
+        Self::with_names(key, Names::new(names).into(), values)
+    }
+
+    pub(crate) fn with_names(key: String, names: Arc<Names>, values: Vec<Value>) -> Self {
         Self {
             key: Some(key),
             #[cfg(feature = "arrow")]
             stored: None,
-            fields,
+            names,
+            values,
             #[cfg(feature = "tokenizer")]
             json_text: None,
         }
@@ -102,8 +110,17 @@ impl Record {
 
     /// Adds a last field, which replaces any of that name.
     pub(crate) fn push(&mut self, name: &str, value: Value) {
-        self.fields.retain(|field| field.0 != name);
-        self.fields.push((name.to_owned(), value));
+        let names = Arc::make_mut(&mut self.names).list_mut();
+        while let Some(place) = names.iter().position(|own| own == name) {
+            names.remove(place);
+            self.values.remove(place);
+        }
+        names.push(name.to_owned());
+        self.values.push(value);
+    }
+
+    fn first_step<'p>(&self, path: &'p str) -> Option<(usize, Option<&'p str>)> {
+        self.names.first_step(path, self.fields().len(), |place| self.name(place))
     }
 
     fn stored_len(&self) -> usize {
@@ -119,7 +136,7 @@ impl Record {
         if let Some(stored) = self.stored.as_ref().filter(|_| place < self.stored_len()) {
             return stored.batch.schema_ref().field(place).name();
         }
-        &self.fields[place - self.stored_len()].0
+        &self.names.list()[place - self.stored_len()]
     }
 
     /// A tar sample's name without its extensions, a listed file's path, or else `shard#row`.
@@ -133,7 +150,7 @@ impl Record {
 
     /// The names of the fields, in their file's order.
     pub fn fields(&self) -> impl ExactSizeIterator<Item = &str> {
-        (0..self.stored_len() + self.fields.len()).map(|place| self.name(place))
+        (0..self.stored_len() + self.values.len()).map(|place| self.name(place))
     }
 
     /// The field `name`, as any [`Field`] type. Dots lead into a struct or into JSON, as in
@@ -143,6 +160,10 @@ impl Record {
     /// [`Corrupt`](crate::ErrorKind::Corrupt), which lists the fields that exist. An `Option` takes
     /// a missing or null field as `None`.
     pub fn get<T: Field>(&self, name: &str) -> Result<T> {
+        // This spares the message, which would list every field.
+        if let Some(absent) = T::absent().filter(|_| self.first_step(name).is_none()) {
+            return Ok(absent);
+        }
         let value = match self.find(name)? {
             Ok(value) => value,
             Err(absent) => return T::absent().ok_or_else(|| Error::corrupt(absent)),
@@ -158,9 +179,7 @@ impl Record {
 
     /// Fails unless `path` begins with a field. That is a wrong setting, and not one bad sample.
     pub(crate) fn check_column(&self, path: &str) -> Result<()> {
-        first_step(path, self.fields())
-            .map(drop)
-            .ok_or_else(|| Error::config(missing(path, self.fields())))
+        self.first_step(path).map(drop).ok_or_else(|| Error::config(missing(path, self.fields())))
     }
 
     /// As `check_column`, and then the value, unless the field lacks what `path` names within it.
@@ -191,12 +210,12 @@ impl Record {
             return value
                 .map_err(|error| error.context(format!("the field `{}`", self.name(place))));
         }
-        Ok(Cow::Borrowed(&self.fields[place - self.stored_len()].1))
+        Ok(Cow::Borrowed(&self.values[place - self.stored_len()]))
     }
 
     /// The value, or else a message that says what there is instead.
     pub(crate) fn find(&self, path: &str) -> Result<Result<Cow<'_, Value>, String>> {
-        let Some((place, mut rest)) = first_step(path, self.fields()) else {
+        let Some((place, mut rest)) = self.first_step(path) else {
             return Ok(Err(missing(path, self.fields())));
         };
         let mut value = self.value(place)?;
@@ -220,26 +239,6 @@ impl Record {
         }
         Ok(Ok(value))
     }
-}
-
-/// The field that `path` begins with, and the rest of the path. A name may hold dots itself, so
-/// the longest counts; letter case counts only between names that differ in nothing else.
-pub(crate) fn first_step<'p, 'n>(
-    path: &'p str,
-    names: impl Iterator<Item = &'n str>,
-) -> Option<(usize, Option<&'p str>)> {
-    let step = |(place, name): (usize, &str)| {
-        let (head, rest) = path.split_at_checked(name.len())?;
-        let rest = if rest.is_empty() { None } else { Some(rest.strip_prefix('.')?) };
-        head.eq_ignore_ascii_case(name).then_some(((name.len(), head == name), (place, rest)))
-    };
-    names.enumerate().filter_map(step).max_by_key(|found| found.0).map(|found| found.1)
-}
-
-/// Whether `wanted` asks for the field `name`, or for something inside it. `None` asks for all.
-pub(crate) fn is_wanted(wanted: Option<&[String]>, name: &str) -> bool {
-    wanted
-        .is_none_or(|paths| paths.iter().any(|path| first_step(path, [name].into_iter()).is_some()))
 }
 
 impl fmt::Debug for Record {

@@ -1,6 +1,7 @@
 //! The recorder: it counts what is going on, and charges the time between changes to the stages.
 
 use super::summary::{Bottleneck, StageTimes, Summary};
+use super::work_clock::{Reading, WorkClock};
 use crate::sync::lock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -13,7 +14,7 @@ pub(crate) enum Activity {
     Upstream,
     Fetch,
     AsyncMap,
-    /// One worker thread is running.
+    /// One worker thread is running. This alone is counted without the lock.
     Work,
     Upload,
     /// The memory budget holds back a step that the prefetch depth has room for.
@@ -45,6 +46,7 @@ const KEEPING_UP: f64 = 0.1;
 #[derive(Default)]
 pub(crate) struct Meter {
     state: Mutex<State>,
+    work: WorkClock,
     counters: [AtomicU64; 5],
     part_nanos: [AtomicU64; 3],
 }
@@ -53,6 +55,7 @@ pub(crate) struct Meter {
 struct State {
     /// When time was last charged; none before the start and after the end.
     charged: Option<Instant>,
+    worked: Reading,
     threads: usize,
     active: [u32; 7],
     elapsed: Duration,
@@ -75,7 +78,10 @@ pub(crate) struct Busy(Arc<Meter>, Activity);
 
 impl Drop for Busy {
     fn drop(&mut self) {
-        self.0.update(|state| state.active[self.1 as usize] -= 1);
+        match self.1 {
+            Activity::Work => self.0.work.end(Instant::now()),
+            other => self.0.update(|state| state.active[other as usize] -= 1),
+        }
     }
 }
 
@@ -84,7 +90,7 @@ impl State {
         self.active[activity as usize] > 0
     }
 
-    fn charge(&mut self) {
+    fn charge(&mut self, work: &WorkClock) {
         use Activity::*;
         let Some(charged) = &mut self.charged else { return };
         let now = Instant::now();
@@ -93,7 +99,7 @@ impl State {
 
         let reading = self.is(Fetch) || self.is(AsyncMap);
         let (upstream, uploading, waiting) = (self.is(Upstream), self.is(Upload), self.is(Waiting));
-        let working = time * self.active[Work as usize] / self.threads.max(1) as u32;
+        let working = work.worked_since(&mut self.worked, now) / self.threads.max(1) as u32;
         let working = working.min(time);
         let all_if = |condition| if condition { time } else { Duration::ZERO };
         self.read.add(time, all_if(reading), upstream);
@@ -131,7 +137,7 @@ impl State {
 impl Meter {
     fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
         let mut state = lock(&self.state);
-        state.charge();
+        state.charge(&self.work);
         change(&mut state)
     }
 
@@ -144,7 +150,10 @@ impl Meter {
     }
 
     pub fn enter(self: &Arc<Self>, activity: Activity) -> Busy {
-        self.update(|state| state.active[activity as usize] += 1);
+        match activity {
+            Activity::Work => self.work.begin(Instant::now()),
+            other => self.update(|state| state.active[other as usize] += 1),
+        }
         Busy(self.clone(), activity)
     }
 

@@ -2,6 +2,7 @@
 
 mod meter;
 mod summary;
+mod work_clock;
 
 pub(crate) use meter::{Activity, Busy, Counter, Meter, Part};
 pub use summary::{Bottleneck, StageTimes, Summary};

@@ -3,6 +3,7 @@
 use crate::array::Array;
 use crate::error::{Error, Result};
 use crate::image::{Layout, Pixel};
+use crate::parallel;
 use crate::rng::SampleRng;
 use crate::rng::ranges::happens;
 
@@ -63,6 +64,18 @@ impl BatchMix {
         labels: &[i64],
         rng: &mut SampleRng,
     ) -> Result<Array<f32>> {
+        self.apply_on(1, images, layout, labels, rng)
+    }
+
+    /// As `apply`, on up to `threads` workers.
+    pub(crate) fn apply_on<P: Pixel>(
+        &self,
+        threads: usize,
+        images: &mut Array<P>,
+        layout: Layout,
+        labels: &[i64],
+        rng: &mut SampleRng,
+    ) -> Result<Array<f32>> {
         let (rows, [height, width, values_per_pixel]) = match (images.shape(), layout) {
             (&[rows, _, .., height, width], Layout::Nchw) => (rows, [height, width, 1]),
             (&[rows, .., height, width, channels], Layout::Nhwc) => {
@@ -84,6 +97,7 @@ impl BatchMix {
             .into_iter()
             .filter_map(|(is_cutmix, alpha)| Some((is_cutmix, alpha?)))
             .collect();
+        let line_len = width * values_per_pixel;
         // The weight of each row's own image and label.
         let mut lambda = 1.0;
         if happens(self.probability, rng)? && !methods.is_empty() {
@@ -96,9 +110,9 @@ impl BatchMix {
                     center.saturating_sub(half)..side.min(center + half)
                 });
                 lambda = 1.0 - (ys.len() * xs.len()) as f64 / (height * width) as f64;
-                mix_with_previous_row(images, |row, previous| {
-                    for line in 0..row.len() / (width * values_per_pixel) {
-                        if ys.contains(&(line % height)) {
+                mix_with_previous_row(images, line_len, threads, |first_line, row, previous| {
+                    for line in 0..row.len() / line_len {
+                        if ys.contains(&((first_line + line) % height)) {
                             let start = (line * width + xs.start) * values_per_pixel;
                             let span = start..start + xs.len() * values_per_pixel;
                             row[span.clone()].copy_from_slice(&previous[span]);
@@ -106,7 +120,7 @@ impl BatchMix {
                     }
                 });
             } else {
-                mix_with_previous_row(images, |row, previous| {
+                mix_with_previous_row(images, line_len, threads, |_, row, previous| {
                     P::blend(row, previous, lambda as f32)
                 });
             }
@@ -142,11 +156,28 @@ impl BatchMix {
     }
 }
 
-/// Calls `mix` with each row and the unmixed row before it. The first row gets the last.
-fn mix_with_previous_row<P: Pixel>(images: &mut Array<P>, mix: impl Fn(&mut [P], &[P])) {
-    let last = images.row(images.shape()[0] - 1).to_vec();
-    let mut rows = images.as_mut_slice().chunks_exact_mut(last.len()).rev().peekable();
-    while let Some(row) = rows.next() {
-        mix(row, rows.peek().map_or(&last[..], |previous| previous));
+/// Calls `mix` with some whole lines of each row, the same lines of the unmixed row before it, and the
+/// number of the first of them. The first row gets the last.
+fn mix_with_previous_row<P: Pixel>(
+    images: &mut Array<P>,
+    line_len: usize,
+    threads: usize,
+    mix: impl Fn(usize, &mut [P], &[P]) + Sync,
+) {
+    let row_len = images.row(0).len();
+    let lines = (row_len / line_len).div_ceil(threads);
+    // Each strip is the same lines of all rows, so it needs no other.
+    let mut strips: Vec<_> = (0..row_len.div_ceil(lines * line_len)).map(|_| Vec::new()).collect();
+    for row in images.as_mut_slice().chunks_exact_mut(row_len) {
+        strips
+            .iter_mut()
+            .zip(row.chunks_mut(lines * line_len))
+            .for_each(|(strip, part)| strip.push(part));
     }
+    parallel::for_each(threads, strips.into_iter().enumerate(), |(number, mut strip)| {
+        let last = strip[strip.len() - 1].to_vec();
+        while let Some(part) = strip.pop() {
+            mix(number * lines, part, strip.last().map_or(&last[..], |previous| previous));
+        }
+    });
 }

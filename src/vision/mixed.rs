@@ -5,6 +5,7 @@ use crate::array::{Array, Slots};
 use crate::collate::Collate;
 use crate::error::Result;
 use crate::image::{LabeledImage, Pixel};
+use crate::parallel;
 use crate::row::{Row, Rows};
 use crate::transform::BatchMix;
 
@@ -41,8 +42,14 @@ impl<P: Pixel> Collate<LabeledImage> for MixedBatch<P> {
 
     fn finish(&self, buffer: Slots<P>, labels: Vec<i64>, rows: &Rows) -> Result<Self::Output> {
         let mut images = buffer.finish();
-        let labels =
-            self.mix.apply(&mut images, self.images.recipe.layout, &labels, &mut rows.rng())?;
+        let threads = parallel::threads_for(size_of_val(images.as_slice()));
+        let labels = self.mix.apply_on(
+            threads,
+            &mut images,
+            self.images.recipe.layout,
+            &labels,
+            &mut rows.rng(),
+        )?;
         Ok(LabeledImages { images, labels })
     }
 }

@@ -204,3 +204,27 @@ fn the_root_can_lie_elsewhere_and_a_table_needs_no_paths() {
         r#"{"ids":[1,2],"text":"hello"}"#
     );
 }
+
+#[test]
+fn wide_rows_give_each_field_by_its_name_in_any_column_order() {
+    let folder = tempfile::tempdir().unwrap();
+    let forwards: Vec<usize> = (0..300).collect();
+    let backwards = forwards.iter().rev().copied().collect();
+    for (row, columns) in [forwards, backwards].into_iter().enumerate() {
+        let line = |cell: &dyn Fn(&usize) -> String| {
+            columns.iter().map(cell).collect::<Vec<_>>().join(",")
+        };
+        let (header, cells) =
+            (line(&|n| format!("Pixel.{n}")), line(&|n| (1000 * row + n).to_string()));
+        std::fs::write(folder.path().join(format!("{row}.csv")), format!("{header}\n{cells}\n"))
+            .unwrap();
+    }
+    let records = all(Records::open(folder.path()).blocking().unwrap().blocking());
+    assert_eq!(records.len(), 2);
+    for (row, record) in records.iter().enumerate() {
+        for n in 0..300 {
+            assert_eq!(record.get::<usize>(&format!("pixel.{n}")).unwrap(), 1000 * row + n);
+        }
+        assert_eq!(record.get::<Option<u8>>("pixel.300").unwrap(), None);
+    }
+}

@@ -5,6 +5,7 @@ use crate::array::{Array, Element};
 use crate::collate::{Collate, IntoRows, RaggedRows, Stack, join_rows};
 use crate::error::{Error, Result};
 use crate::image::{Conversion, Layout, Normalize, Pixel, Plane, Resolution, Size};
+use crate::parallel;
 use crate::row::{Row, Rows};
 use crate::transform::{Image, Labels, Mask};
 use std::marker::PhantomData;
@@ -132,9 +133,9 @@ impl<P: Pixel> PadImages<P> {
             Resolution::new(side(|size| size.height)?, side(|size| size.width)?).checked()?;
         let (scale, bias) = Normalize::for_type::<P>(self.normalize.as_ref())?;
         let mut padded = rows.unwritten(&self.layout.shape(3, size))?;
-        for (image, out) in
-            images.iter().zip(padded.as_mut_slice().chunks_exact_mut(3 * size.pixels()))
-        {
+        let threads = parallel::threads_for(size_of_val(padded.as_slice()));
+        let outs = padded.as_mut_slice().chunks_exact_mut(3 * size.pixels());
+        parallel::for_each(threads, images.iter().zip(outs), |(image, out)| {
             let (own, unit) =
                 (image.size().size(), if self.layout == Layout::Nchw { 1 } else { 3 });
             for plane in out.chunks_exact_mut(unit * size.pixels()) {
@@ -143,7 +144,7 @@ impl<P: Pixel> PadImages<P> {
             let planes = Plane::three(image.values().as_slice(), own);
             Conversion { scale, bias, layout: self.layout, flip: false }
                 .write_within(&planes, size.width, out);
-        }
+        });
         let sizes =
             images.iter().map(|image| vec![image.size().height as i64, image.size().width as i64]);
         let sizes = Collate::<Vec<i64>>::finish(&Stack, (), sizes.collect(), rows)?;
@@ -167,13 +168,15 @@ fn pad_masks(masks: &[Mask], size: Size, rows: &Rows) -> Result<Array<u8>> {
             .map(move |levels| Plane::whole(levels, own))
     });
     let mut padded = rows.array(&[planes.clone().count(), size.height, size.width])?;
-    for (plane, out) in planes.zip(padded.as_mut_slice().chunks_exact_mut(size.pixels())) {
+    let threads = parallel::threads_for(padded.as_slice().len());
+    let outs = padded.as_mut_slice().chunks_exact_mut(size.pixels());
+    parallel::for_each(threads, planes.zip(outs), |(plane, out)| {
         clear_margins(out, size.width, plane.size);
         plane
             .rows()
             .zip(out.chunks_exact_mut(size.width))
             .for_each(|(row, out)| out[..row.len()].copy_from_slice(row));
-    }
+    });
     Ok(padded)
 }
 
