@@ -99,7 +99,7 @@ def check(runner: Runner, on_cpu: bool) -> list[Outcome]:
     cores = len(os.sched_getaffinity(0))
     for threads in (count for count in (1, 2, 4, 8, 16) if count <= cores):
         compare = [sys.executable, "peers/compare.py", "photos", "--forebay=bin/forebay"]
-        compare += [f"--threads={threads}", f"--epochs={8 * threads}", "--rounds=2"]
+        compare += [f"--threads={threads}", "--seconds=3", "--rounds=2"]
         title = f"Images/s, MB and ratio with --threads={threads}"
         outcomes.append(runner.run(title, compare, 70, r"(?:forebay|torch-tuned)  .*"))
     return outcomes

@@ -6,6 +6,7 @@
 
 mod generator;
 mod priors;
+mod records;
 mod tokens;
 mod transforms;
 
@@ -35,6 +36,7 @@ fn main() -> Result<()> {
         Some("transforms") => transforms::run(data)?,
         Some("generator") => generator::run(data)?,
         Some("tokens") => tokens::run(data)?,
+        Some("records") => records::run(data)?,
         Some("priors") => priors::run()?,
         _ => {
             eprintln!("run this through benches/peers/versus.py");

@@ -5,27 +5,26 @@ use forebay::transform::*;
 use forebay::{Array, Dataset, IMAGENET, ImageFolder, Layout, Rect, Resolution, Result, SampleRng};
 use std::hint::black_box;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 const PHOTOS: usize = 8;
 const SIZE: Resolution = Resolution::new(375, 500);
 
-/// The mean time of `work` on a fresh copy of each input. Making the copy is not counted.
+/// The mean time of `work` on a fresh copy of each input. The copy counts, since torchvision's
+/// operations leave their input as it was.
 fn mean<T: Clone>(
     inputs: &[T],
     seconds: f64,
     mut work: impl FnMut(&mut T) -> Result<()>,
 ) -> Result<f64> {
-    let (mut spent, mut count) = (Duration::ZERO, 0);
-    inputs.iter().try_for_each(|input| work(&mut input.clone()))?;
-    while spent.as_secs_f64() < seconds {
-        for mut input in inputs.iter().cloned() {
-            let began = Instant::now();
-            work(black_box(&mut input))?;
-            (spent, count) = (spent + began.elapsed(), count + 1);
-        }
+    let mut each = || inputs.iter().try_for_each(|input| work(black_box(&mut input.clone())));
+    each()?;
+    let (began, mut count) = (Instant::now(), 0);
+    while began.elapsed().as_secs_f64() < seconds {
+        each()?;
+        count += inputs.len();
     }
-    Ok(spent.as_secs_f64() / f64::from(count))
+    Ok(began.elapsed().as_secs_f64() / count as f64)
 }
 
 fn operations() -> Result<Vec<(&'static str, Box<dyn Transform>)>> {

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 BUCKET, REGION, ACCESS_KEY, SECRET_KEY = "bench", "us-east-1", "dummy-access", "dummy-secret"
-SHARDS = 4
+# Three times the windows of the block shuffle, so that their refills are timed.
+SHARDS_BYTES = 3 << 30
 
 
 def key_of(data: Path, file: Path) -> str:
@@ -56,12 +57,13 @@ def fill(endpoint: str, data: Path, files: list[Path]) -> None:
     client.create_bucket(Bucket=BUCKET)
     for file in files:
         client.put_object(Bucket=BUCKET, Key=key_of(data, file), Body=file.read_bytes())
-    for shard in range(SHARDS):
-        buffer = io.BytesIO()
-        with tarfile.open(fileobj=buffer, mode="w") as tar:
-            for number in range(shard, len(files), SHARDS):
-                tar.add(files[number], f"{number:08}.jpg")
-        client.put_object(Bucket=BUCKET, Key=f"shards/{shard}.tar", Body=buffer.getvalue())
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as tar:
+        for number, file in enumerate(files[:1000]):
+            tar.add(file, f"{number:08}.jpg")
+    shard = buffer.getvalue()
+    for number in range(SHARDS_BYTES // len(shard) + 1):
+        client.put_object(Bucket=BUCKET, Key=f"shards/{number:05}.tar", Body=shard)
 
 
 def free_port() -> int:

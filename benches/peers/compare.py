@@ -2,30 +2,15 @@
 
 import argparse
 import contextlib
-import json
-import os
 import shlex
-import statistics
-import subprocess
-import sys
 from pathlib import Path
 
 import bucket
+import turns
 
-HERE = Path(__file__).parent
 DISK_PEERS = ["torch-tuned", "torch-pil", "dali-tuned", "ffcv-jpeg"]
+DISK_PEERS += ["spdl", "spdl-torchvision", "rust-loop"]
 S3_PEERS = ["webdataset", "torch-s3connector", "torch-boto3"]
-
-Figures = dict[str, float]
-
-
-def figures(command: list[str], order: object = None) -> Figures:
-    # A loader's own threads are its parallelism.
-    env = {**os.environ, "OMP_NUM_THREADS": "1"}
-    done = subprocess.run(command, input=json.dumps(order), env=env, capture_output=True, text=True)
-    if done.returncode:
-        raise SystemExit(f"{shlex.join(command)} failed:\n{done.stderr}")
-    return dict(json.loads(done.stdout.splitlines()[-1]))
 
 
 def arguments() -> argparse.Namespace:
@@ -34,8 +19,9 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--workload", choices=["train", "eval"], default="train")
     parser.add_argument("--peers", nargs="+", choices=DISK_PEERS + S3_PEERS)
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--epochs", type=int, default=6, help="timed epochs of each run")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=10, help="the least time of each run")
+    parser.add_argument("--uint8", action="store_true", help="nobody normalises")
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--minio", help="MinIO's program: read through it, instead of from disk")
     parser.add_argument("--latency", type=float, default=30, help="ms added to each request")
     parser.add_argument("--shards", action="store_true", help="forebay reads MinIO's tar shards")
@@ -49,33 +35,26 @@ def arguments() -> argparse.Namespace:
     return args
 
 
-def rounds(args: argparse.Namespace, files: list[Path], endpoint: str) -> dict[str, list[Figures]]:
+def loaders(args: argparse.Namespace, files: list[Path], endpoint: str) -> dict[str, turns.Loader]:
     source = (
         f"s3://{bucket.BUCKET}/{'shards' if args.shards else 'photos'}"
         if endpoint
         else str(args.data)
     )
-    cargo = ["cargo", "run", "-q", "--release", f"--manifest-path={HERE}/../../Cargo.toml"]
-    program = [args.forebay] if args.forebay else [*cargo, "--features=cli", "--"]
-    ours = [*program, "bench", source, "--json", *shlex.split(args.flags)]
-    ours += [f"--{name}={getattr(args, name)}" for name in ("workload", "threads", "epochs")]
+    program = [args.forebay] if args.forebay else turns.FOREBAY
+    ours = [*program, "bench", source, *shlex.split(args.flags), *["--uint8"] * args.uint8]
+    ours += [f"--workload={args.workload}", f"--threads={args.threads}"]
     order = {
         "data": str(args.data),
         "files": [str(file) for file in files],
         "augment": args.workload == "train",
         "threads": args.threads,
-        "epochs": args.epochs,
+        "seconds": args.seconds,
         "endpoint": endpoint,
+        "uint8": args.uint8,
     }
-    runs: dict[str, list[Figures]] = {name: [] for name in ["forebay", *args.peers]}
-    for _ in range(args.rounds):
-        runs["forebay"].append(figures(ours))
-        for peer in args.peers:
-            runs[peer].append(
-                figures([sys.executable, str(HERE / "measure.py")], order | {"peer": peer})
-            )
-        print(*(f"{name} {run[-1]['samples_per_s']:.0f}" for name, run in runs.items()), sep=", ")
-    return runs
+    peers = {name: turns.peer(name, order) for name in args.peers}
+    return {"forebay": turns.forebay(ours, args.seconds)} | peers
 
 
 def main() -> None:
@@ -89,18 +68,13 @@ def main() -> None:
         else contextlib.nullcontext("")
     )
     with storage as endpoint:
-        runs = rounds(args, files, endpoint)
+        runs = turns.take_turns(loaders(args, files, endpoint), args.rounds)
 
     print(f"\n{'loader':<18} images/s     MB  forebay's ratio (range)")
     for name, theirs in runs.items():
-        speed, memory = (
-            statistics.median(run[key] for run in theirs)
-            for key in ("samples_per_s", "peak_rss_mb")
-        )
-        pairs = zip(runs["forebay"], theirs, strict=True)
-        ratios = [ours["samples_per_s"] / peer["samples_per_s"] for ours, peer in pairs]
-        spread = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-        print(f"{name:<18} {speed:8.0f} {memory:6.0f}  {'' if name == 'forebay' else spread}")
+        speed, memory = turns.median(theirs), turns.median(theirs, "peak_rss_mb")
+        ratio = "" if name == "forebay" else turns.ratio(runs["forebay"], theirs)
+        print(f"{name:<18} {speed:8.0f} {memory:6.0f}  {ratio}")
 
 
 if __name__ == "__main__":

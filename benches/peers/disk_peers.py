@@ -1,7 +1,9 @@
 """Competing loaders that read a local folder. Each is an endless stream of batches."""
 
 import itertools
+import random
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,8 @@ from job import (
     data_loader,
     decode_and_crop,
     normalised,
+    random_box,
+    shuffled,
 )
 from PIL import Image
 from torchvision.transforms import v2
@@ -47,7 +51,43 @@ def torch_tuned(job: Job) -> Batches:
     def load(paths: list[Path]) -> list[Any]:
         return [decode_and_crop(job, path.read_bytes()) for path in paths]
 
-    return normalised(data_loader(job.threads, job.files, load))
+    return normalised(job, data_loader(job.threads, job.files, load))
+
+
+def spdl_pipeline(job: Job, load: Callable[[Path], Any], stack: Callable[..., Any]) -> Batches:
+    from spdl.pipeline import PipelineBuilder
+
+    builder = PipelineBuilder().add_source(shuffled(job.files))
+    builder = builder.pipe(load, concurrency=2 * job.threads).aggregate(BATCH).pipe(stack)
+    pipeline = builder.add_sink(2).build(num_threads=job.threads)
+    with pipeline.auto_stop():
+        yield from normalised(job, pipeline)
+
+
+def spdl(job: Job) -> Batches:
+    """SPDL's threads with its own decoder, which is FFmpeg's and crops before it converts."""
+    from spdl import io
+
+    def load(path: Path) -> Any:
+        packets = io.demux_image(str(path))
+        if job.augment:
+            left, top, width, height = random_box(packets.width, packets.height)
+            flip = ",hflip" * (random.random() < 0.5)
+        else:
+            width = height = min(packets.width, packets.height) * SIDE // EVAL_SIDE
+            left, top, flip = (packets.width - width) // 2, (packets.height - height) // 2, ""
+        steps = f"crop={width}:{height}:{left}:{top},scale={SIDE}:{SIDE}:flags=bilinear{flip}"
+        return io.decode_packets(packets, filter_desc=f"{steps},format=rgb24")
+
+    def stack(frames: list[Any]) -> Any:
+        return io.to_numpy(io.convert_frames(frames)).transpose(0, 3, 1, 2)
+
+    return spdl_pipeline(job, load, stack)
+
+
+def spdl_torchvision(job: Job) -> Batches:
+    """SPDL's threads with the kernels of `torch-tuned`."""
+    return spdl_pipeline(job, lambda path: decode_and_crop(job, path.read_bytes()), torch.stack)
 
 
 def dali_tuned(job: Job) -> Batches:
@@ -70,7 +110,7 @@ def dali_tuned(job: Job) -> Batches:
     pipeline = pipeline_def(batch_size=BATCH, num_threads=job.threads, device_id=None)(graph)()
     pipeline.build()
     outputs = iter(lambda: pipeline.run()[0].as_tensor(), None)
-    return normalised(np.from_dlpack(output).transpose(0, 3, 1, 2) for output in outputs)
+    return normalised(job, (np.from_dlpack(output).transpose(0, 3, 1, 2) for output in outputs))
 
 
 def ffcv_jpeg(job: Job) -> Batches:
@@ -98,4 +138,4 @@ def ffcv_jpeg(job: Job) -> Batches:
             indices=list(range(len(job.files))) * 100,
         )
         endless = itertools.chain.from_iterable(itertools.repeat(batches))
-        yield from normalised(images.transpose(0, 3, 1, 2) for (images,) in endless)
+        yield from normalised(job, (images.transpose(0, 3, 1, 2) for (images,) in endless))

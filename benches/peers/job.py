@@ -29,6 +29,7 @@ class Job:
     augment: bool
     threads: int
     endpoint: str
+    uint8: bool
 
 
 def shuffled(items: Sequence[T]) -> Iterator[T]:
@@ -60,8 +61,10 @@ def decode_and_crop(job: Job, data: bytes) -> Any:
     return image.contiguous().flip(-1) if random.random() < 0.5 else image
 
 
-def normalised(batches: Iterable[Iterable[Any]]) -> Batches:
+def normalised(job: Job, batches: Iterable[Iterable[Any]]) -> Batches:
     """Turns uint8 CHW images into one reused float batch, an image at a time (in cache)."""
+    if job.uint8:
+        yield from batches
     scale, bias = (1 / (255 * STD))[:, None, None], (-MEAN / STD)[:, None, None]
     out: Any = np.empty((BATCH, 3, SIDE, SIDE), np.float32)
     for batch in batches:

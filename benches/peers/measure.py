@@ -4,7 +4,6 @@ import contextlib
 import importlib
 import itertools
 import json
-import math
 import sys
 import time
 from pathlib import Path
@@ -24,24 +23,26 @@ def megabytes() -> float:
     return total
 
 
-def measure(batches: Batches, job: Job, epochs: int) -> dict[str, float]:
-    steps = math.ceil(len(job.files) / BATCH)
-    for batch in itertools.islice(batches, max(steps, 2 * job.threads)):
+def measure(batches: Batches, job: Job, seconds: float) -> dict[str, float]:
+    for batch in itertools.islice(batches, max(16, 4 * job.threads)):
         pixels = np.asarray(batch)
-        assert (pixels.shape, pixels.dtype) == ((BATCH, 3, SIDE, SIDE), np.float32)
-    began = time.perf_counter()
-    samples = BATCH * sum(1 for _ in itertools.islice(batches, steps * epochs))
+        assert pixels.shape == (BATCH, 3, SIDE, SIDE)
+        assert pixels.dtype == (np.uint8 if job.uint8 else np.float32)
+    began, samples = time.perf_counter(), 0
+    while time.perf_counter() - began < seconds:
+        samples += len(next(batches))
     return {"samples_per_s": samples / (time.perf_counter() - began), "peak_rss_mb": megabytes()}
 
 
 def main() -> None:
     order = json.load(sys.stdin)
     files = [Path(file) for file in order["files"]]
-    job = Job(Path(order["data"]), files, order["augment"], order["threads"], order["endpoint"])
+    settings = (order[name] for name in ("augment", "threads", "endpoint", "uint8"))
+    job = Job(Path(order["data"]), files, *settings)
     peers = importlib.import_module("s3_peers" if job.endpoint else "disk_peers")
     loader = getattr(peers, order["peer"].replace("-", "_"))
     with contextlib.closing(loader(job)) as batches:
-        print(json.dumps(measure(batches, job, order["epochs"])))
+        print(json.dumps(measure(batches, job, order["seconds"])))
 
 
 if __name__ == "__main__":

@@ -19,7 +19,9 @@ def fetching(job: Job, fetch: Callable[[str], bytes]) -> Batches:
         return [decode_and_crop(job, body) for body in pool.map(fetch, keys)]
 
     # Twice as many workers as cores, because each waits for part of the time.
-    return normalised(data_loader(2 * job.threads, [key_of(job.data, p) for p in job.files], load))
+    return normalised(
+        job, data_loader(2 * job.threads, [key_of(job.data, p) for p in job.files], load)
+    )
 
 
 def torch_boto3(job: Job) -> Batches:
@@ -58,5 +60,5 @@ def webdataset(job: Job) -> Batches:
         .map(lambda sample: decode_and_crop(job, sample["jpg"]))
     )
     return normalised(
-        DataLoader(dataset, batch_size=BATCH, num_workers=job.threads, in_order=False)
+        job, DataLoader(dataset, batch_size=BATCH, num_workers=2 * job.threads, in_order=False)
     )

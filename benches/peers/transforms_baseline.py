@@ -59,7 +59,7 @@ def operations() -> dict[str, Operation]:
         "to_dtype, normalize": lambda x: f.normalize(f.to_dtype(x, scale=True), mean, std, True),
         "RandAugment": v2.RandAugment(),
         "AugMix": v2.AugMix(),
-        "erase": lambda x: f.erase(x, 40, 50, 250, 300, zero, inplace=True),
+        "erase": lambda x: f.erase(x, 40, 50, 250, 300, zero),
     }
 
 

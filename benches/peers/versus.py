@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-SUITES = ["transforms", "generator", "tokens", "priors"]
+SUITES = ["transforms", "generator", "tokens", "priors", "records"]
 
 
 def ours(suite: str, data: Path) -> dict[str, float]:
