@@ -42,12 +42,18 @@ impl Table for Sheets {
             self.names.iter().filter(|name| is_wanted(wanted, name)).cloned().collect();
         names.sort_unstable();
         let columns = self.shards.indexes.iter().map(|_| OnceLock::new()).collect();
-        Ok(Dataset::new(Projected { table: self, names, columns }))
+        Ok(Dataset::new(Projected {
+            table: self,
+            wanted: wanted.map(<[_]>::to_vec),
+            names,
+            columns,
+        }))
     }
 }
 
 struct Projected {
     table: Arc<Sheets>,
+    wanted: Option<Vec<String>>,
     /// The wanted columns, sorted.
     names: Vec<String>,
     /// For each file that is not JSON, the names and places of the wanted columns that it has.
@@ -55,8 +61,9 @@ struct Projected {
 }
 
 impl Projected {
+    /// A row of JSON may have fields besides the columns.
     fn wants(&self, name: &String) -> bool {
-        self.names.binary_search(name).is_ok()
+        self.names.binary_search(name).is_ok() || is_wanted(self.wanted.as_deref(), name)
     }
 
     fn of_json(&self, key: String, sheet: &Sheet, row: usize) -> Record {

@@ -15,13 +15,13 @@ pub(crate) fn render<T>(
     size: Size,
     deliver: impl FnOnce(Rgb) -> Result<T>,
 ) -> Result<T> {
+    // The filter still has the last word, so that the decoder's boxes do not alias.
+    const HEADROOM: f64 = 1.25;
+    let max_scale =
+        (window.shown[2] / size.width as f64).min(window.shown[3] / size.height as f64) / HEADROOM;
+    let picture = picture.prepared(max_scale);
     with_scratch(picture.scratch_bytes(window.region), |scratch, resized| {
-        // The filter still has the last word, so that the decoder's boxes do not alias.
-        const HEADROOM: f64 = 1.25;
-        let max_scale = (window.shown[2] / size.width as f64)
-            .min(window.shown[3] / size.height as f64)
-            / HEADROOM;
-        let (planes, reduction) = picture.decode_reduced(window.region, max_scale, scratch)?;
+        let (planes, reduction) = picture.decode_reduced(window.region, scratch)?;
         let (shown, resized) =
             (reduction.locate(window.shown), ensure_len(resized, 3 * size.pixels())?);
         Resizer::new(planes[0].size, shown, size, window.filter).resize(&planes, resized)?;

@@ -40,6 +40,24 @@ fn the_seek_index_and_the_scalar_kernels_change_no_pixel() {
 }
 
 #[test]
+fn every_instruction_set_gives_the_same_pixels_for_every_format() {
+    use crate::support::pictures::{lossy_webp, progressive_jpeg};
+
+    let files = [
+        ("subsampled.jpg", include_bytes!("../golden/sequential.jpg").to_vec()),
+        ("progressive.jpg", progressive_jpeg()),
+        ("wide.jpg", encode(&picture(1500, 40, 0), image::ImageFormat::Jpeg)),
+        ("large.png", encode(&picture(420, 330, 1), image::ImageFormat::Png)),
+        ("lossy.webp", lossy_webp(&picture(90, 70, 2))),
+    ];
+    let folder = folder_of(&files.map(|(name, bytes)| (name.to_owned(), bytes)));
+    let [best, avx2, plain] = ["", "avx2", "off"].map(|set| {
+        Shell::new().set("FOREBAY_SIMD", set).trace("--batch 5 --epochs 3", folder.path())
+    });
+    assert!(best == plain && avx2 == plain);
+}
+
+#[test]
 fn ranks_join_to_the_one_rank_trace_and_any_step_replays() {
     let (folder, shell) = (folder_of(&awkward_files(22)), Shell::new());
     write(folder.path(), "cat/torn.jpg", &jpeg(0)[..700]);

@@ -228,3 +228,12 @@ fn wide_rows_give_each_field_by_its_name_in_any_column_order() {
         assert_eq!(record.get::<Option<u8>>("pixel.300").unwrap(), None);
     }
 }
+
+#[test]
+fn a_row_of_json_keeps_a_field_past_the_last_column() {
+    let folder = tempfile::tempdir().unwrap();
+    let lines: String = (0..4100).map(|n| format!("{{\"k{n}\":{n}}}\n")).collect();
+    write(folder.path(), "sparse.jsonl", lines);
+    let last = Records::open(folder.path()).blocking().unwrap().subset([4099]);
+    assert_eq!(all(last.blocking())[0].get::<u32>("k4099").unwrap(), 4099);
+}

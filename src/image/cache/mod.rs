@@ -39,7 +39,7 @@ pub struct PixelCache(Arc<Table>);
 impl PixelCache {
     /// Processes find each other's cache of the same `name` through a file in `folder`.
     pub(crate) fn shared(folder: Option<&Path>, name: u64, bytes: u64) -> Result<Self> {
-        let name = format!("{name:016x}-{bytes}-{REVISION}");
+        let name = format!("{name:016x}-{bytes}-{}-{REVISION}", env!("CARGO_PKG_VERSION"));
         let len = usize::try_from(bytes).unwrap_or(usize::MAX).max(table::MIN_BYTES);
         let segment = Segment::open(folder, &name, len).map_err(|cause| {
             Error::out_of_memory(format!("a pixel cache of {bytes} bytes"))
@@ -58,11 +58,18 @@ impl PixelCache {
         &self,
         file: &[u8],
         options: DecodeOptions,
-        scale: usize,
+        (scale, is_library_only): (usize, bool),
         len: usize,
     ) -> Entry<'_> {
         let [r, g, b] = options.background.unwrap_or_default();
-        let seed = xxh3_64(&[options.background.is_some().into(), r, g, b, scale as u8]);
+        let seed = xxh3_64(&[
+            options.background.is_some().into(),
+            r,
+            g,
+            b,
+            scale as u8,
+            is_library_only.into(),
+        ]);
         self.0.entry(xxh3_128_with_seed(file, seed), len)
     }
 }

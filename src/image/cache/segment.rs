@@ -3,6 +3,9 @@
 //! On Linux it is a System V segment that is marked for removal at once, and that others can still attach
 //! to by its id. A file in /dev/shm would outlive a killed job, and Docker allows it only 64 MB.
 
+/// The first bytes are the segment's own.
+pub(super) const RESERVED: usize = 8;
+
 #[cfg(not(target_os = "linux"))]
 pub(super) use private::Segment;
 #[cfg(target_os = "linux")]
@@ -12,6 +15,7 @@ pub(super) use system_v::Segment;
 mod system_v {
     use crate::warning::warn;
     use std::fs::{self, File};
+    use std::hash::{BuildHasher, RandomState};
     use std::io::{self, Read};
     use std::os::unix::fs::FileExt;
     use std::path::Path;
@@ -76,7 +80,10 @@ mod system_v {
             let attached = Self::attach(id, len);
             // SAFETY: this command reads no buffer.
             unsafe { libc::shmctl(id, libc::IPC_RMID, std::ptr::null_mut()) };
-            attached
+            // SAFETY: nobody else knows of it yet, and the token lies within its first page.
+            attached.inspect(|own| unsafe {
+                own.start.cast::<u64>().write(RandomState::new().hash_one(id))
+            })
         }
 
         /// The length is not to be trusted until `description` has checked it.
@@ -89,7 +96,7 @@ mod system_v {
             }
         }
 
-        /// What tells it from a later segment with the same id. Fails unless it is this user's, and
+        /// Its id, and the random token that tells it from a later one with that id. Fails unless it is this user's, and
         /// has the length.
         fn description(&self) -> io::Result<String> {
             // SAFETY: all zeros is a value of the struct, which the call fills in.
@@ -99,7 +106,8 @@ mod system_v {
                 (state, is_known && state.shm_perm.cuid == libc::geteuid())
             };
             match is_own && state.shm_segsz == self.len {
-                true => Ok(format!("{} {} {}", self.id, state.shm_cpid, state.shm_ctime)),
+                // SAFETY: the token lies within the first page, and is written only once.
+                true => Ok(format!("{} {:x}", self.id, unsafe { self.start.cast::<u64>().read() })),
                 false => Err(io::Error::other("its shared memory is not as it was made")),
             }
         }

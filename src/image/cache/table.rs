@@ -4,11 +4,11 @@
 //! The memory holds a count of the bytes in use, the slots, and then the values. A process that is
 //! killed while it adds a value loses only that value.
 
-use super::segment::Segment;
+use super::segment::{RESERVED, Segment};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// The count has a cache line to itself, and each value begins on one.
+/// The count lies in the first cache line, and each value begins on one.
 const LINE: usize = 64;
 /// There is a slot for each this many bytes. A picture of 28 by 28 takes over twice as many.
 const BYTES_PER_SLOT: usize = 1024;
@@ -48,7 +48,12 @@ impl Table {
     fn header(&self) -> (&AtomicU64, &[Slot]) {
         let start = self.segment.start();
         // SAFETY: both lie within the segment, are aligned, and are only ever used as atomics.
-        unsafe { (&*start.cast(), std::slice::from_raw_parts(start.add(LINE).cast(), self.slots)) }
+        unsafe {
+            (
+                &*start.add(RESERVED).cast(),
+                std::slice::from_raw_parts(start.add(LINE).cast(), self.slots),
+            )
+        }
     }
 
     pub fn used_bytes(&self) -> u64 {

@@ -66,6 +66,9 @@ pub(crate) struct Picture<'a> {
     orientation: Orientation,
     index: Option<&'a SeekIndex>,
     cache: Option<&'a PixelCache>,
+    /// How many stored pixels become one, each way.
+    scale: usize,
+    entry: Entry<'a>,
 }
 
 static LIBRARY_ONLY: LazyLock<bool> =
@@ -98,7 +101,17 @@ impl<'a> Picture<'a> {
             };
             check_size(stored, options.max_pixels)?;
             let orientation = Orientation::from_exif(if options.is_upright() { exif } else { 1 });
-            Ok(Self { file, options, codec, stored, orientation, index: None, cache: None })
+            Ok(Self {
+                file,
+                options,
+                codec,
+                stored,
+                orientation,
+                index: None,
+                cache: None,
+                scale: 1,
+                entry: Entry::Unavailable,
+            })
         })
     }
 
@@ -110,6 +123,20 @@ impl<'a> Picture<'a> {
         Self { cache, ..self }
     }
 
+    /// If the options and the codec allow it, `decode_reduced` gives up to `max_scale` times fewer pixels
+    /// each way. This also looks for those in the cache.
+    pub fn prepared(self, max_scale: f64) -> Self {
+        let reduces = self.options.reduced_scale
+            && matches!(&self.codec, Codec::Jpeg(_, Some(frame)) if frame.can_reduce());
+        let scale = [8, 4, 2].into_iter().find(|&scale| reduces && scale as f64 <= max_scale);
+        let scale = scale.unwrap_or(1);
+        let len = 3 * self.stored.whole().reduced(scale).size().pixels();
+        let look_up = |cache: &'a PixelCache| {
+            cache.entry(self.file, self.options, (scale, *LIBRARY_ONLY), len)
+        };
+        Self { scale, entry: self.cache.map_or(Entry::Unavailable, look_up), ..self }
+    }
+
     /// The size of the upright picture.
     pub fn size(&self) -> Size {
         self.orientation.upright_size(self.stored)
@@ -117,10 +144,11 @@ impl<'a> Picture<'a> {
 
     /// About how much memory it takes to decode `region`, judged by the header.
     pub fn scratch_bytes(&self, region: Rect) -> u64 {
-        let decoded = if self.cache.is_some() { self.stored } else { region.size() };
+        let decoded = if let Entry::Vacant(_) = self.entry { self.stored } else { region.size() };
         let planes = 3 * decoded.pixels() as u64;
         let upright = if self.orientation == Orientation::default() { 0 } else { planes };
         let decoder = match &self.codec {
+            _ if matches!(self.entry, Entry::Occupied(_)) => return upright,
             // Its scans fill in 16-bit coefficients for the whole picture.
             Codec::Jpeg(jpeg, _) if jpeg.progressive => 6 * self.stored.pixels() as u64 + planes,
             Codec::Jpeg(..) => planes,
@@ -135,14 +163,13 @@ impl<'a> Picture<'a> {
     where
         'a: 's,
     {
-        self.decode_reduced(region, 1.0, scratch).map(|(planes, _)| planes)
+        self.decode_reduced(region, scratch).map(|(planes, _)| planes)
     }
 
-    /// As `decode`, but if the options and the codec allow it, up to `max_scale` times smaller each way.
+    /// As `decode`, for a picture that may have been `prepared` for a smaller scale.
     pub fn decode_reduced<'s>(
-        self,
+        mut self,
         region: Rect,
-        max_scale: f64,
         scratch: &'s mut Scratch,
     ) -> Result<(Rgb<'s>, Reduction)>
     where
@@ -150,12 +177,9 @@ impl<'a> Picture<'a> {
     {
         let (orientation, wanted) =
             (self.orientation, self.orientation.stored_rect(self.stored, region));
-        let reduces = self.options.reduced_scale
-            && matches!(&self.codec, Codec::Jpeg(_, Some(frame)) if frame.can_reduce());
-        let scale = [8, 4, 2].into_iter().find(|&scale| reduces && scale as f64 <= max_scale);
-        let mut scale = scale.unwrap_or(1);
+        let mut scale = self.scale;
         let whole = self.stored.whole().reduced(scale).size();
-        let (values, size, part) = match self.whole_in_cache(scale, scratch) {
+        let (values, size, part) = match self.whole_in_cache(scratch) {
             Some(values) => (values, whole, wanted.reduced(scale)),
             None => {
                 if !self.decode_stored(wanted, scale, scratch)? {
@@ -184,10 +208,10 @@ impl<'a> Picture<'a> {
 
     /// The planes of all the stored pixels, if the cache has them or can take them. A picture that is
     /// irregular anywhere stays out, because a region of it may not be, and would then differ.
-    fn whole_in_cache(&self, scale: usize, scratch: &mut Scratch) -> Option<&'a [u8]> {
-        let whole = self.stored.whole();
+    fn whole_in_cache(&mut self, scratch: &mut Scratch) -> Option<&'a [u8]> {
+        let (whole, scale) = (self.stored.whole(), self.scale);
         let len = 3 * whole.reduced(scale).size().pixels();
-        match self.cache?.entry(self.file, self.options, scale, len) {
+        match std::mem::replace(&mut self.entry, Entry::Unavailable) {
             Entry::Occupied(values) => Some(values),
             Entry::Vacant(entry) => {
                 let again = Self::open(self.file, self.options).ok()?;

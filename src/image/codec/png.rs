@@ -5,7 +5,7 @@
 
 use super::interleaved::PlaneWriter;
 use super::unfilter::{BAND, Unfilter};
-use crate::error::Result;
+use crate::error::{Result, library_call};
 use crate::image::geometry::Rect;
 use crate::image::plane::ensure_len;
 use fdeflate::Decompressor;
@@ -108,7 +108,8 @@ fn inflate(
 ) -> Option<()> {
     while filled < out.len() {
         let chunk = chunks.first_mut()?;
-        let (read, written) = inflater.read(chunk, out, filled, false).ok()?;
+        let (read, written) =
+            library_call("PNG", || inflater.read(chunk, out, filled, false)).ok()?.ok()?;
         (*chunk, filled) = (&chunk[read..], filled + written);
         if read + written == 0 {
             chunks.split_off_first_mut().filter(|chunk| chunk.is_empty())?;
