@@ -1,6 +1,6 @@
 //! Opens a location as shards of text.
 
-use super::layout::{Layout, Tables};
+use super::layout::{Layout, TEXT_BESIDE_DATA, Tables, UNKNOWN_FORMAT};
 use super::opened::{Data, Opened, Tabular};
 use super::records::Records;
 use super::settings::Settings;
@@ -80,7 +80,7 @@ async fn every_file(settings: &Settings) -> Result<Selection> {
 
 /// The files that hold a location's records, and how they are read.
 async fn by_layout(settings: &Settings, field: &mut String) -> Result<(Selection, TextFormat)> {
-    let layout = Layout::of(settings).await.map_err(|error| match error.kind() {
+    let mut layout = Layout::of(settings).await.map_err(|error| match error.kind() {
         ErrorKind::NotFound => error.because(
             "the format \"text\" reads any file as plain text, and `TokenFiles` reads files of ids",
         ),
@@ -91,7 +91,12 @@ async fn by_layout(settings: &Settings, field: &mut String) -> Result<(Selection
     };
     let (store, listing) = (layout.store.clone(), tables.listing.clone());
     let selection = Selection { store, listing, is_folder: layout.is_folder, is_named: false };
-    let format = match framing(settings, &layout.store, tables).await {
+    let framing = framing(settings, &layout.store, tables).await;
+    layout.findings.mind(TEXT_BESIDE_DATA, "a pattern can choose either kind of file");
+    if framing == Some(Framing::File) {
+        layout.findings.mind(UNKNOWN_FORMAT, "the format \"text\" takes every file");
+    }
+    let format = match framing {
         Some(framing) => {
             layout.findings.announce(&settings.location);
             TextFormat::Lines(framing)

@@ -103,6 +103,16 @@ pub fn describe(
     )
 }
 
+/// A number could be meant as an id, and its digits are often a token too.
+fn id_of(tokenizer: &Tokenizer, token: &str) -> Outcome<u32> {
+    match token.parse().ok().and_then(|id| tokenizer.decode(&[id]).ok()) {
+        Some(text) => Err(Failure::Usage(format!(
+            "give a token's text, not a number: the id {token} is {text:?}"
+        ))),
+        None => Ok(tokenizer.id(token)?),
+    }
+}
+
 impl Encoding {
     fn tokenizer(&self, source: &SourceArgs) -> Outcome<Tokenizer> {
         Ok(Tokenizer::load(source.reach(needed(self.tokenizer.as_ref(), "--tokenizer")?))?)
@@ -116,8 +126,9 @@ impl Encoding {
     ) -> Outcome<(Corpus, Tokenizer, u32)> {
         let end_token = needed(self.end_token.as_ref(), "--end-token")?;
         let tokenizer = self.tokenizer(source)?;
-        let end_token = tokenizer.id(end_token)?;
-        let begin_token = self.begin_token.as_ref().map(|token| tokenizer.id(token)).transpose()?;
+        let end_token = id_of(&tokenizer, end_token)?;
+        let begin_token =
+            self.begin_token.as_ref().map(|token| id_of(&tokenizer, token)).transpose()?;
         let documents = self.documents.map(|unit| match unit {
             Unit::Files => Documents::Files,
             Unit::Paragraphs => Documents::Paragraphs,

@@ -11,6 +11,8 @@ pub(super) enum Content {
     Json(Bytes),
     Plain(Bytes),
     Record(Record),
+    /// Of a tar, whose members are files.
+    Sample(Record),
 }
 
 /// Finding a document's end is cheap and serial. The rest is left to [`text`](Self::text).
@@ -37,6 +39,27 @@ fn utf8(bytes: &[u8]) -> Result<&str> {
     })
 }
 
+/// Its lines end in `\n`, as when Python reads it.
+fn plain(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    if bytes.contains(&0) {
+        return Err(Error::corrupt("it holds a zero byte, so it is not text"));
+    }
+    let text = utf8(bytes)?;
+    Ok(if bytes.contains(&b'\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n").into()
+    } else {
+        text.into()
+    })
+}
+
+/// A tar's member gives what the same file would.
+fn member(file: &[u8]) -> Result<String> {
+    match encoding_rs::UTF_8.decode(file) {
+        (text, _, false) => Ok(plain(text.as_bytes())?.into_owned()),
+        (_, encoding, true) => Err(Error::corrupt(format!("it is not {}", encoding.name()))),
+    }
+}
+
 /// The general way, which also finds nested fields, and says what is wrong with a line.
 fn parsed(line: &[u8]) -> Result<Record> {
     let refuse = |why: String| Error::corrupt(format!("it is not a JSON object: {why}"));
@@ -48,20 +71,18 @@ fn parsed(line: &[u8]) -> Result<Record> {
 }
 
 impl Document {
-    /// Plain text has no fields, and its lines end in `\n`, as when Python reads it.
+    /// Plain text has no fields.
     pub fn text(&self, field: &str, max_bytes: u64) -> Result<Cow<'_, str>> {
         let text = match &self.content {
             Content::Json(line) => match string_field(line, field) {
                 Some(text) => text,
                 None => parsed(line)?.get::<String>(field)?.into(),
             },
-            Content::Plain(bytes) if bytes.contains(&0) => {
-                return Err(Error::corrupt("it holds a zero byte, so it is not text"));
-            }
-            Content::Plain(bytes) if bytes.contains(&b'\r') => {
-                utf8(bytes)?.replace("\r\n", "\n").replace('\r', "\n").into()
-            }
-            Content::Plain(bytes) => utf8(bytes)?.into(),
+            Content::Plain(bytes) => plain(bytes)?,
+            Content::Sample(record) => match record.get::<Bytes>(field) {
+                Ok(file) => member(&file)?.into(),
+                Err(_) => record.get::<String>(field)?.into(),
+            },
             Content::Record(record) => record.get::<String>(field)?.into(),
         };
         if text.len() as u64 <= max_bytes { Ok(text) } else { Err(too_large(max_bytes)) }
@@ -70,7 +91,7 @@ impl Document {
     /// Where it is in its shard, for messages.
     pub fn place(&self) -> String {
         match &self.content {
-            Content::Record(record) => format!("record {}", record.key()),
+            Content::Record(record) | Content::Sample(record) => format!("record {}", record.key()),
             _ if self.line > 0 => format!("line {}", self.line),
             _ => format!("the document that ends at byte {}", self.end),
         }

@@ -41,3 +41,10 @@ pub(super) fn string_field<'a>(line: &'a [u8], name: &str) -> Option<Cow<'a, str
     let mut json = serde_json::Deserializer::from_slice(line);
     Field(name).deserialize(&mut json).ok()?.filter(|_| json.end().is_ok())
 }
+
+/// Whether `line` ends within a value, or in the zeros that a broken download leaves.
+pub(super) fn is_unfinished(line: &[u8]) -> bool {
+    let ends_early =
+        || serde_json::from_slice::<IgnoredAny>(line).is_err_and(|error| error.is_eof());
+    line.last().is_some_and(|&last| last == 0 || ends_early())
+}

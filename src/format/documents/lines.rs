@@ -1,7 +1,8 @@
 //! Finds the documents in JSON Lines and in plain text.
 
 use super::content::{Content, Document, too_large};
-use crate::error::{Error, Result};
+use super::json::is_unfinished;
+use crate::error::{Error, ErrorKind, Result};
 use bytes::{Buf, Bytes, BytesMut};
 use serde::Serialize;
 use std::io::Read;
@@ -142,7 +143,7 @@ impl Lines {
             self.begin_file()?;
         }
         while self.position < until {
-            let line = self.line;
+            let (line, start) = (self.line, self.position);
             let read = match self.framing {
                 Framing::JsonLine | Framing::Line => self.line(),
                 Framing::Paragraph => self.paragraph(),
@@ -150,13 +151,23 @@ impl Lines {
             };
             let located = |error: Error| match line {
                 0 => error,
+                // The file is read well ahead of its lines.
+                _ if error.kind() != ErrorKind::Limit => {
+                    error.context(format!("from line {line} on"))
+                }
                 _ => error.context(format!("line {line}")),
             };
             let Some(mut text) = read.map_err(located)? else { break };
             if self.framing == Framing::JsonLine {
+                let has_ending = self.position - start > text.len() as u64;
                 // Files that were joined keep their marks, and DOS ends a file with Ctrl-Z.
                 let bare = text.strip_prefix(BOM).unwrap_or(&text);
                 text = text.slice_ref(bare.strip_suffix(b"\x1a").unwrap_or(bare).trim_ascii());
+                // This is no bad line to pass over: the rest of the file is missing too.
+                if !has_ending && is_unfinished(&text) {
+                    let cut = Error::corrupt("its JSON is unfinished, so the file seems to be cut");
+                    return Err(if line > 0 { cut.context(format!("line {line}")) } else { cut });
+                }
             }
             let (end, bytes) = (self.position, text.len());
             let content = match self.framing {

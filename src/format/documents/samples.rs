@@ -43,7 +43,7 @@ impl TarSamples {
         (self.offset, self.position) = (part.range().end, self.position + 1);
 
         let bytes = sample.len();
-        let content = Content::Record(tar::record(sample.into(), *part, index.key(row), None)?);
+        let content = Content::Sample(tar::record(sample.into(), *part, index.key(row), None)?);
         Ok(Some(Document { content, end: self.position, line: 0, bytes, ends_page: true }))
     }
 }

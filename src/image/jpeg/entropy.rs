@@ -24,12 +24,18 @@ pub(super) struct ScanState {
     pub dc: [i16; 3],
 }
 
+#[repr(C)]
+struct TablePair {
+    ac: AcTable,
+    dc: DcTable,
+}
+
 /// Each component's two tables.
-pub(super) struct HuffmanTables(Box<[(DcTable, AcTable); 3]>);
+pub(super) struct HuffmanTables(Box<[TablePair; 3]>);
 
 impl Default for HuffmanTables {
     fn default() -> Self {
-        Self(Box::new([(); 3].map(|()| (DcTable::empty(), AcTable::empty()))))
+        Self(Box::new([(); 3].map(|()| TablePair { ac: AcTable::empty(), dc: DcTable::empty() })))
     }
 }
 
@@ -37,7 +43,7 @@ pub(super) struct Scan<'a> {
     stream: &'a Bitstream,
     restart_interval: usize,
     /// For each block of an MCU: its component, and that one's tables.
-    blocks: Vec<(usize, &'a (DcTable, AcTable))>,
+    blocks: Vec<(usize, &'a TablePair)>,
 }
 
 impl<'a> Scan<'a> {
@@ -54,7 +60,7 @@ impl<'a> Scan<'a> {
         for (number, component) in frame.components.iter().enumerate() {
             let own @ [dc, ac] = header.components[number].huffman_tables;
             let owner = header.components.iter().position(|other| other.huffman_tables == own)?;
-            tables[owner].0.build(dc?, false).and(tables[owner].1.build(ac?, true))?;
+            tables[owner].dc.build(dc?, false).and(tables[owner].ac.build(ac?, true))?;
             owners.extend(std::iter::repeat_n(
                 (number, owner),
                 component.blocks[0] * component.blocks[1],
@@ -133,7 +139,7 @@ impl<'a> Scan<'a> {
 fn block<const KEPT: usize>(
     bytes: &[u8],
     (start, early): (usize, u64),
-    (dc_table, ac_table): &(DcTable, AcTable),
+    TablePair { dc: dc_table, ac: ac_table }: &TablePair,
     dc: &mut i16,
     out: &mut [i16; SPILL],
 ) -> Option<(usize, u64)> {
@@ -153,28 +159,30 @@ fn block<const KEPT: usize>(
     // The number of the last coefficient that has been passed.
     let mut last = 0;
     macro_rules! take {
-        ($entry:expr) => {{
-            let entry: &Lookup = $entry;
+        ($entry:expr, $len:expr) => {{
+            let (entry, len): (&Lookup, u8) = ($entry, $len);
             if KEPT > 1 {
                 out[(last + usize::from(entry.first_advance)) % 256] = entry.first_value;
-                out[(last + usize::from(entry.advance)) % 256] = entry.value(bits);
+                out[(last + usize::from(entry.advance)) % 256] = entry.value_of_len(bits, len);
             }
-            (last, place) = (last + usize::from(entry.advance), place + usize::from(entry.len));
-            bits = bits.wrapping_shl(entry.len.into());
+            (last, place) = (last + usize::from(entry.advance), place + usize::from(len));
+            bits = bits.wrapping_shl(len.into());
             last >= 63
         }};
     }
     loop {
-        // An entry takes at most 20 bits, so one load serves two, and leaves enough to look up the
+        // An entry takes at most 21 bits, so one load serves two, and leaves enough to look up the
         // next while the following load is under way.
         let entry = loop {
-            let entry = &ac_table.entries[(bits >> (64 - AC_BITS)) as usize];
+            let index = (bits >> (64 - AC_BITS)) as usize;
+            let entry = &ac_table.entries[index];
             bits = peek(window, place);
-            if take!(entry) {
+            if take!(entry, ac_table.lens[index]) {
                 break entry;
             }
-            let entry = &ac_table.entries[(bits >> (64 - AC_BITS)) as usize];
-            if take!(entry) {
+            let index = (bits >> (64 - AC_BITS)) as usize;
+            let entry = &ac_table.entries[index];
+            if take!(entry, ac_table.lens[index]) {
                 break entry;
             }
         };
@@ -189,7 +197,8 @@ fn block<const KEPT: usize>(
             break;
         }
         (last, bits) = (before, peek(window, place));
-        if take!(&ac_table.search(bits)?) {
+        let long = &ac_table.search(bits)?;
+        if take!(long, long.len) {
             break;
         }
     }

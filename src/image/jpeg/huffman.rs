@@ -4,8 +4,8 @@
 //! the code and that bit, the value is all the bits read as a number, less a constant. So the
 //! tables hold that constant, and the decoder needs a shift and a subtraction.
 
-/// The bits that are looked up at once. Two AC tables then take half of a 32 kB cache.
-pub(super) const AC_BITS: u32 = 10;
+/// The bits that are looked up at once. With 12, building the tables costs more than they save.
+pub(super) const AC_BITS: u32 = 11;
 pub(super) const DC_BITS: u32 = 9;
 /// An advance that leaves any block.
 pub(super) const END_OF_BLOCK: u8 = 128;
@@ -47,8 +47,13 @@ impl Lookup {
     /// The last symbol's value, from bits that begin with this entry's.
     #[inline(always)]
     pub fn value(&self, bits: u64) -> i16 {
-        (bits.wrapping_shr(u32::from(self.len).wrapping_neg()) as u16).wrapping_sub(self.offset)
-            as i16
+        self.value_of_len(bits, self.len)
+    }
+
+    /// The same, where its `len` has been loaded already.
+    #[inline(always)]
+    pub fn value_of_len(&self, bits: u64, len: u8) -> i16 {
+        (bits.wrapping_shr(u32::from(len).wrapping_neg()) as u16).wrapping_sub(self.offset) as i16
     }
 }
 
@@ -97,7 +102,11 @@ impl Canonical {
     }
 }
 
+#[repr(C)]
 pub(super) struct Table<const N: usize> {
+    /// Each entry's `len` again. The next look-up waits for it, and an address with no scale and no
+    /// offset loads a cycle sooner.
+    pub lens: [u8; N],
     pub entries: [Lookup; N],
     code: Canonical,
     /// The length of the shortest code that has no entry.
@@ -111,7 +120,12 @@ impl<const N: usize> Table<N> {
     const BITS: u32 = N.ilog2();
 
     pub fn empty() -> Self {
-        Self { entries: [Lookup::LONG; N], code: Canonical::default(), min_missing_len: 1 }
+        Self {
+            lens: [0; N],
+            entries: [Lookup::LONG; N],
+            code: Canonical::default(),
+            min_missing_len: 1,
+        }
     }
 
     /// Makes this the table of `source`, unless that is no code. Many files have the same ones.
@@ -140,6 +154,7 @@ impl<const N: usize> Table<N> {
         })?;
         if is_ac {
             self.pair(&needs);
+            self.lens.iter_mut().zip(&self.entries).for_each(|(len, entry)| *len = entry.len);
         }
         Some(())
     }

@@ -1,6 +1,6 @@
 //! Which of a location's files are its data: the pictures, or the tables of one format.
 
-use super::findings::Findings;
+use super::findings::{Findings, TEXT_BESIDE_DATA, UNKNOWN_FORMAT};
 use super::sniff::{Sniffer, is_never_data};
 use super::words::{has_word, is_among, split_path, stem};
 use crate::error::{Error, ErrorKind, Result};
@@ -126,7 +126,7 @@ impl<'a> Chooser<'a, '_> {
                 None if may_be_data && is_archive() => {
                     self.findings.leave_out(file, "an archive that is not supported", "unpack it");
                 }
-                None => self.findings.pass_over(file, "not records in a known format"),
+                None => self.findings.pass_over(file, UNKNOWN_FORMAT),
             }
         }
         Ok(tables)
@@ -186,7 +186,7 @@ impl<'a> Chooser<'a, '_> {
             match table.precedence == Precedence::Text
                 || self.pictures > MAX_ILLUSTRATIONS && table.precedence == Precedence::Json
             {
-                true => self.findings.pass_over(table.file, "text beside the data"),
+                true => self.findings.pass_over(table.file, TEXT_BESIDE_DATA),
                 false => self.findings.leave_out(table.file, "another kind of file", BY_PATTERN),
             }
         }

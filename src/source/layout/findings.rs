@@ -31,6 +31,10 @@ impl FileGroup {
     }
 }
 
+/// Two reasons for passing over a file, which may yet be a document of a corpus.
+pub(in crate::source) const TEXT_BESIDE_DATA: &str = "text beside the data";
+pub(in crate::source) const UNKNOWN_FORMAT: &str = "not records in a known format";
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(in crate::source) struct Findings {
     pub taken: FileGroup,
@@ -62,6 +66,12 @@ impl Findings {
                 .passed_over
                 .push((FileGroup::of(reason, [file].into_iter()), remedy.map(str::to_owned))),
         }
+    }
+
+    /// Warns after all of the files that were passed over for `reason`.
+    pub fn mind(&mut self, reason: &str, remedy: &str) {
+        let groups = self.passed_over.iter_mut().filter(|group| group.0.reason == reason);
+        groups.for_each(|group| group.1 = Some(remedy.into()));
     }
 
     pub fn warn(&mut self, message: impl Into<String>) {

@@ -21,7 +21,7 @@ pub(super) use fields::{
     Candidate, Evidence, image_column, image_member, label_candidates, usual_labels,
 };
 pub use findings::FileGroup;
-pub(super) use findings::Findings;
+pub(super) use findings::{Findings, TEXT_BESIDE_DATA, UNKNOWN_FORMAT};
 pub(super) use folders::{ClassFolders, folders_in_keys};
 pub(super) use locate::{Layout, Tables};
 pub(super) use partitions::Partitions;

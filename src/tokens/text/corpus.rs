@@ -259,6 +259,13 @@ impl Corpus {
         dtype: TokenType,
     ) -> Result<TokenCounts> {
         let (corpus, prefix) = (self.clone(), prefix.into());
+        if prefix.as_os_str().to_string_lossy().ends_with(std::path::is_separator) {
+            return Err(Error::config(format!(
+                "{} names a folder, and no file in it",
+                prefix.display()
+            ))
+            .help("add the name that the files begin with"));
+        }
         let write = async move {
             let shards = Texts::open(&corpus.records, &corpus.text).await?.shards;
             let mut writer = tokio::task::block_in_place(|| MegatronWriter::create(prefix, dtype))?;

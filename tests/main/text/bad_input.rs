@@ -164,3 +164,53 @@ fn settings_that_cannot_work_are_refused() {
     let unpacked = Records::open(folder.path()).split("train").text(Counting::default());
     assert_error(&unpacked.blocking().unwrap_err(), Config, &["Corpus::packing"]);
 }
+
+#[test]
+fn a_file_that_ends_within_a_line_is_not_passed_over() {
+    for end in [&b"{\"text\": \"1.."[..], b"\0\0\0\0"] {
+        let text = [b"{\"text\": \"1..9\"}\n", end].concat();
+        let error = refusal("a.jsonl", text, Corpus::skip_bad_documents);
+        assert_error(&error, Corrupt, &["a.jsonl", "line 2", "seems to be cut"]);
+    }
+}
+
+#[test]
+fn text_that_is_left_out_is_named() {
+    warnings::listen();
+    let line = "{\"text\": \"1..9\"}";
+    for [(taken, content), (left, _)] in
+        [[("a.jsonl", line), ("beside.txt", "")], [("a.txt", "1..9"), ("beside.md", "")]]
+    {
+        let folder = folder(&[(taken.into(), content.into()), (left.into(), "1..3".into())]);
+        assert_eq!(corpus(folder.path(), 2).blocking().unwrap().samples(), 4);
+        assert_eq!(warnings::lines_with(&format!("leaving out {left}")).len(), 1);
+    }
+}
+
+#[test]
+fn a_tars_members_are_read_as_the_same_files_are() {
+    /// Each byte is an id.
+    struct Raw;
+
+    impl forebay::tokens::Tokenize for Raw {
+        fn encode(&self, text: &str, ids: &mut Vec<u32>) -> forebay::Result<()> {
+            ids.extend(text.bytes().map(u32::from));
+            Ok(())
+        }
+
+        fn fingerprint(&self) -> u64 {
+            1
+        }
+    }
+
+    let files: [(_, &[u8]); 3] =
+        [("0.txt", b"a\r\nb"), ("1.txt", b"\xef\xbb\xbfc"), ("2.txt", b"\xff\xfed\0e\0")];
+    let apart = files.map(|(name, bytes)| (name.to_owned(), bytes.to_vec())).to_vec();
+    for files in [apart, vec![("a.tar".into(), tar(files))]] {
+        let folder = folder(&files);
+        let rows = Records::open(folder.path()).text(Raw).packing(Packing::Split(6)).blocking();
+        assert_eq!(read(rows.unwrap())[0].concat(), b"a\nbcde".map(i64::from));
+    }
+    let error = refusal("a.tar", tar([("0.txt", b"caf\xe9")]), |c| c);
+    assert_error(&error, Corrupt, &["record 0", "not UTF-8"]);
+}

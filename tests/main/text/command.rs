@@ -109,3 +109,11 @@ fn mistakes_name_their_flags() {
     assert_mentions(&skipped.err, &["passing over 1 of", "3.jsonl: line 2"]);
     skipped.succeeds();
 }
+
+#[test]
+fn an_id_for_a_token_and_a_folder_for_a_prefix_are_refused() {
+    let (shell, _) = shell();
+    let tokenize = |flags| shell.run(&format!("tokenize --tokenizer t.json {flags}"), "data");
+    tokenize("--end-token 1 --out ids/all").fails(2, &["the id 1 is \"</s>\""]);
+    tokenize("--end-token </s> --out ids/").fails(2, &["names a folder"]);
+}
