@@ -101,16 +101,16 @@ impl ComponentRow<'_> {
     }
 }
 
-/// For each row of a block and each eight coefficients in zigzag order, the shuffle that takes those of
+/// For each eight coefficients in zigzag order and each row of a block, the shuffle that takes those of
 /// the row to their places, if there are any.
 const UNZIGZAG: [[Option<[u8; 16]>; 8]; 8] = {
     let (mut shuffles, mut number) = ([[None; 8]; 8], 0);
     while number < 64 {
         let (y, x) = (ZIGZAG[number] as usize / 8, ZIGZAG[number] as usize % 8);
         let mut places =
-            if let Some(places) = shuffles[y][number / 8] { places } else { [128; 16] };
+            if let Some(places) = shuffles[number / 8][y] { places } else { [128; 16] };
         (places[2 * x], places[2 * x + 1]) = (number as u8 % 8 * 2, number as u8 % 8 * 2 + 1);
-        (shuffles[y][number / 8], number) = (Some(places), number + 1);
+        (shuffles[number / 8][y], number) = (Some(places), number + 1);
     }
     shuffles
 };
@@ -123,11 +123,11 @@ fn natural_rows<S: Simd>(
     steps: &[u8; 128],
 ) -> dct::Blocks<S> {
     let mut rows = [s.splat32(0); 8];
-    for part in 0..8 {
+    for (part, shuffles) in UNZIGZAG.iter().enumerate() {
         let steps = s.load_lanes(at(steps, 16 * part), at(steps, 16 * part));
         let values = s.mullo16(s.load_lanes(at(left, 16 * part), at(right, 16 * part)), steps);
         for y in 0..8 {
-            if let Some(places) = &UNZIGZAG[y][part] {
+            if let Some(places) = &shuffles[y] {
                 rows[y] = s.add16(rows[y], s.shuffle8(values, s.load_lanes(places, places)));
             }
         }
