@@ -84,9 +84,11 @@ fn bad_lines_are_passed_over_on_request_and_counted() {
 #[test]
 fn a_cut_shard_is_an_error_even_where_bad_lines_are_passed_over() {
     let text = json_lines(&documents(3000, 9));
-    let mut whole = vec![("a.jsonl.gz", gzip(text.as_bytes()))];
-    #[cfg(feature = "compression")]
-    whole.push(("a.jsonl.zst", zstd::encode_all(text.as_bytes(), 1).unwrap()));
+    let whole = [
+        ("a.jsonl.gz", gzip(text.as_bytes())),
+        #[cfg(feature = "compression")]
+        ("a.jsonl.zst", zstd::encode_all(text.as_bytes(), 1).unwrap()),
+    ];
     for (name, bytes) in whole {
         for len in [bytes.len() / 2, bytes.len() - 1] {
             assert_error(

@@ -1,7 +1,7 @@
 //! The token index is made once, and is never used for other text or another tokenizer.
 
 use super::*;
-use crate::support::{assert_error, failure, warnings};
+use crate::support::{assert_error, failure};
 use forebay::{ErrorKind, Rank};
 use futures::executor::block_on;
 use std::path::Path;
@@ -109,7 +109,7 @@ fn hosts_build_a_published_index_in_shares_and_then_nobody_counts() {
 #[cfg(feature = "_s3-server")]
 #[test]
 fn publishing_to_a_bucket_again_counts_only_the_new_shard() {
-    warnings::listen();
+    crate::support::warnings::listen();
     let (documents, tokenizer) = (documents(90, 900), Counting::default());
     let files = gzip_shards(&documents, 3);
     let bucket = crate::support::bucket::Bucket::with(&files[..2]);
@@ -127,7 +127,11 @@ fn publishing_to_a_bucket_again_counts_only_the_new_shard() {
         .unwrap();
         assert_eq!(tokenizer.made.swap(0, Relaxed), tokens(&documents[60..]));
     }
-    assert_eq!(warnings::lines_with("is stale for s3://photos/train/part-002.jsonl.gz").len(), 1);
+    assert_eq!(
+        crate::support::warnings::lines_with("is stale for s3://photos/train/part-002.jsonl.gz")
+            .len(),
+        1
+    );
     let rows = with(&tokenizer, bucket.at("part-*").fresh_listing()).blocking().unwrap();
     assert_eq!(tokenizer.made.load(Relaxed), 0);
     assert_same(&read(rows), &cut(&ended(&documents), 300), "with the new shard");
