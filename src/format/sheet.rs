@@ -1,8 +1,8 @@
 //! One text file's rows, in little more room than its text.
 
 use crate::array::SharedSlice;
-use crate::error::Result;
-use crate::record::{Value, parse_json};
+use crate::error::{Error, Result};
+use crate::record::{TextCells, Value, parse_json};
 use crate::store::{MappedTable, Span, Spill, SpillVec, TableWriter};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -115,12 +115,15 @@ impl Sheet {
             };
             return fields;
         }
-        self.names.iter().cloned().zip((0..).map(|column| self.value(row, column))).collect()
+        let values = (row * self.names.len()..).map(|cell| Value::Text(self.cell(cell).into()));
+        self.names.iter().cloned().zip(values).collect()
     }
 
-    /// One cell of a sheet that is not JSON.
-    pub fn value(&self, row: usize, column: usize) -> Value {
-        Value::Text(self.cell(row * self.names.len() + column).into())
+    /// Some cells of a row, in a sheet that is not JSON.
+    pub fn cells(&self, row: usize, columns: &[usize]) -> Result<TextCells> {
+        let cell = |column| &self.cells.text[self.cell_range(row * self.names.len() + column)];
+        TextCells::new(columns.iter().map(cell))
+            .ok_or_else(|| Error::other("its table in the cache folder is damaged"))
     }
 }
 

@@ -106,8 +106,7 @@ impl Source for Projected {
             let (names, places) = wanted.unzip();
             (Names::new(names).into(), places)
         });
-        let values = places.iter().map(|&column| sheet.value(row, column)).collect();
-        Ok(Record::with_names(key, names.clone(), values))
+        Ok(Record::of_cells(key, names.clone(), sheet.cells(row, places)?))
     }
 
     fn fingerprint(&self) -> u64 {

@@ -12,6 +12,11 @@ pub(crate) mod sealed {
 
         fn from_value(value: &super::Value) -> Option<Self>;
 
+        /// A short cut for text: if it gives anything, `from_value` would give the same.
+        fn from_text(_: &str) -> Option<Self> {
+            None
+        }
+
         /// What a missing field gives, if that is no error.
         fn absent() -> Option<Self> {
             None
@@ -45,6 +50,12 @@ fn float(value: &Value) -> Option<f64> {
     }
 }
 
+/// Whole numbers are common in tables, and several times as quick to parse.
+#[inline]
+fn plain_float(text: &str) -> Option<f64> {
+    text.parse::<u32>().map(f64::from).or_else(|_| text.parse()).ok()
+}
+
 fn integer(value: &Value) -> Option<i128> {
     match *value {
         Value::Integer(number) => Some(number),
@@ -57,7 +68,7 @@ fn integer(value: &Value) -> Option<i128> {
 }
 
 macro_rules! fields {
-    ($($($type:ty),+: $what:expr, $convert:expr;)*) => {$($(
+    ($($($type:ty),+: $what:expr, $convert:expr, $parse:expr;)*) => {$($(
         impl Sealed for $type {
             fn describe() -> String {
                 $what.replace("TYPE", stringify!($type))
@@ -67,21 +78,28 @@ macro_rules! fields {
                 let convert: fn(&Value) -> Option<Self> = $convert;
                 convert(value)
             }
+
+            #[inline]
+            fn from_text(text: &str) -> Option<Self> {
+                let parse: fn(&str) -> Option<Self> = $parse;
+                parse(text)
+            }
         }
     )+)*};
 }
 
 fields! {
-    u8, u16, u32, u64, usize, i8, i16, i32, i64: "an integer that fits TYPE", |v| integer(v)?.try_into().ok();
-    f32: "a number", |v| float(v).map(|number| number as f32);
-    f64: "a number", float;
+    u8, u16, u32, u64, usize, i8, i16, i32, i64: "an integer that fits TYPE",
+        |v| integer(v)?.try_into().ok(), |t| t.parse().ok();
+    f32: "a number", |v| float(v).map(|number| number as f32), |t| plain_float(t).map(|number| number as f32);
+    f64: "a number", float, plain_float;
     bool: "a boolean", |v| match v {
         Value::Bool(truth) => Some(*truth),
         _ => v.text()?.trim().to_ascii_lowercase().parse().ok(),
-    };
-    String: "text", |v| v.text().map(str::to_owned);
-    Bytes: "binary", |v| v.file().cloned();
-    EncodedImage: "an image's bytes", |v| v.file().cloned().map(EncodedImage::new);
+    }, |_| None;
+    String: "text", |v| v.text().map(str::to_owned), |t| Some(t.to_owned());
+    Bytes: "binary", |v| v.file().cloned(), |_| None;
+    EncodedImage: "an image's bytes", |v| v.file().cloned().map(EncodedImage::new), |_| None;
 }
 
 impl<T: Sealed> Sealed for Vec<T> {
@@ -103,6 +121,10 @@ impl<T: Sealed> Sealed for Option<T> {
         let is_blank =
             || matches!(value, Value::Null) || value.text().is_some_and(|t| t.trim().is_empty());
         T::from_value(value).map(Some).or_else(|| is_blank().then_some(None))
+    }
+
+    fn from_text(text: &str) -> Option<Self> {
+        T::from_text(text).map(Some)
     }
 
     fn absent() -> Option<Self> {

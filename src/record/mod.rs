@@ -2,6 +2,7 @@
 
 #[cfg(feature = "arrow")]
 pub(crate) mod arrow;
+mod cells;
 mod field;
 mod for_each;
 mod json;
@@ -9,6 +10,7 @@ mod names;
 mod tokens;
 mod value;
 
+pub(crate) use cells::TextCells;
 pub use field::Field;
 pub(crate) use for_each::ForEach;
 pub(crate) use json::with_finite_numbers;
@@ -17,6 +19,7 @@ pub use tokens::Tokens;
 pub(crate) use value::{Value, parse_json};
 
 use crate::error::{Error, Result};
+use names::Step;
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
@@ -40,6 +43,8 @@ pub struct Record {
     #[cfg(feature = "arrow")]
     stored: Option<StoredRow>,
     names: Arc<Names>,
+    /// The fields of a CSV row, which `values` follow. A stored row has none.
+    cells: TextCells,
     values: Vec<Value>,
     /// The JSON object that it was read from, whose keys are still in their order.
     #[cfg(feature = "tokenizer")]
@@ -74,16 +79,17 @@ pub(crate) fn read<T: Field>(value: &Value) -> Option<T> {
 impl Record {
     pub(crate) fn new(key: String, fields: Vec<(String, Value)>) -> Self {
         let (names, values) = fields.into_iter().unzip();
-        Self::with_names(key, Names::new(names).into(), values)
+        Self { values, ..Self::of_cells(key, Names::new(names).into(), TextCells::default()) }
     }
 
-    pub(crate) fn with_names(key: String, names: Arc<Names>, values: Vec<Value>) -> Self {
+    pub(crate) fn of_cells(key: String, names: Arc<Names>, cells: TextCells) -> Self {
         Self {
             key: Some(key),
             #[cfg(feature = "arrow")]
             stored: None,
             names,
-            values,
+            cells,
+            values: Vec::new(),
             #[cfg(feature = "tokenizer")]
             json_text: None,
         }
@@ -112,6 +118,9 @@ impl Record {
     pub(crate) fn push(&mut self, name: &str, value: Value) {
         let names = Arc::make_mut(&mut self.names).list_mut();
         while let Some(place) = names.iter().position(|own| own == name) {
+            let cells = std::mem::take(&mut self.cells);
+            let texts = (0..).map_while(|place| cells.get(place));
+            self.values.splice(..0, texts.map(|text| Value::Text(text.into())));
             names.remove(place);
             self.values.remove(place);
         }
@@ -119,10 +128,12 @@ impl Record {
         self.values.push(value);
     }
 
-    fn first_step<'p>(&self, path: &'p str) -> Option<(usize, Option<&'p str>)> {
+    #[inline]
+    fn first_step<'p>(&self, path: &'p str) -> Option<Step<'p>> {
         self.names.first_step(path, self.fields().len(), |place| self.name(place))
     }
 
+    #[inline]
     fn stored_len(&self) -> usize {
         #[cfg(feature = "arrow")]
         if let Some(stored) = &self.stored {
@@ -131,6 +142,7 @@ impl Record {
         0
     }
 
+    #[inline]
     fn name(&self, place: usize) -> &str {
         #[cfg(feature = "arrow")]
         if let Some(stored) = self.stored.as_ref().filter(|_| place < self.stored_len()) {
@@ -150,7 +162,7 @@ impl Record {
 
     /// The names of the fields, in their file's order.
     pub fn fields(&self) -> impl ExactSizeIterator<Item = &str> {
-        (0..self.stored_len() + self.values.len()).map(|place| self.name(place))
+        (0..self.stored_len() + self.names.list().len()).map(|place| self.name(place))
     }
 
     /// The field `name`, as any [`Field`] type. Dots lead into a struct or into JSON, as in
@@ -160,11 +172,17 @@ impl Record {
     /// [`Corrupt`](crate::ErrorKind::Corrupt), which lists the fields that exist. An `Option` takes
     /// a missing or null field as `None`.
     pub fn get<T: Field>(&self, name: &str) -> Result<T> {
-        // This spares the message, which would list every field.
-        if let Some(absent) = T::absent().filter(|_| self.first_step(name).is_none()) {
-            return Ok(absent);
+        let step = self.first_step(name);
+        let quick = match step {
+            // This spares the message, which would list every field.
+            None => T::absent(),
+            Some((place, None)) => self.cells.get(place).and_then(T::from_text),
+            Some(_) => None,
+        };
+        if let Some(value) = quick {
+            return Ok(value);
         }
-        let value = match self.find(name)? {
+        let value = match self.find_from(name, step)? {
             Ok(value) => value,
             Err(absent) => return T::absent().ok_or_else(|| Error::corrupt(absent)),
         };
@@ -210,12 +228,19 @@ impl Record {
             return value
                 .map_err(|error| error.context(format!("the field `{}`", self.name(place))));
         }
-        Ok(Cow::Borrowed(&self.values[place - self.stored_len()]))
+        Ok(match self.cells.get(place) {
+            Some(text) => Cow::Owned(Value::Text(text.into())),
+            None => Cow::Borrowed(&self.values[place - self.stored_len() - self.cells.len()]),
+        })
     }
 
     /// The value, or else a message that says what there is instead.
     pub(crate) fn find(&self, path: &str) -> Result<Result<Cow<'_, Value>, String>> {
-        let Some((place, mut rest)) = self.first_step(path) else {
+        self.find_from(path, self.first_step(path))
+    }
+
+    fn find_from(&self, path: &str, step: Option<Step>) -> Result<Result<Cow<'_, Value>, String>> {
+        let Some((place, mut rest)) = step else {
             return Ok(Err(missing(path, self.fields())));
         };
         let mut value = self.value(place)?;
@@ -245,5 +270,38 @@ impl fmt::Debug for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let fields = self.to_json().unwrap_or_else(|error| error.to_string());
         write!(f, "Record({} {fields})", self.key())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cells_read_as_separate_texts_do_and_can_be_replaced() {
+        let texts =
+            "7|+7|-0|007| 3 |3.0|1e3|256|-1|16777217|4294967296|NaN||é|True|[1,2]|{\"a\":1}";
+        let texts: Vec<_> = texts.split('|').collect();
+        let names: Vec<_> = (0..texts.len()).map(|place| format!("c{place}")).collect();
+        let cells = TextCells::new(texts.iter().map(|text| text.as_bytes())).unwrap();
+        let values = texts.iter().map(|&text| Value::Text(text.into()));
+        let mut records = [
+            Record::of_cells(String::new(), Names::new(names.clone()).into(), cells),
+            Record::new(String::new(), names.iter().cloned().zip(values).collect()),
+        ];
+        let read = |own: &Record, name: &str| {
+            let integers = (own.get::<u8>(name), own.get::<Option<i64>>(name));
+            let floats = (own.get::<f32>(name), own.get::<f64>(name));
+            let others = (own.get::<String>(name), own.get::<bool>(name), own.get::<Vec<u8>>(name));
+            format!("{integers:?} {floats:?} {others:?} {own:?}")
+        };
+        for added in ["new", "c3"] {
+            for name in names.iter().map(String::as_str).chain(["C1", "c16.a", "new"]) {
+                assert_eq!(read(&records[0], name), read(&records[1], name));
+            }
+            records.iter_mut().for_each(|record| record.push(added, Value::Integer(9)));
+        }
+        let numbers = ["c3", "c4", "new"].map(|name| records[0].get::<u8>(name).unwrap());
+        assert_eq!(numbers, [9, 3, 9]);
     }
 }

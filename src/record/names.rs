@@ -9,11 +9,44 @@ const MAX_SCANNED: usize = 16;
 #[derive(Clone, Default)]
 pub(crate) struct Names {
     list: Vec<String>,
-    /// The hashes and places of all the record's names, sorted.
-    index: OnceLock<Vec<(u32, u32)>>,
+    index: OnceLock<Index>,
+}
+
+/// A hash table of the places of all a record's names. A link is a place plus one, or 0 at the end.
+#[derive(Clone)]
+struct Index {
+    buckets: Vec<u32>,
+    /// For each place, the one before it in its bucket.
+    earlier: Vec<u32>,
+}
+
+impl Index {
+    fn new<'n>(names: impl ExactSizeIterator<Item = &'n str>) -> Self {
+        let buckets = vec![0; (4 * names.len()).next_power_of_two()];
+        let mut index = Self { buckets, earlier: Vec::with_capacity(names.len()) };
+        for (name, link) in names.zip(1..) {
+            let bucket = index.bucket(name.bytes().fold(0, hash));
+            index.earlier.push(std::mem::replace(&mut index.buckets[bucket], link));
+        }
+        index
+    }
+
+    #[inline]
+    fn bucket(&self, hash: u32) -> usize {
+        ((u64::from(hash.wrapping_mul(0x9e37_79b9)) * self.buckets.len() as u64) >> 32) as usize
+    }
+
+    /// The places whose names may have this hash, from the last to the first.
+    #[inline]
+    fn places(&self, hash: u32) -> impl Iterator<Item = usize> {
+        let follow = |link: u32| (link as usize).checked_sub(1);
+        let last = follow(self.buckets[self.bucket(hash)]);
+        std::iter::successors(last, move |&place| follow(self.earlier[place]))
+    }
 }
 
 /// FNV-1a, without letter case.
+#[inline]
 fn hash(before: u32, byte: u8) -> u32 {
     (before ^ u32::from(byte.to_ascii_lowercase())).wrapping_mul(0x0100_0193)
 }
@@ -23,6 +56,7 @@ impl Names {
         Self { list, index: OnceLock::new() }
     }
 
+    #[inline]
     pub fn list(&self) -> &[String] {
         &self.list
     }
@@ -42,20 +76,18 @@ impl Names {
         if count <= MAX_SCANNED {
             return first_step(path, (0..count).map(name));
         }
-        let index = self.index.get_or_init(|| {
-            let entry = |place| (name(place).bytes().fold(0, hash), place as u32);
-            let mut index: Vec<_> = (0..count).map(entry).collect();
-            index.sort_unstable();
-            index
-        });
+        let index = self.index.get_or_init(|| Index::new((0..count).map(&name)));
+        // Nothing matches better than the whole path, in its own letter case.
+        let whole = index.places(path.bytes().fold(0, hash)).find(|&place| name(place) == path);
+        if let Some(place) = whole {
+            return Some((place, None));
+        }
         // A name that `path` begins with ends at a dot, or with the path.
         let (mut prefix, mut longest) = (0, None);
         for byte in path.bytes().chain([b'.']) {
             if byte == b'.' {
-                let rest = &index[index.partition_point(|entry| entry.0 < prefix)..];
-                let places =
-                    rest.iter().take_while(|entry| entry.0 == prefix).map(|entry| entry.1 as usize);
-                longest = longest.max(best_step(path, places.map(|place| (place, name(place)))));
+                let names = index.places(prefix).map(|place| (place, name(place)));
+                longest = longest.max(best_step(path, names));
             }
             prefix = hash(prefix, byte);
         }
@@ -64,9 +96,9 @@ impl Names {
 }
 
 /// A field's place, and the rest of the path that begins with its name.
-type Step<'p> = (usize, Option<&'p str>);
+pub(super) type Step<'p> = (usize, Option<&'p str>);
 
-/// With how good a match it is.
+/// With how good a match it is. The last of equals counts.
 fn best_step<'p, 'n>(
     path: &'p str,
     names: impl Iterator<Item = (usize, &'n str)>,
@@ -76,7 +108,7 @@ fn best_step<'p, 'n>(
         let rest = if rest.is_empty() { None } else { Some(rest.strip_prefix('.')?) };
         head.eq_ignore_ascii_case(name).then(|| ((name.len(), head == name), (place, rest)))
     };
-    names.filter_map(step).max_by_key(|found| found.0)
+    names.filter_map(step).max()
 }
 
 /// The field that `path` begins with, and the rest of the path. A name may hold dots itself, so
