@@ -3,33 +3,38 @@
 use forebay::detection::PadImages;
 use forebay::transform::{BatchMix, Image};
 use forebay::{Array, Batches, Dataset, IMAGENET, ImageBatch, Result, Stack};
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 const THREADS: usize = 64;
 const SLEEP: Duration = Duration::from_millis(2);
 
-/// The processor time of the threads that are not workers: the planner, the I/O threads and the consumer.
-fn serial_seconds() -> f64 {
+/// The processor time of each thread that is not a worker: the planner, the I/O threads and the consumer.
+fn serial_seconds() -> HashMap<PathBuf, f64> {
     let seconds = |task: std::fs::DirEntry| {
         let read = |name| std::fs::read_to_string(task.path().join(name)).ok();
         let name = read("comm")?;
         let is_worker =
             name.trim().strip_prefix("forebay-").is_some_and(|n| n.parse::<u32>().is_ok());
         let nanos: f64 = read("schedstat")?.split(' ').next()?.parse().ok()?;
-        (!is_worker).then_some(nanos / 1e9)
+        (!is_worker).then_some((task.path(), nanos / 1e9))
     };
-    std::fs::read_dir("/proc/self/task").unwrap().flatten().filter_map(seconds).sum()
+    std::fs::read_dir("/proc/self/task").unwrap().flatten().filter_map(seconds).collect()
 }
 
 /// The samples a second, and the serial seconds a sample.
 fn measure<B: Send + 'static>(batches: Batches<B>) -> Result<(f64, f64)> {
     let mut batches = batches.repeat().blocking();
     batches.by_ref().take(8).try_for_each(|batch| batch.map(drop))?;
-    let (began, serial, mut samples) = (Instant::now(), serial_seconds(), 0.0);
+    let (began, before, mut samples) = (Instant::now(), serial_seconds(), 0.0);
     while began.elapsed() < Duration::from_secs(4) {
         samples += batches.next().expect("it is endless")?.padding().len() as f64;
     }
-    Ok((samples / began.elapsed().as_secs_f64(), (serial_seconds() - serial) / samples))
+    // An earlier stream's threads may have ended meanwhile, so the totals cannot be compared.
+    let spent = |(thread, seconds)| seconds - before.get(&thread).unwrap_or(&0.0);
+    let serial: f64 = serial_seconds().into_iter().map(spent).sum();
+    Ok((samples / began.elapsed().as_secs_f64(), serial / samples))
 }
 
 fn sleepers() -> Result<()> {

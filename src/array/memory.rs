@@ -6,7 +6,7 @@ use std::any::Any;
 use std::collections::VecDeque;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 /// A cache line, and the widest SIMD register.
 const ALIGN: usize = 64;
@@ -86,21 +86,31 @@ impl FreeList {
     const SPARE_BYTES: usize = 32 << 20;
 
     fn take(&self, bytes: usize) -> Option<Vec<u8>> {
-        let mut idle = lock(&self.idle);
         let fits = |buffer: &Vec<u8>| (bytes..=bytes.saturating_mul(2)).contains(&buffer.len());
-        let place = idle.iter().rposition(fits)?;
-        idle.remove(place)
+        let mut idle = lock(&self.idle);
+        let found = idle.iter().rposition(fits).and_then(|place| idle.remove(place));
+        self.trim(idle, Self::SPARE);
+        found
     }
 
+    /// This runs on the training thread, where unmapping a batch would take milliseconds. So a
+    /// moderate surplus is left for the worker that next takes a buffer.
     fn put(&self, buffer: Vec<u8>) {
         self.largest.fetch_max(buffer.len(), Ordering::Relaxed);
-        let limit =
-            self.largest.load(Ordering::Relaxed).saturating_mul(Self::SPARE).max(Self::SPARE_BYTES);
         let mut idle = lock(&self.idle);
         idle.push_back(buffer);
+        self.trim(idle, 2 * Self::SPARE);
+    }
+
+    fn trim(&self, mut idle: MutexGuard<VecDeque<Vec<u8>>>, spare: usize) {
+        let limit =
+            self.largest.load(Ordering::Relaxed).saturating_mul(spare).max(Self::SPARE_BYTES);
+        let mut surplus = Vec::new();
         while idle.iter().map(Vec::len).sum::<usize>() > limit {
-            idle.pop_front();
+            surplus.extend(idle.pop_front());
         }
+        // The surplus is freed after this, so that no other thread waits for it.
+        drop(idle);
     }
 }
 
@@ -149,6 +159,8 @@ mod tests {
 
         let many: Vec<_> = (0..20).map(|_| pool.allocate(16 << 20).unwrap()).collect();
         drop(many);
+        assert_eq!(lock(&pool.0.idle).len(), 2 * FreeList::SPARE);
+        let _next = pool.allocate(16 << 20).unwrap();
         assert_eq!(lock(&pool.0.idle).len(), FreeList::SPARE);
     }
 }

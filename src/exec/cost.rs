@@ -42,17 +42,21 @@ impl Cost {
         }
     }
 
-    /// The fewest steps in flight that keep every thread busy.
-    pub(super) fn depth(&self, threads: usize) -> usize {
+    /// The fewest steps in flight that keep every thread busy. A step that is mostly its last part
+    /// would ask for one on each thread, so that part is granted only the `fitting` that memory allows.
+    pub(super) fn depth(&self, threads: usize, fitting: u64) -> usize {
         let (rows, threads) = (self.rows.load(Relaxed), threads as u64);
         if rows == 0 {
             return 2;
         }
         let (row, serial) = (self.row_nanos.load(Relaxed), self.serial_nanos.load(Relaxed));
-        let total = (rows * row + serial).max(1);
-        let shortest = row * rows.div_ceil(threads) + serial;
-        let side_by_side = (threads * shortest + total / 2) / total;
-        (side_by_side + 1).max((Self::QUEUE_NANOS / total).clamp(2, 32)) as usize
+        let total = |serial: u64| (rows * row + serial).max(1);
+        let busy = |serial| {
+            let shortest = row * rows.div_ceil(threads) + serial;
+            (threads * shortest + total(serial) / 2) / total(serial) + 1
+        };
+        let queued = (Self::QUEUE_NANOS / total(serial)).clamp(2, 32);
+        busy(serial).min(busy(0).max(fitting)).max(queued) as usize
     }
 
     /// How many rows make a step that is worth its overhead.
@@ -61,5 +65,21 @@ impl Cost {
             0 => threads,
             nanos => threads * (Self::THREAD_NANOS / nanos).clamp(1, 64) as usize,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn memory_limits_the_depth_that_finishing_asks_for_but_not_that_of_rows() {
+        let depth = |rows, [parallel, serial]: [u64; 2], fitting| {
+            let cost = Cost::default();
+            cost.record(rows, Duration::from_millis(parallel), Duration::from_millis(serial));
+            cost.depth(64, fitting)
+        };
+        assert_eq!([1000, 6, 0].map(|fitting| depth(256, [1, 500], fitting)), [65, 6, 2]);
+        assert_eq!(depth(4, [500, 0], 0), 17);
     }
 }

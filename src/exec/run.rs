@@ -153,7 +153,8 @@ impl Run {
 
     /// How many steps may be ready or in the workers' hands.
     pub(super) fn depth(&self) -> usize {
-        let automatic = || self.cost.depth(self.threads());
+        let fitting = || self.settings.budget() / self.output_bytes.load(Relaxed).max(1);
+        let automatic = || self.cost.depth(self.threads(), fitting());
         self.settings.prefetch.unwrap_or_else(automatic).max(self.settings.device_depth)
     }
 
