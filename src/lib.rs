@@ -28,7 +28,7 @@
 //! | To | See |
 //! |---|---|
 //! | read images from a folder or a bucket | [`ImageFolder`], [`Location`] |
-//! | read tar shards, Parquet, Arrow or manifests | [`Records`], [`Record`], [`BlockShuffle`] |
+//! | read shards, tables, manifests, arrays, archives or groups of files | [`Records`], [`Record`], [`BlockShuffle`] |
 //! | read anything else | [`Dataset::from_vec`], [`Dataset::from_async_fn`], [`Source`], [`Files`] |
 //! | transform samples | [`Dataset::par_map`], [`Dataset::par_map_async`] |
 //! | move images with their boxes, masks and keypoints | [`transform`] |
@@ -37,7 +37,9 @@
 //! | train language models on raw text, token files or chats | [`tokens::Corpus`], [`tokens::TokenFiles`], [`Schedule`] |
 //! | pad, group or pack token sequences | [`tokens`] |
 //! | generate datasets for prior-fitted networks | the module `prior`, with that feature |
-//! | make batches | [`Dataset::batch`], [`ImageBatch`], [`Stack`], [`Collate`], [`Sampler`] |
+//! | make batches | [`Dataset::batch`], [`ImageBatch`], [`Stack`], [`PadBatch`], [`Collate`], [`Sampler`] |
+//! | give batches named fields | [`NamedBatch`], [`struct_batch!`] |
+//! | get masks, several views or the crops with the images | [`MaskedImage`], [`ViewBatch`], [`Geometry`] |
 //! | join, mix and weight datasets | [`Dataset::append`], [`Dataset::mix`], [`Dataset::weighted`] |
 //! | vary the shape from step to step | [`DynamicBatches`], [`AspectBuckets`] |
 //! | load multi-view scenes | [`scenes`] |
@@ -107,6 +109,8 @@ pub mod prior;
 pub mod tokens;
 mod vision;
 
+mod named;
+
 #[cfg(feature = "tch")]
 mod device;
 
@@ -117,18 +121,19 @@ pub use crate::image::{
     Rect, Resolution, SeekIndex,
 };
 pub use array::{Array, Element, Slots};
-pub use collate::{Collate, IntoRows, Ragged, RaggedRows, Stack};
+pub use collate::{Collate, IntoRows, PadBatch, Padded, Ragged, RaggedRows, Stack};
 pub use dataset::{
     Batch, Batches, Blocking, Dataset, OnCorrupt, Pipeline, PipelineExt, Replacement, Source,
 };
 #[cfg(feature = "tch")]
 pub use device::{NormalizeOnDevice, ToDevice, Unnormalized, Upload};
 pub use error::{Error, ErrorKind, Result};
+pub use named::{AnyArray, IntoNamed, NamedArrays, NamedBatch};
 pub use plan::{
-    Block, BlockShuffle, Checkpoint, Cursor, DynamicBatches, Epoch, Pool, Rank, Sampler, Schedule,
-    Step, Tail,
+    Block, BlockShuffle, Checkpoint, Cursor, DynamicBatches, Epoch, Pool, Rank,
+    RepeatedAugmentation, Sampler, Schedule, Step, Tail,
 };
-pub use record::{Field, Record};
+pub use record::{Field, Record, Serde};
 pub use rng::SampleRng;
 pub use row::{Row, Rows};
 pub use source::{
@@ -137,9 +142,16 @@ pub use source::{
 pub use stats::{Bottleneck, StageTimes, Stats, Summary};
 pub use store::{Files, Location, SavedListing};
 pub use vision::{
-    AspectBuckets, Cropping, ImageBatch, LabeledImages, MixedBatch, detection, generator, scenes,
+    AspectBuckets, Cropping, Geometry, ImageBatch, ImageSample, LabeledImages, MaskedImage,
+    MaskedImages, MixedBatch, ViewBatch, WithGeometry, detection, generator, scenes,
 };
 pub use warning::silence_warnings;
+
+/// What forebay's macros expand to.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::collate::{FieldOf, by_fields};
+}
 
 // The crates whose types appear in this one's signatures.
 #[doc(no_inline)]
@@ -168,6 +180,7 @@ pub use {bytes, futures, object_store, rand};
 #[doc = include_str!("../docs/images.md")]
 #[doc = include_str!("../docs/priors.md")]
 #[doc = include_str!("../docs/pytorch.md")]
+#[doc = include_str!("../docs/recipes.md")]
 #[doc = include_str!("../docs/records.md")]
 #[doc = include_str!("../docs/sampling.md")]
 #[doc = include_str!("../docs/scenes.md")]

@@ -8,13 +8,14 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-SUITES = ["transforms", "generator", "tokens", "priors", "records"]
+SUITES = ["transforms", "generator", "tokens", "priors", "records", "recipes"]
 
 
 def ours(suite: str, data: Path) -> dict[str, float]:
     manifest = Path(__file__).parents[2] / "Cargo.toml"
-    cargo = ["cargo", "bench", "-q", f"--manifest-path={manifest}", "--features=cli,prior"]
-    command = [*cargo, "--bench=ours", "--", suite, str(data.resolve())]
+    bench, features = ("recipes", "tokenizer") if suite == "recipes" else ("ours", "cli,prior")
+    cargo = ["cargo", "bench", "-q", f"--manifest-path={manifest}", f"--features={features}"]
+    command = [*cargo, f"--bench={bench}", "--", suite, str(data.resolve())]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True)
     return dict(json.loads(done.stdout.splitlines()[-1]))
 
@@ -30,7 +31,7 @@ def main() -> None:
         data = args.data or Path(scratch)
         if hasattr(baseline, "prepare"):
             data = Path(scratch)
-            baseline.prepare(data)
+            baseline.prepare(data, *[args.data] if args.data else [])
         rounds = [(ours(args.suite, data), baseline.run(data)) for _ in range(args.rounds)]
 
     print(f"{'case':<24} {'forebay µs':>11} {'baseline µs':>12}  ratio (range)")

@@ -6,9 +6,10 @@ use crate::error::{Error, Result};
 use crate::parallel;
 use crate::row::{Row, Rows};
 
-/// Stacks numbers, `[E; N]`s, vectors or [`Array`]s along a new first axis.
+/// Stacks numbers, `[E; N]`s, vectors, [`Array`]s, images, videos or masks along a new first axis.
 ///
-/// The samples of a batch must have one shape.
+/// The samples of a batch must have one shape. Tensors have no `u32` or `usize`, so those become
+/// `i64`, and a `bool` becomes `u8`. Strings stay a vector of strings.
 ///
 /// ```
 /// use forebay::{Dataset, Stack};
@@ -94,6 +95,56 @@ stack_at_finish! {
         let shape = common_shape(rows, samples.iter().map(Array::shape))?;
         stack(rows, shape, samples.iter().map(Array::as_slice))
     };
+}
+
+/// Implements `Collate` for samples that are first turned into another kind.
+macro_rules! stack_as {
+    ($($sample:ty => $part:ty, $convert:expr;)*) => {$(
+        impl Collate<$sample> for Stack {
+            type Buffer = ();
+            type Part = $part;
+            type Output = <Self as Collate<$part>>::Output;
+
+            fn start(&self, _: &Rows) -> Result<()> {
+                Ok(())
+            }
+
+            #[inline]
+            fn write(&self, _: &(), sample: $sample, _: &mut Row) -> Result<$part> {
+                let convert: fn($sample) -> Result<$part> = $convert;
+                convert(sample)
+            }
+
+            fn finish(&self, _: (), parts: Vec<$part>, rows: &Rows) -> Result<Self::Output> {
+                Collate::<$part>::finish(self, (), parts, rows)
+            }
+        }
+    )*};
+}
+
+stack_as! {
+    bool => u8, |truth| Ok(truth.into());
+    u32 => i64, |number| Ok(number.into());
+    usize => i64, |number| number.try_into().map_err(|_| Error::config(format!("{number} does not fit i64")));
+    Vec<u32> => Vec<i64>, |numbers| Ok(numbers.into_iter().map(i64::from).collect());
+}
+
+impl Collate<String> for Stack {
+    type Buffer = ();
+    type Part = String;
+    type Output = Vec<String>;
+
+    fn start(&self, _: &Rows) -> Result<()> {
+        Ok(())
+    }
+
+    fn write(&self, _: &(), text: String, _: &mut Row) -> Result<String> {
+        Ok(text)
+    }
+
+    fn finish(&self, _: (), texts: Vec<String>, _: &Rows) -> Result<Vec<String>> {
+        Ok(texts)
+    }
 }
 
 impl<E: Element, const N: usize> Collate<[E; N]> for Stack {

@@ -13,13 +13,14 @@ impl<T: Send + 'static> Dataset<T> {
     /// An epoch's last, partial batch is dropped if the dataset is shuffled and short if it is
     /// not; [`Batches::tail`] changes that.
     pub fn batch(self, size: usize) -> Batches<Vec<T>> {
-        self.batched("batch", Sampling::Fixed(BatchSize::Global(size), None))
+        self.batched("batch", Sampling::of_size(BatchSize::Global(size)))
     }
 
     /// Groups the samples into batches of `size` rows **on each rank**. After a resume on another
-    /// rank count the batches differ, but go on from the same sample.
+    /// rank count the batches differ, but go on from the same sample. They are the same if `size` is changed
+    /// to keep their total.
     pub fn batch_per_rank(self, size: usize) -> Batches<Vec<T>> {
-        self.batched("batch_per_rank", Sampling::Fixed(BatchSize::PerRank(size), None))
+        self.batched("batch_per_rank", Sampling::of_size(BatchSize::PerRank(size)))
     }
 
     /// Groups the samples into the batches that `sampler` plans.

@@ -127,7 +127,7 @@ impl<B: Send + 'static> Batches<B> {
     pub fn tail(mut self, tail: Tail) -> Self {
         self.lazy.edit("tail");
         match &mut self.sampling {
-            Sampling::Fixed(_, chosen) => *chosen = Some(tail),
+            Sampling::Fixed { tail: chosen, .. } => *chosen = Some(tail),
             Sampling::Custom(_) => {
                 self.lazy.fail(Error::config("`tail` does not apply to a sampler"))
             }
@@ -138,10 +138,26 @@ impl<B: Send + 'static> Batches<B> {
     /// Begins with the step that follows `checkpoint`; `None` changes nothing. No earlier sample
     /// is read, and any position costs the same.
     ///
-    /// The threads, ranks, epoch count and the data's location may have changed. If the data, the
-    /// seed, the batching or the tag has, the stream yields an error that says which.
+    /// The threads, ranks, epoch count and the data's location may have changed, and so may the rows
+    /// for each rank if their total has not. If the data, the seed, the batching or the tag has, the
+    /// stream yields an error that says which.
     pub fn resume(self, checkpoint: impl Into<Option<Checkpoint>>) -> Self {
         self.start_from("resume", checkpoint.into().map(Start::Checkpoint))
+    }
+
+    /// Lets [`resume`](Self::resume) take a checkpoint of another batch size or [`Tail`]. The run goes
+    /// on from the next sample, so none is repeated or skipped, and step numbers count on.
+    ///
+    /// Any other change is still refused, and so is this one under a [`Schedule`](crate::Schedule). After [`sample`](crate::Dataset::sample) it is an error.
+    pub fn allow_changes(mut self) -> Self {
+        self.lazy.edit("allow_changes");
+        match &mut self.sampling {
+            Sampling::Fixed { allows_changes, .. } => *allows_changes = true,
+            Sampling::Custom(_) => {
+                self.lazy.fail(Error::config("`allow_changes` does not apply to a sampler"))
+            }
+        }
+        self
     }
 
     /// Begins with step number `step`, counted across epochs: it replays a step with no

@@ -10,8 +10,7 @@ use std::sync::Arc;
 
 impl<T: Send + 'static> Dataset<T> {
     /// Gives each sample with that of `other`, which then names the samples and has the fingerprint.
-    pub(crate) fn beside<S: Source>(mut self, other: S) -> Dataset<(T, S::Sample)> {
-        let other = Arc::new(other);
+    pub(crate) fn beside<S: Source>(mut self, other: Arc<S>) -> Dataset<(T, S::Sample)> {
         self.recipe.catalog = other.clone();
         let (first, second) = (self.reader, source::reader(other));
         let reader: Reader<_> = Arc::new(move |rows: Arc<Rows>| {

@@ -2,14 +2,15 @@
 
 use super::to_device::ToDevice;
 use super::upload::Upload;
-use crate::collate::RaggedRows;
+use crate::collate::{Padded, RaggedRows};
 use crate::error::Result;
+use crate::named::{AnyArray, NamedArrays};
 #[cfg(feature = "prior")]
 use crate::prior::Tables;
 use crate::tokens::{PackedTokens, PaddedTokens, TaskLabels};
-use crate::vision::LabeledImages;
 use crate::vision::detection::{Detections, PaddedImages};
 use crate::vision::scenes::{SceneViews, ViewArrays};
+use crate::vision::{Geometry, LabeledImages, MaskedImages};
 use tch::Tensor;
 
 macro_rules! batches {
@@ -27,13 +28,32 @@ macro_rules! batches {
 // The fields after a semicolon stay on the host.
 batches! {
     Detections<P, F, I, U> { images, sizes, boxes, labels, crowd, masks, keypoints, visibility; ids, original_sizes, offsets }
+    Geometry<I, F> { original_sizes, crops, offsets, flips }
     LabeledImages<I, L> { images, labels }
+    MaskedImages<I, M> { images, masks }
+    NamedArrays<A> { arrays; texts }
+    Padded<V, L, M> { values, lengths, mask }
     PackedTokens<T, C> { input_ids, position_ids, segment_ids, token_labels, cumulative_lengths; max_length }
     PaddedTokens<T, L, R> { input_ids, attention_mask, token_labels, labels, row_ids }
     PaddedImages<P, I> { images, sizes }
     RaggedRows<V, O> { values, offsets }
     SceneViews<F, I> { inputs, targets; names }
     ViewArrays<F, I> { images, intrinsics, poses, indices }
+}
+
+impl ToDevice for AnyArray {
+    type Output = Tensor;
+
+    fn to_device(self, upload: &mut Upload) -> Result<Tensor> {
+        macro_rules! each {
+            ($($variant:ident)*) => {
+                match self {
+                    $(Self::$variant(array) => array.to_device(upload)),*
+                }
+            };
+        }
+        each!(U8 I8 I16 I32 I64 F16 Bf16 F32 F64)
+    }
 }
 
 impl ToDevice for TaskLabels {

@@ -2,13 +2,13 @@
 
 use super::to_device::ToDevice;
 use super::upload::Upload;
-use crate::array::{Array, Slots};
+use crate::array::Array;
 use crate::collate::Collate;
 use crate::error::{Error, Result};
 use crate::image::Normalize;
 use crate::image::{EncodedImage, LabeledImage, Layout, Pixel};
 use crate::row::{Row, Rows};
-use crate::vision::{ImageBatch, LabeledImages, MixedBatch};
+use crate::vision::{ImageBatch, LabeledImages, MaskedImage, MaskedImages, MixedBatch};
 use tch::{Kind, Tensor};
 
 impl<P: Pixel> ImageBatch<P> {
@@ -46,6 +46,7 @@ struct Deferred {
     normalize: Normalize,
     kind: Kind,
     layout: Layout,
+    channels: usize,
     problem: Option<&'static str>,
 }
 
@@ -70,22 +71,29 @@ impl Deferred {
             ),
             _ => None,
         };
-        Self { normalize, kind: P::KIND, layout: images.recipe.layout, problem }
+        Self {
+            normalize,
+            kind: P::KIND,
+            layout: images.recipe.layout,
+            channels: images.recipe.channels,
+            problem,
+        }
+    }
+
+    fn coefficients(&self) -> Result<([f32; 4], [f32; 4])> {
+        Normalize::for_channels::<f32, 4>(Some(&self.normalize), self.channels)
     }
 
     fn check(&self) -> Result<()> {
-        self.problem.map_or_else(
-            || self.normalize.coefficients().map(drop),
-            |problem| Err(Error::config(problem)),
-        )
+        self.problem
+            .map_or_else(|| self.coefficients().map(drop), |problem| Err(Error::config(problem)))
     }
 
     fn defer(&self, levels: Array<u8>) -> Result<Unnormalized> {
-        let shape: &[usize] = if self.layout == Layout::Nchw { &[3, 1, 1] } else { &[3] };
-        let (scale, bias) = self.normalize.coefficients()?;
-        let (scale, bias) =
-            (Array::from_vec(shape, scale.into())?, Array::from_vec(shape, bias.into())?);
-        Ok(Unnormalized { levels, scale, bias, kind: self.kind })
+        let shape = &[self.channels, 1, 1][..if self.layout == Layout::Nchw { 3 } else { 1 }];
+        let array = |values: [f32; 4]| Array::from_vec(shape, values[..self.channels].into());
+        let (scale, bias) = self.coefficients()?;
+        Ok(Unnormalized { levels, scale: array(scale)?, bias: array(bias)?, kind: self.kind })
     }
 }
 
@@ -93,20 +101,30 @@ impl Deferred {
 macro_rules! deferred {
     ($inner:ty, $sample:ty, $part:ty => $output:ty, |$this:ident, $made:ident| $wrap:expr) => {
         impl Collate<$sample> for NormalizeOnDevice<$inner> {
-            type Buffer = Slots<u8>;
+            type Buffer = <$inner as Collate<$sample>>::Buffer;
             type Part = $part;
             type Output = $output;
 
-            fn start(&self, rows: &Rows) -> Result<Slots<u8>> {
+            fn start(&self, rows: &Rows) -> Result<Self::Buffer> {
                 self.deferred.check()?;
                 Collate::<$sample>::start(&self.bytes, rows)
             }
 
-            fn write(&self, buffer: &Slots<u8>, sample: $sample, row: &mut Row) -> Result<$part> {
+            fn write(
+                &self,
+                buffer: &Self::Buffer,
+                sample: $sample,
+                row: &mut Row,
+            ) -> Result<$part> {
                 self.bytes.write(buffer, sample, row)
             }
 
-            fn finish(&self, buffer: Slots<u8>, parts: Vec<$part>, rows: &Rows) -> Result<$output> {
+            fn finish(
+                &self,
+                buffer: Self::Buffer,
+                parts: Vec<$part>,
+                rows: &Rows,
+            ) -> Result<$output> {
                 let ($this, $made) =
                     (&self.deferred, Collate::<$sample>::finish(&self.bytes, buffer, parts, rows)?);
                 $wrap
@@ -121,6 +139,9 @@ deferred!(MixedBatch<u8>, LabeledImage, i64 => LabeledImages<Unnormalized, Array
 });
 deferred!(ImageBatch<u8>, LabeledImage, i64 => LabeledImages<Unnormalized>, |this, made| {
     Ok(LabeledImages { images: this.defer(made.images)?, labels: made.labels })
+});
+deferred!(ImageBatch<u8>, MaskedImage, () => MaskedImages<Unnormalized>, |this, made| {
+    Ok(MaskedImages { images: this.defer(made.images)?, masks: made.masks })
 });
 
 impl ToDevice for Unnormalized {

@@ -313,9 +313,7 @@ impl GroupReader for Shard {
             && let Some(Message { kind: Kind::Batch { compressed: None, .. }, .. }) =
                 walker.message(first.start)?
         {
-            // SAFETY: the mapping is only read, and a dataset's files must not change during a run.
-            map =
-                Some(Bytes::from_owner(unsafe { memmap2::Mmap::map(&local.open_file(object)?) }?));
+            map = Some(local.map(object)?);
         }
         let batches = map.iter().flat_map(|_| parts).map(|_| OnceLock::new()).collect();
         Ok(Self { schema, max_inflated_bytes, decoder: Arc::new(decoder), map, batches })

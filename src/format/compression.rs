@@ -43,7 +43,7 @@ impl Compression {
     }
 
     /// Each reads all of a file's streams, since `cat` and parallel compressors write several.
-    fn decoder(self, file: Box<dyn Reader>) -> Result<Box<dyn Read + Send>> {
+    fn decoder(self, file: impl Read + Send + 'static) -> Result<Box<dyn Read + Send>> {
         Ok(match self {
             Self::Gzip => Box::new(flate2::read::MultiGzDecoder::new(file)),
             #[cfg(feature = "compression")]
@@ -93,7 +93,7 @@ pub(super) struct Decompressor {
 }
 
 impl Decompressor {
-    pub fn new(compression: Compression, file: Box<dyn Reader>) -> Result<Self> {
+    pub fn new(compression: Compression, file: impl Read + Send + 'static) -> Result<Self> {
         Ok(Self { compression, decoder: compression.decoder(file)?, position: 0 })
     }
 }

@@ -136,6 +136,11 @@ impl ShardIndex {
         Self { sheet: Some(sheet.into()), ..Self::default() }
     }
 
+    /// For a shard whose samples are not parts. `content` is as in [`Details`].
+    pub fn of_content(content: u64) -> Self {
+        Self { details: Some(Details { content, ..Details::default() }), ..Self::default() }
+    }
+
     pub fn rows(&self) -> u64 {
         match &self.sheet {
             Some(sheet) => sheet.len() as u64,

@@ -20,6 +20,42 @@ pub(crate) struct Options {
     /// Whether Parquet's blocks are runs of pages, rather than row groups. No index depends on it.
     #[serde(skip)]
     pub has_page_blocks: bool,
+    /// No index depends on it.
+    #[serde(skip)]
+    pub grouping: Grouping,
+    /// The paths of the fields that the user reads, if they are known. In a file of arrays, the others
+    /// may be of any length. No index depends on it.
+    #[serde(skip)]
+    pub arrays: Option<Vec<String>>,
+    /// For the splits among one file's arrays. No index depends on it.
+    #[serde(skip)]
+    pub split: SplitChoice,
+}
+
+#[derive(Clone, serde::Serialize)]
+pub(crate) enum SplitChoice {
+    None,
+    Named(String),
+    /// `train`, or else any.
+    First,
+    All,
+}
+
+/// How files are joined into samples.
+#[derive(Clone, Default, serde::Serialize)]
+pub(crate) struct Grouping {
+    /// Each field with the pattern of its files. If there are none, the extensions are the fields.
+    pub patterns: Vec<(String, String)>,
+    pub unpaired: Unpaired,
+}
+
+/// What becomes of a sample that lacks one of its files.
+#[derive(Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+pub(crate) enum Unpaired {
+    #[default]
+    Fail,
+    Skip,
+    Keep,
 }
 
 impl Default for Options {
@@ -32,6 +68,9 @@ impl Default for Options {
             is_format_given: false,
             max_inflated_bytes: 1 << 30,
             has_page_blocks: false,
+            grouping: Grouping::default(),
+            arrays: None,
+            split: SplitChoice::None,
         }
     }
 }
@@ -76,7 +115,6 @@ impl Input<'_> {
     }
 
     /// The error for a file that has to be read by ranges, but has been compressed as a whole.
-    #[cfg(feature = "arrow")]
     pub(super) fn explain_compression(&self, error: Error) -> Error {
         match self.content(Compression::MAGIC_LEN) {
             Ok((Some(compression), _)) if error.kind() == ErrorKind::Corrupt => {

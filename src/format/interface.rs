@@ -19,6 +19,8 @@ pub(crate) enum Precedence {
     Json,
     /// `.txt`, which as often holds prose.
     Text,
+    /// Arrays, MDS and zip archives, which as often are what a table's rows name, or a download of it.
+    Containers,
 }
 
 /// A way to store records in files. Its methods block the calling thread.
@@ -40,7 +42,7 @@ pub(crate) trait Format: Sync {
 
     /// Whether its files are parsed whole at each opening. Such formats can be read together.
     fn is_text(&self) -> bool {
-        self.extensions()[0].1 != Precedence::Shards
+        !matches!(self.extensions()[0].1, Precedence::Shards | Precedence::Containers)
     }
 }
 
@@ -49,6 +51,11 @@ pub(crate) trait Table: Send + Sync {
     fn shards(&self) -> &Shards;
 
     fn columns(&self) -> Vec<Column>;
+
+    /// Whether the fields are files of their own, which have no types and name no other files.
+    fn has_members(&self) -> bool {
+        false
+    }
 
     /// Whether no record has a field that `columns` leaves out.
     fn knows_all_columns(&self) -> bool {

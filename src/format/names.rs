@@ -1,6 +1,6 @@
 //! What the names of files and of columns give away.
 
-use crate::image::is_image;
+use crate::image::{EXTENSIONS, is_image};
 
 /// What people call a column of paths, as [`plain_name`] writes it.
 const PATH_NAMES: &str = "path filepath filename file imagepath imgpath imagefile imagename image \
@@ -9,6 +9,24 @@ const PATH_NAMES: &str = "path filepath filename file imagepath imgpath imagefil
 /// Beside those of pictures. A header such as `price.usd` must not pass for a file.
 const FILE_EXTENSIONS: &str = "gif avif heic jxl wav flac mp3 ogg opus m4a sph mp4 avi mkv mov webm \
                                npy npz pt bin txt json xml pdf dcm nii gz ply obj h5 mid";
+
+/// The three usual splits, each with the words that Hugging Face datasets takes for it.
+const SPLITS: [&str; 3] =
+    ["train training", "validation valid val dev", "test testing eval evaluation"];
+
+/// Which of the usual splits a word in lower case stands for.
+pub(crate) fn usual_split(word: &str) -> Option<usize> {
+    SPLITS.iter().position(|words| words.split(' ').any(|known| known == word))
+}
+
+/// `image`, `audio` or `video`, if an extension in lower case is that of such a file.
+pub(crate) fn media_kind(extension: &str) -> Option<&'static str> {
+    match extension {
+        "wav" | "flac" | "mp3" | "ogg" | "opus" | "m4a" | "sph" => Some("audio"),
+        "mp4" | "avi" | "mkv" | "mov" | "webm" => Some("video"),
+        _ => EXTENSIONS.contains(&extension).then_some("image"),
+    }
+}
 
 /// A column's name without case, spaces or punctuation.
 pub(crate) fn plain_name(name: &str) -> String {

@@ -6,7 +6,7 @@ use super::interface::{Format, Precedence};
 use super::names::strip_extension;
 use crate::error::Result;
 
-pub(crate) static FORMATS: [&dyn Format; 6] = [
+pub(crate) static FORMATS: [&dyn Format; 13] = [
     &super::tar::Tar,
     #[cfg(feature = "parquet")]
     &super::parquet::Parquet,
@@ -25,6 +25,13 @@ pub(crate) static FORMATS: [&dyn Format; 6] = [
     &super::csv::Csv,
     &super::json::Json,
     &super::list::List,
+    &super::arrays::NPY,
+    &super::arrays::NPZ,
+    &super::arrays::SAFETENSORS,
+    &super::arrays::IDX,
+    &super::arrays::CIFAR,
+    &super::mds::Mds,
+    &super::zip::Zip,
 ];
 
 pub(crate) fn format_called(name: &str) -> Option<&'static dyn Format> {

@@ -6,10 +6,13 @@ use super::sheet::Sheet;
 use crate::store::{Listing, Store, TableKey};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+/// Small enough that a window holds many blocks, and large enough to be worth a request. Stored
+/// checkpoints of the block shuffle depend on it.
+pub(super) const BLOCK_BYTES: u64 = 1 << 20;
+
 pub(crate) struct Shards {
     pub store: Store,
     pub listing: Listing,
-    #[cfg_attr(not(feature = "arrow"), expect(dead_code))]
     pub options: Options,
     /// Without their columns.
     pub indexes: Vec<ShardIndex>,
@@ -26,6 +29,10 @@ pub(crate) struct Shards {
 impl Shards {
     pub fn samples(&self) -> u64 {
         self.starts[self.indexes.len()]
+    }
+
+    pub fn rows_of(&self, shard: usize) -> u64 {
+        self.starts[shard + 1] - self.starts[shard]
     }
 
     /// A sample's shard, and its number there.

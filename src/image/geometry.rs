@@ -65,6 +65,19 @@ impl Rect {
         }
     }
 
+    /// The smallest rectangle that holds both.
+    pub(crate) fn union(self, other: Self) -> Self {
+        let (left, top) = (self.left.min(other.left), self.top.min(other.top));
+        let right = (self.left + self.width).max(other.left + other.width);
+        let bottom = (self.top + self.height).max(other.top + other.height);
+        Self { left, top, width: right - left, height: bottom - top }
+    }
+
+    /// As seen from the corner of `outer`, which holds it.
+    pub(crate) fn relative_to(self, outer: Self) -> Self {
+        Self { left: self.left - outer.left, top: self.top - outer.top, ..self }
+    }
+
     pub(crate) fn lies_within(self, size: Size) -> bool {
         let fits = |start: usize, len, side| len > 0 && start.saturating_add(len) <= side;
         fits(self.left, self.width, size.width) && fits(self.top, self.height, size.height)

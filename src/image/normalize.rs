@@ -60,20 +60,31 @@ impl Normalize {
         }
     }
 
-    /// The scales and biases that take values of red, green and blue to their normalised values.
-    pub(crate) fn coefficients(&self) -> Result<([f32; 3], [f32; 3])> {
-        let of = |channel| self.of_channel(channel, 3, 255.0);
-        let all = [of(0)?, of(1)?, of(2)?];
-        Ok((all.map(|pair| pair[0]), all.map(|pair| pair[1])))
+    /// The scales and biases that take the levels of up to `N` `channels` to values of type `P`. `None`
+    /// leaves values as they are in `u8`.
+    pub(crate) fn for_channels<P: super::Pixel, const N: usize>(
+        this: Option<&Self>,
+        channels: usize,
+    ) -> Result<([f32; N], [f32; N])> {
+        let (mut scale, mut bias) = ([1.0; N], [0.0; N]);
+        match (P::IS_FLOAT, this) {
+            (false, None) => {}
+            (false, Some(_)) => {
+                return Err(Error::config("u8 images cannot be normalised")
+                    .help("choose a float type, or use `normalize_on_device`"));
+            }
+            (true, this) => {
+                for channel in 0..channels.min(N) {
+                    [scale[channel], bias[channel]] =
+                        this.unwrap_or(&Self::NONE).of_channel(channel, channels, 255.0)?;
+                }
+            }
+        }
+        Ok((scale, bias))
     }
 
-    /// As `coefficients`, for output of type `P`, where `None` leaves values as they are in `u8`.
+    /// As `for_channels`, for red, green and blue.
     pub(crate) fn for_type<P: super::Pixel>(this: Option<&Self>) -> Result<([f32; 3], [f32; 3])> {
-        match (P::IS_FLOAT, this) {
-            (true, this) => this.unwrap_or(&Self::NONE).coefficients(),
-            (false, None) => Ok(([1.0; 3], [0.0; 3])),
-            (false, Some(_)) => Err(Error::config("u8 images cannot be normalised")
-                .help("choose a float type, or use `normalize_on_device`")),
-        }
+        Self::for_channels::<P, 3>(this, 3)
     }
 }

@@ -25,6 +25,10 @@ impl DecodeOptions {
         self.upright.unwrap_or(true)
     }
 
+    pub(crate) fn has_background(self) -> bool {
+        self.background.is_some()
+    }
+
     /// For a reader whose pixels stay as they are stored, unless the user has said otherwise.
     pub(crate) fn stored_by_default(self) -> Self {
         self.upright(self.upright.unwrap_or(false))

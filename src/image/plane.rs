@@ -25,6 +25,14 @@ impl<'a> Plane<'a> {
         [0, 1, 2].map(|channel| Self::whole(&values[channel * size.pixels()..], size))
     }
 
+    /// All the planes in `values`.
+    pub fn all(values: &'a [u8], size: Size) -> Vec<Self> {
+        (0..values.len())
+            .step_by(size.pixels())
+            .map(|start| Self::whole(&values[start..], size))
+            .collect()
+    }
+
     pub fn part(self, rect: Rect) -> Self {
         let values = &self.values[rect.top * self.stride + rect.left..];
         Self { values, size: rect.size(), ..self }

@@ -51,3 +51,29 @@ impl Window {
         }
     }
 }
+
+/// The same in whole pixels: `source` is resized to `resized`, of which `crop` is kept.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Placement {
+    pub source: Rect,
+    pub resized: Size,
+    pub crop: Rect,
+    is_resized_first: bool,
+}
+
+impl Placement {
+    pub fn cropped(source: Rect, output: Size) -> Self {
+        Self { source, resized: output, crop: output.whole(), is_resized_first: false }
+    }
+
+    pub fn of_resized(picture: Size, resized: Size, crop: Rect) -> Self {
+        Self { source: picture.whole(), resized, crop, is_resized_first: true }
+    }
+
+    pub fn window(self, filter: Filter) -> Window {
+        match self.is_resized_first {
+            true => Window::of_resized(self.source.size(), self.resized, self.crop, filter),
+            false => Window { filter, ..Window::cropped(self.source) },
+        }
+    }
+}

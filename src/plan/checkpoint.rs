@@ -1,5 +1,6 @@
 //! The place between two steps, with what is needed to tell that it still applies.
 
+use super::fixed::{BatchSize, FixedSize, Tail};
 use super::index_map::ENDLESS;
 use super::order::Order;
 use super::sampler::{Cursor, Private, Sampler};
@@ -61,6 +62,9 @@ pub(crate) struct Identity {
     seed: String,
     shuffle: String,
     sampler: String,
+    /// The rows of a full step over all ranks, if the sampler counts those of one. It is not compared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rows: Option<u64>,
     tag: String,
     /// How the plan differs from the first release's. It is empty if it does not.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -101,6 +105,7 @@ impl Identity {
             seed: order.seed.to_string(),
             shuffle: order.shuffle_settings(),
             sampler: bounded(&sampler.settings()),
+            rows: None,
             revision: revisions.join(", "),
             tag: bounded(tag),
         }
@@ -111,6 +116,10 @@ impl Identity {
             content: content.filter(|&hash| hash != 0).map(|hash| format!("{hash:016x}")),
             ..self
         }
+    }
+
+    pub fn with_rows(self, rows: Option<u64>) -> Self {
+        Self { rows, ..self }
     }
 
     pub fn with_tokenizer(self, fingerprint: Option<u64>) -> Self {
@@ -176,14 +185,45 @@ impl Checkpoint {
         self.identity.fingerprint != now.fingerprint
     }
 
+    /// The rows of a full step over all ranks, if they are known, and the tail. `None` unless the run
+    /// had a fixed batch size.
+    pub(crate) fn fixed_batches(&self) -> Option<(Option<u64>, Tail)> {
+        let FixedSize { size, tail } = FixedSize::of_settings(&self.identity.sampler)?;
+        let (offset, steps) = (self.cursor.offset(), self.cursor.epoch_step());
+        let rows = match size {
+            BatchSize::Global(rows) => Some(rows as u64),
+            // An earlier release did not store them, but the steps so far show them if all were full.
+            BatchSize::PerRank(own) => self.identity.rows.or_else(|| {
+                offset
+                    .checked_div(steps)
+                    .filter(|rows| rows * steps == offset && rows.is_multiple_of(own as u64))
+            }),
+        };
+        Some((rows, tail))
+    }
+
+    /// The same place in a run that had `sampler` all along.
+    pub(crate) fn rebatched(&self, sampler: &dyn Sampler) -> Self {
+        let identity =
+            Identity { sampler: bounded(&sampler.settings()), ..Identity::clone(&self.identity) };
+        Self { identity: identity.into(), ..self.clone() }
+    }
+
     /// The cursor and step number to go on from, if the run is still the same one.
     pub(crate) fn place_for(&self, now: &Identity) -> Result<(Cursor, u64)> {
         let differences = self.identity.differences(now);
         if differences.is_empty() {
             return Ok((self.cursor, self.step));
         }
+        let is_fixed = |identity: &Identity| FixedSize::of_settings(&identity.sampler).is_some();
+        let is_rebatched =
+            self.identity.sampler != now.sampler && is_fixed(&self.identity) && is_fixed(now);
+        let remedy = match is_rebatched && differences.len() == 1 && self.history.is_none() {
+            true => "`Batches::allow_changes` goes on from the same sample, in other batches",
+            false => "restore the data and settings that it was saved with, or start without it",
+        };
         Err(refusal(format!("the checkpoint belongs to another run: {}", differences.join("; ")))
-            .help("restore the data and settings that it was saved with, or start without it"))
+            .help(remedy))
     }
 
     /// Fails unless a mixture's weights, whose hash is `now`, were the same up to this step.

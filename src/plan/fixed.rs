@@ -88,7 +88,20 @@ pub(crate) struct FixedSize {
 }
 
 impl FixedSize {
-    fn rows(&self, epoch: &Epoch) -> Result<u64> {
+    /// The reverse of [`Sampler::settings`].
+    pub(super) fn of_settings(settings: &str) -> Option<Self> {
+        let (size, tail) = settings.strip_prefix("batch size ")?.split_once(", tail ")?;
+        let size = match size.strip_suffix(" per rank") {
+            Some(rows) => BatchSize::PerRank(rows.parse().ok()?),
+            None => BatchSize::Global(size.parse().ok()?),
+        };
+        [Tail::Drop, Tail::Short, Tail::Pad]
+            .into_iter()
+            .find(|own| own.name() == tail)
+            .map(|tail| Self { size, tail })
+    }
+
+    pub fn rows(&self, epoch: &Epoch) -> Result<u64> {
         self.size.rows(epoch, self.tail)
     }
 }

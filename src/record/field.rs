@@ -17,6 +17,11 @@ pub(crate) mod sealed {
             None
         }
 
+        /// Why `from_value` gives nothing, if the value does not show that.
+        fn explain(_: &super::Value) -> Option<String> {
+            None
+        }
+
         /// What a missing field gives, if that is no error.
         fn absent() -> Option<Self> {
             None
@@ -33,7 +38,10 @@ pub(crate) mod sealed {
 /// | `bool` | a boolean |
 /// | `String` | text, UTF-8 bytes, a decimal |
 /// | `Bytes`, [`EncodedImage`] | a binary value, or Hugging Face's `{bytes, path}` |
-/// | `Vec<T>` | a list |
+/// | [`EncodedImage`] | also an array of grey, RGB or RGBA bytes |
+/// | `Vec<T>` | a list, or the first axis of an array |
+/// | [`Array<E>`](crate::Array) | an array, nested lists of one shape, a number, or a `.npy` file. If `E` is an integer type, it must hold each number. |
+/// | [`Serde<T>`](crate::Serde) | anything that serde can read as a `T` |
 /// | [`Tokens`](crate::tokens::Tokens) | a list of integers, without a copy |
 /// | `Option<T>` | also a null or missing field |
 ///
@@ -42,8 +50,9 @@ pub trait Field: Sealed {}
 
 impl<T: Sealed> Field for T {}
 
-fn float(value: &Value) -> Option<f64> {
+pub(super) fn float(value: &Value) -> Option<f64> {
     match *value {
+        Value::Array(ref array) => float(&Value::of_array(array.only()?)),
         Value::Float(number) => Some(number),
         Value::Integer(number) => Some(number as f64),
         _ => value.text()?.trim().parse().ok(),
@@ -56,8 +65,9 @@ fn plain_float(text: &str) -> Option<f64> {
     text.parse::<u32>().map(f64::from).or_else(|_| text.parse()).ok()
 }
 
-fn integer(value: &Value) -> Option<i128> {
+pub(super) fn integer(value: &Value) -> Option<i128> {
     match *value {
+        Value::Array(ref array) => integer(&Value::of_array(array.only()?)),
         Value::Integer(number) => Some(number),
         _ => value.text().and_then(|text| text.trim().parse().ok()).or_else(|| {
             // Spreadsheets and pandas turn a column of integers into floats.
@@ -97,9 +107,12 @@ fields! {
         Value::Bool(truth) => Some(*truth),
         _ => v.text()?.trim().to_ascii_lowercase().parse().ok(),
     }, |_| None;
-    String: "text", |v| v.text().map(str::to_owned), |t| Some(t.to_owned());
+    String: "text", |v| v.text().or_else(|| str::from_utf8(v.file()?).ok()).map(str::to_owned), |t| Some(t.to_owned());
     Bytes: "binary", |v| v.file().cloned(), |_| None;
-    EncodedImage: "an image's bytes", |v| v.file().cloned().map(EncodedImage::new), |_| None;
+    EncodedImage: "an image's bytes", |v| match v {
+        Value::Array(array) => array.to_picture(),
+        _ => v.file().cloned(),
+    }.map(EncodedImage::new), |_| None;
 }
 
 impl<T: Sealed> Sealed for Vec<T> {
@@ -109,6 +122,10 @@ impl<T: Sealed> Sealed for Vec<T> {
 
     fn from_value(value: &Value) -> Option<Self> {
         value.items()?.iter().map(T::from_value).collect()
+    }
+
+    fn explain(value: &Value) -> Option<String> {
+        value.items()?.iter().find_map(T::explain)
     }
 }
 
@@ -125,6 +142,10 @@ impl<T: Sealed> Sealed for Option<T> {
 
     fn from_text(text: &str) -> Option<Self> {
         T::from_text(text).map(Some)
+    }
+
+    fn explain(value: &Value) -> Option<String> {
+        T::explain(value)
     }
 
     fn absent() -> Option<Self> {

@@ -1,20 +1,29 @@
 //! Rows whose fields are known only when their file is read.
 
+mod arrays;
 #[cfg(feature = "arrow")]
 pub(crate) mod arrow;
 mod cells;
+mod deserialize;
+mod dtype;
 mod field;
 mod for_each;
 mod json;
 mod names;
+mod npy;
+mod raw_array;
 mod tokens;
 mod value;
 
 pub(crate) use cells::TextCells;
+pub use deserialize::Serde;
+pub(crate) use dtype::{Dtype, Kind as DtypeKind, pickled};
 pub use field::Field;
 pub(crate) use for_each::ForEach;
 pub(crate) use json::with_finite_numbers;
 pub(crate) use names::{Names, first_step, is_wanted};
+pub(crate) use npy::{NPY_MAGIC, NpyHeader, check_size};
+pub(crate) use raw_array::{ArrayType, RawArray, Strided};
 pub use tokens::Tokens;
 pub(crate) use value::{Value, parse_json};
 
@@ -79,7 +88,11 @@ pub(crate) fn read<T: Field>(value: &Value) -> Option<T> {
 impl Record {
     pub(crate) fn new(key: String, fields: Vec<(String, Value)>) -> Self {
         let (names, values) = fields.into_iter().unzip();
-        Self { values, ..Self::of_cells(key, Names::new(names).into(), TextCells::default()) }
+        Self::of_values(key, Names::new(names).into(), values)
+    }
+
+    pub(crate) fn of_values(key: String, names: Arc<Names>, values: Vec<Value>) -> Self {
+        Self { values, ..Self::of_cells(key, names, TextCells::default()) }
     }
 
     pub(crate) fn of_cells(key: String, names: Arc<Names>, cells: TextCells) -> Self {
@@ -165,8 +178,8 @@ impl Record {
         (0..self.stored_len() + self.names.list().len()).map(|place| self.name(place))
     }
 
-    /// The field `name`, as any [`Field`] type. Dots lead into a struct or into JSON, as in
-    /// `image.bytes` or `json.width`.
+    /// The field `name`, as any [`Field`] type. Dots lead into a struct, a list or JSON, as in
+    /// `image.bytes`, `json.width` or `messages.0.role`.
     ///
     /// A field that is missing, null or of another type is an error of kind
     /// [`Corrupt`](crate::ErrorKind::Corrupt), which lists the fields that exist. An `Option` takes
@@ -187,11 +200,9 @@ impl Record {
             Err(absent) => return T::absent().ok_or_else(|| Error::corrupt(absent)),
         };
         T::from_value(&value).ok_or_else(|| {
-            Error::corrupt(format!(
-                "the field `{name}` is {}, not {}",
-                value.describe(),
-                T::describe()
-            ))
+            let (is, wanted) = (value.describe(), T::describe());
+            let cause = T::explain(&value).map_or(String::new(), |cause| format!(": {cause}"));
+            Error::corrupt(format!("the field `{name}` is {is}, not {wanted}{cause}"))
         })
     }
 
@@ -246,14 +257,34 @@ impl Record {
         let mut value = self.value(place)?;
         while let Some(inner) = rest {
             let outer = &path[..path.len() - inner.len() - 1];
+            let (first, deeper) =
+                inner.split_once('.').map_or((inner, None), |(a, b)| (a, Some(b)));
+            if let Some((place, items)) =
+                first.parse().ok().and_then(|n: usize| Some((n, value.items()?)))
+            {
+                let Some(item) = items.get(place).cloned() else {
+                    let count = items.len();
+                    return Ok(Err(format!(
+                        "there is no field `{path}`: `{outer}` has {count} items"
+                    )));
+                };
+                (value, rest) = (Cow::Owned(item), deeper);
+                continue;
+            }
             let mut fields = match value.into_owned().into_struct() {
                 Ok(fields) => fields,
                 Err(Value::Null) => return Ok(Ok(Cow::Owned(Value::Null))),
                 Err(other) => {
                     let what = other.describe();
-                    return Err(Error::corrupt(format!(
+                    let error = Error::corrupt(format!(
                         "the field `{outer}` is {what}, not a struct or a JSON object"
-                    )));
+                    ));
+                    return Err(match other.items() {
+                        Some(_) => {
+                            error.help(format!("a number chooses an item: `{outer}.0.{inner}`"))
+                        }
+                        None => error,
+                    });
                 }
             };
             let names = || fields.iter().map(|field| field.0.as_str());

@@ -173,7 +173,12 @@ impl super::field::sealed::Sealed for Tokens {
         {
             return Some(shared);
         }
-        Vec::<i64>::from_value(value).map(Self::from)
+        match value.array() {
+            Some(array) if array.kind.shape.len() == 1 => {
+                Some(array.to_array::<i64>()?.into_vec().into())
+            }
+            _ => Vec::<i64>::from_value(value).map(Self::from),
+        }
     }
 }
 

@@ -1,6 +1,9 @@
 //! The value of a field.
 
+use super::dtype::Kind;
 use super::json::replace_non_finite;
+use super::npy::array_in;
+use super::raw_array::RawArray;
 use bytes::Bytes;
 use serde::ser::{Serialize, Serializer};
 use std::borrow::Cow;
@@ -16,6 +19,8 @@ pub enum Value {
     Bytes(Bytes),
     List(Vec<Value>),
     Struct(Vec<(String, Value)>),
+    /// It has at least one axis.
+    Array(RawArray),
     /// A list that is still in its column's memory, and the function that reads an item of it.
     #[cfg(feature = "arrow")]
     Column(arrow_array::ArrayRef, fn(&arrow_array::ArrayRef, usize) -> crate::error::Result<Value>),
@@ -36,6 +41,43 @@ pub(crate) fn parse_json(text: &str) -> serde_json::Result<Value> {
 const NUMBER_MARK: &str = "\u{fdd0}\u{fdef}";
 
 impl Value {
+    /// An array with no axis gives its one value.
+    pub(crate) fn of_array(array: RawArray) -> Self {
+        let (dtype, bytes) = (array.kind.dtype, &array.bytes);
+        match dtype.kind {
+            _ if !array.kind.shape.is_empty() => Self::Array(array),
+            Kind::Bool => Self::Bool(bytes[0] != 0),
+            Kind::Bytes => {
+                Self::Bytes(bytes.slice(..bytes.iter().rposition(|&x| x != 0).map_or(0, |x| x + 1)))
+            }
+            Kind::Text => {
+                let read =
+                    if dtype.is_big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
+                let character = |&unit| char::from_u32(read(unit)).unwrap_or('\u{fffd}');
+                let text = String::from_iter(bytes.as_chunks().0.iter().map(character));
+                Self::Text(text.trim_end_matches('\0').into())
+            }
+            _ => {
+                let mut value = Self::Null;
+                dtype.for_each_number(
+                    bytes,
+                    [&mut value].into_iter(),
+                    |out, integer| *out = Self::Integer(integer),
+                    |out, float| *out = Self::Float(float),
+                );
+                value
+            }
+        }
+    }
+
+    /// A stored array, or that of a `.npy` file.
+    pub(super) fn array(&self) -> Option<Cow<'_, RawArray>> {
+        match self {
+            Self::Array(array) => Some(Cow::Borrowed(array)),
+            other => array_in(other.file()?)?.ok().map(Cow::Owned),
+        }
+    }
+
     fn with_marked_numbers(self) -> Self {
         match self {
             Self::Text(text) => match text.strip_prefix(NUMBER_MARK).map(str::parse) {
@@ -68,7 +110,7 @@ impl Value {
         matches!(self, Self::Bool(_) | Self::Integer(_) | Self::Float(_) | Self::Text(_))
     }
 
-    fn parsed(&self) -> Option<Self> {
+    pub(super) fn parsed(&self) -> Option<Self> {
         let text = self.text()?.trim_start_matches('\u{feff}');
         parse_json(text).ok()
     }
@@ -88,7 +130,7 @@ impl Value {
             (_, Self::Column(column, item)) => {
                 (0..column.len()).map(|i| item(column, i).ok()).collect()
             }
-            _ => None,
+            _ => Some(self.array()?.rows()?.map(Self::of_array).collect()),
         }
     }
 
@@ -152,6 +194,7 @@ impl Value {
                 Some(text) => format!("{text:?}"),
                 None => format!("{} bytes", bytes.len()),
             },
+            Self::Array(array) if array.kind.shape != [1] => format!("an {}", array.kind.name()),
             _ => json(),
         };
         match shown.char_indices().nth(80) {
@@ -187,6 +230,9 @@ impl Serialize for Value {
             Self::Text(text) => out.serialize_str(text),
             Self::Bytes(bytes) => out.collect_map([("bytes", bytes.len())]),
             Self::List(items) => out.collect_seq(items),
+            Self::Array(array) => {
+                out.collect_seq(array.rows().into_iter().flatten().map(Self::of_array))
+            }
             Self::Struct(fields) => {
                 out.collect_map(fields.iter().map(|(name, value)| (name, value)))
             }

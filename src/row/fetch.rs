@@ -32,7 +32,6 @@ impl Rows {
     }
 
     /// Whether any row has a block.
-    #[cfg(feature = "arrow")]
     pub(crate) fn stays_in_blocks(&self) -> bool {
         self.cells.iter().any(Option::is_some)
     }

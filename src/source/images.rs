@@ -2,13 +2,15 @@
 
 use super::labels::{self, Labels};
 use super::layout::{image_column, image_member};
-use super::opened::{Data, Opened, Tabular};
+use super::opened::{Data, Opened};
 use super::settings::Settings;
+use super::tabular::Tabular;
 use crate::dataset::{Dataset, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::plain_name;
 use crate::image::{EncodedImage, LabeledImage};
-use crate::record::Record;
+use crate::record::{Record, is_wanted};
+use std::slice;
 use std::sync::Arc;
 
 pub(super) struct Images {
@@ -102,9 +104,16 @@ impl Images {
     }
 
     fn of_pictures(mut opened: Opened, settings: &Settings) -> Result<Self> {
-        opened.check_fields(&Vec::from_iter(
-            settings.image_field.iter().chain(&settings.labels.field).cloned(),
-        ))?;
+        let named =
+            Vec::from_iter(settings.image_field.iter().chain(&settings.labels.field).cloned());
+        opened.check_fields(&named)?;
+        if let Some(name) = named.iter().find(|name| {
+            !is_wanted(Some(slice::from_ref(name)), "image")
+                && !is_wanted(Some(slice::from_ref(name)), "label")
+        }) {
+            return Err(Error::config(format!("`{name}` is in a file beside the picture"))
+                .help("the format \"files\" takes pictures and labels from any file of a sample"));
+        }
         let is_unlabeled =
             matches!(&opened.data, Data::Pictures(pictures) if pictures.classes().is_empty());
         let labels = &settings.labels;

@@ -31,6 +31,7 @@ pub(super) struct Manifest {
     pub column: String,
     /// The field that a row's file becomes, if the files are read.
     pub field: Option<&'static str>,
+    is_one_of_several: bool,
     fingerprint: u64,
     pub key: TableKey,
 }
@@ -217,7 +218,8 @@ impl Manifest {
             }
             _ => named,
         };
-        Ok(Self { table, root, files, column, field, fingerprint, key })
+        let is_one_of_several = !settings.paths.file_columns.is_empty();
+        Ok(Self { table, root, files, column, field, is_one_of_several, fingerprint, key })
     }
 
     pub fn file(&self, index: u64) -> Option<Object<'_>> {
@@ -237,6 +239,11 @@ pub(super) struct LinkedFiles {
 }
 
 impl LinkedFiles {
+    /// Of a row's several files, only the first is in its name.
+    fn about(&self, file: Object, error: Error) -> Error {
+        if self.manifest.is_one_of_several { error.context(file.key()) } else { error }
+    }
+
     fn file_to_read(&self, index: u64) -> Option<Object<'_>> {
         self.manifest.file(index).filter(|_| self.is_read)
     }
@@ -259,7 +266,8 @@ impl Source for LinkedFiles {
         let read = |(slot, index): (usize, u64)| async move {
             let Some(listed) = self.file_to_read(index) else { return Ok(Bytes::new()) };
             let _mark = rows.mark(slot, Phase::Reading);
-            let (name, blame) = (listed.key(), |error| rows.blame(slot, "read", error));
+            let (name, blame) =
+                (listed.key(), |error| rows.blame(slot, "read", self.about(listed, error)));
             match listed.size {
                 UNKNOWN => root.read_named(&name, rows.run().meter()).await.map_err(blame),
                 _ => root.read_whole(listed, rows.run().meter()).await.map_err(blame),
@@ -272,7 +280,8 @@ impl Source for LinkedFiles {
         let Some(file) = self.file_to_read(row.index()) else { return Ok(Value::Null) };
         Ok(Value::Bytes(match &self.manifest.root {
             Store::Local(local) if fetched.is_empty() => {
-                local.stat(&file.key()).and_then(|file| local.read(file, 0..file.size))?
+                let read = local.stat(&file.key()).and_then(|file| local.read(file, 0..file.size));
+                read.map_err(|error| self.about(file, error))?
             }
             _ => fetched[row.slot()].clone(),
         }))

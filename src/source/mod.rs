@@ -1,7 +1,9 @@
 //! The built-in sources.
 
+mod archived;
 mod closure;
 mod describe;
+mod features;
 mod image_folder;
 mod image_records;
 mod images;
@@ -14,6 +16,8 @@ mod pictures;
 mod read;
 mod records;
 mod settings;
+mod sidecars;
+mod tabular;
 mod texts;
 mod whole;
 

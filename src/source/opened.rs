@@ -1,29 +1,18 @@
 //! A location whose layout has been decided, and whose files are ready to read.
 
-use super::layout::{CONTENT, Findings, Layout, Link, Partitions, Tables};
-use super::manifest::{LinkedFiles, Manifest};
+use super::layout::{Findings, Layout};
 use super::pictures::Pictures;
 use super::read::scan;
 use super::settings::{Purpose, Settings};
+use super::tabular::Tabular;
 use crate::array::SharedSlice;
 use crate::dataset::{Dataset, Provenance, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
-use crate::format::{Column, Mode, Opening, Table};
+use crate::format::Column;
 use crate::record::{Record, Value, first_step, is_wanted, missing};
-use crate::store::{Selection, SpillVec, Store, TableKey, TableWriter};
+use crate::store::{Selection, SpillVec, TableKey, TableWriter};
 use std::sync::Arc;
-
-/// A table, with the fields that its folders and its paths add.
-#[derive(Clone)]
-pub(super) struct Tabular {
-    pub format: &'static str,
-    pub table: Arc<dyn Table>,
-    pub manifest: Option<Arc<Manifest>>,
-    partitions: Arc<Partitions>,
-    /// The pictures that a metadata file describes, if their folders give the field `label`.
-    pub labeled_by: Option<Arc<Pictures>>,
-}
 
 pub(super) enum Data {
     Pictures(Arc<Pictures>),
@@ -37,144 +26,6 @@ pub(super) struct Opened {
     pub without_metadata: Option<Box<Result<Opened>>>,
 }
 
-impl Tabular {
-    async fn open(
-        store: Store,
-        tables: Tables,
-        is_metadata: bool,
-        settings: &Settings,
-        findings: &mut Findings,
-    ) -> Result<Self> {
-        let Settings { options, progress, location, .. } = settings;
-        let (Tables { listing, formats }, options, progress) =
-            (tables, options.clone(), &**progress);
-        let opening = Opening {
-            location,
-            store: store.clone(),
-            listing,
-            formats,
-            options,
-            mode: Mode::Open,
-            progress,
-        };
-        let (format, table) = opening.open().await?;
-        let (shards, in_place) =
-            (table.shards(), |error: Error| error.context(format!("cannot open {location}")));
-        let is_delimited = shards.sheets().any(|sheet| !sheet.is_json);
-        let unusable = settings
-            .csv_setting()
-            .filter(|_| !is_delimited)
-            .or(settings.manifest_setting().filter(|_| format.name() == "tar"))
-            .or(settings.parquet_setting().filter(|_| format.name() != "parquet"));
-        if let Some(setting) = unusable {
-            return Err(in_place(Error::config(format!(
-                "{setting} does not apply to the format {}",
-                format.name()
-            ))));
-        } else if format.is_text() && shards.samples() == 0 {
-            return Err(Error::new(ErrorKind::NotFound, format!("{location} has no rows")));
-        }
-        for (sheet, file) in shards
-            .sheets()
-            .zip(shards.listing.iter())
-            .filter(|sheet| !sheet.0.guesses.is_empty())
-            .take(3)
-        {
-            for guess in sheet.guesses.iter().map(|guess| format!("in {}, {guess}", file.key())) {
-                findings.warn(&guess);
-                findings.correct(guess);
-            }
-        }
-        if is_delimited {
-            findings.correct("a header is no longer found by one cell's word alone, and a row of data is no longer taken for it; `Records::header` says whether there is one");
-        }
-        if shards.details().flatten().any(|details| details.has_dot_folders) {
-            findings.correct("a tar's members in dot-folders are samples now");
-        }
-        findings.provenance.content = shards.content_hash();
-
-        let root = match &settings.paths.root {
-            Some(root) => root.connect().await?,
-            None => store,
-        };
-        let link = match format.name() {
-            "tar" => None,
-            _ => Link::find(&table, &root, is_metadata, settings, findings)
-                .await
-                .map_err(in_place)?,
-        };
-        let manifest = match link {
-            None => None,
-            Some(link) => {
-                let (has_content, field) =
-                    (link.has_content, if is_metadata { "image" } else { CONTENT });
-                match Manifest::open(table.clone(), root, link, field, settings).await {
-                    Err(_) if !has_content => None,
-                    opened => Some(opened.map_err(in_place)?.into()),
-                }
-            }
-        };
-        let mut partitions = Partitions::of(&shards.listing, &table.columns());
-        partitions.columns.retain(|_| settings.hive_partitioning);
-        Ok(Self {
-            format: format.name(),
-            table,
-            manifest,
-            partitions: partitions.into(),
-            labeled_by: None,
-        })
-    }
-
-    /// The field that holds a row's file, in a manifest.
-    pub fn file_field(&self) -> Option<&'static str> {
-        self.manifest.as_ref()?.field
-    }
-
-    /// The fields that do not come from the table's files.
-    pub fn added_columns(&self) -> Vec<Column> {
-        let partitions = self.partitions.columns.iter().map(|column| column.0.clone());
-        let file = self.file_field().map(|name| Column::new(name, "binary"));
-        partitions
-            .chain(file)
-            .chain(self.labeled_by.as_ref().map(|_| Column::new("label", "integer")))
-            .collect()
-    }
-
-    fn records(&self, wanted: Option<&[String]>) -> Result<Dataset<Record>> {
-        let mut records = self.table.clone().records(wanted)?;
-        let (table, partitions) = (self.table.clone(), self.partitions.clone());
-        let kept: Vec<_> = (0..partitions.columns.len())
-            .filter(|&place| is_wanted(wanted, &partitions.columns[place].0.name))
-            .collect();
-        if !kept.is_empty() {
-            records = records.converted(vec![], move |mut record, index| {
-                let shard = table.shards().find(index).0;
-                for (column, values) in kept.iter().map(|&place| &partitions.columns[place]) {
-                    record.push(&column.name, values[shard].clone());
-                }
-                Ok(record)
-            });
-        }
-        let Some(manifest) = self.manifest.clone() else { return Ok(records) };
-        let field = manifest.field.filter(|field| is_wanted(wanted, field));
-        let pictures = self.labeled_by.clone().filter(|_| is_wanted(wanted, "label"));
-        let classes =
-            pictures.as_ref().map(|pictures| pictures.classes().to_vec()).unwrap_or_default();
-        let files = LinkedFiles { manifest: manifest.clone(), is_read: field.is_some() };
-        Ok(records.beside(files).converted(classes, move |(mut record, file), index| {
-            let key = manifest.key(index);
-            if let Some(field) = field {
-                record.push(field, file);
-            }
-            if let Some(pictures) = &pictures {
-                record.push("label", Value::Integer(pictures.folders.label(key.as_bytes()).into()));
-            }
-            record.set_key(key);
-            Ok(record)
-        }))
-    }
-}
-
 impl Opened {
     /// Needs the I/O runtime.
     pub async fn open(settings: &Settings) -> Result<Self> {
@@ -183,7 +34,11 @@ impl Opened {
 
     /// Needs the I/O runtime.
     pub async fn of_layout(layout: Layout, settings: &Settings) -> Result<Self> {
-        let Layout { store, is_folder, tables, pictures, mut findings } = layout;
+        let Layout { store, is_folder, tables, pictures, groups, mut findings } = layout;
+        if let Some(files) = groups {
+            let data = Data::Table(Tabular::of_groups(store, files, settings).await?);
+            return Ok(Self { data, findings, without_metadata: None });
+        }
         let folder = match pictures {
             None => None,
             Some(listing) => {
@@ -241,9 +96,7 @@ impl Opened {
         settings: &Settings,
         mut findings: Findings,
     ) -> Result<Self> {
-        if let Some(setting) =
-            settings.manifest_setting().or(settings.csv_setting()).or(settings.parquet_setting())
-        {
+        if let Some(setting) = settings.table_setting().or(settings.group_setting()) {
             let location = &settings.location;
             return Err(Error::config(format!(
                 "{setting} does not apply to the pictures in {location}"
@@ -255,7 +108,8 @@ impl Opened {
 
     /// Stands for the records' keys and fields.
     pub fn key(&self) -> TableKey {
-        let Tabular { table, manifest, partitions, labeled_by, .. } = match &self.data {
+        let Tabular { table, manifest, file_columns, partitions, labeled_by, .. } = match &self.data
+        {
             Data::Pictures(pictures) => return pictures.key.clone(),
             Data::Table(table) => table,
         };
@@ -264,6 +118,7 @@ impl Opened {
             "records-1",
             &(manifest.as_ref().map(|manifest| manifest.field), partitions.columns.len()),
         );
+        let key = file_columns.iter().fold(key, |key, files| key.and(&files.key));
         labeled_by.iter().fold(key, |key, pictures| key.and(&pictures.key))
     }
 
@@ -275,8 +130,16 @@ impl Opened {
     }
 
     pub fn columns(&self) -> Vec<Column> {
-        let Data::Table(table) = &self.data else {
-            return vec![Column::new("image", "binary"), Column::new("label", "integer")];
+        let table = match &self.data {
+            Data::Table(table) => table,
+            Data::Pictures(pictures) => {
+                let own = [Column::new("image", "binary"), Column::new("label", "integer")];
+                let sidecars = pictures.sidecars.iter().flat_map(|sidecars| &sidecars.fields);
+                return own
+                    .into_iter()
+                    .chain(sidecars.map(|name| Column::new(name, "binary")))
+                    .collect();
+            }
         };
         let (mut columns, added) = (table.table.columns(), table.added_columns());
         columns.retain(|column| added.iter().all(|added| added.name != column.name));
@@ -305,13 +168,21 @@ impl Opened {
             Data::Pictures(pictures) => pictures.clone(),
         };
         let (wanted, classes) = (wanted.map(<[_]>::to_vec), pictures.classes().to_vec());
-        Ok(Dataset::shared(pictures.clone()).converted(classes, move |sample, index| {
+        let sidecars = pictures.sidecars.as_ref().map(|all| all.only(wanted.as_deref()));
+        let names = sidecars.as_ref().map_or(vec![], |sidecars| sidecars.fields.clone());
+        let samples = match sidecars {
+            Some(sidecars) => Dataset::new(sidecars).beside(pictures.clone()),
+            None => Dataset::shared(pictures.clone())
+                .converted(vec![], |sample, _| Ok((vec![], sample))),
+        };
+        Ok(samples.converted(classes, move |(others, sample), index| {
             let image = Value::Bytes(sample.image.into_bytes());
             let mut fields = vec![
                 ("image".to_owned(), image),
                 ("label".into(), Value::Integer(sample.label.into())),
             ];
             fields.retain(|field| is_wanted(wanted.as_deref(), &field.0));
+            fields.extend(names.iter().cloned().zip(others));
             Ok(Record::new(pictures.key(index), fields))
         }))
     }
@@ -328,8 +199,26 @@ impl Opened {
         })
     }
 
-    /// The indices of the records that the filters keep, if there are any filters.
+    /// The indices of the records of the chosen split that the filters keep, unless that is all.
     pub async fn kept(&self, settings: &Settings) -> Result<Option<SharedSlice<u64>>> {
+        let in_split = match &self.data {
+            Data::Table(table) => table.inner_split.as_ref().map(|split| split.samples.clone()),
+            Data::Pictures(_) => None,
+        };
+        Ok(match (self.filtered(settings).await?, in_split) {
+            (Some(passed), Some(in_split)) => Some(
+                passed
+                    .iter()
+                    .copied()
+                    .filter(|index| in_split.binary_search(index).is_ok())
+                    .collect(),
+            ),
+            (passed, in_split) => passed.or(in_split),
+        })
+    }
+
+    /// The indices of the records that the filters keep, if there are any filters.
+    async fn filtered(&self, settings: &Settings) -> Result<Option<SharedSlice<u64>>> {
         if settings.filters.is_empty() {
             return Ok(None);
         }

@@ -1,7 +1,8 @@
 //! The source of a tree of picture files.
 
 use super::layout::{ClassFolders, Findings};
-use super::settings::Settings;
+use super::settings::{Purpose, Settings};
+use super::sidecars::Sidecars;
 use super::whole::WholeFiles;
 use crate::dataset::Source;
 use crate::error::Result;
@@ -14,6 +15,7 @@ use xxhash_rust::xxh3::Xxh3;
 pub(super) struct Pictures {
     files: WholeFiles,
     pub folders: ClassFolders,
+    pub sidecars: Option<Sidecars>,
     /// Covers names, sizes and labels, but no dates or ETags, which a copy of the data would
     /// change. Stored checkpoints hold it.
     fingerprint: u64,
@@ -24,7 +26,7 @@ impl Pictures {
     /// It blocks.
     pub fn new(selection: Selection, settings: &Settings, findings: &mut Findings) -> Result<Self> {
         let key = TableKey::of_listing(&settings.location, &selection.store, &selection.listing);
-        let key = key.named("pictures-1", &(settings, selection.is_folder)).at(findings);
+        let key = key.named("pictures-2", &(settings, selection.is_folder)).at(findings);
         let build = || {
             let (mut findings, mut table, mut hash) =
                 (findings.clone(), TableWriter::default(), Xxh3::new());
@@ -39,9 +41,19 @@ impl Pictures {
         };
         let ((kept, folders, fingerprint, found), table) = key.get_or_build(build)?;
         *findings = found;
-        let files =
-            WholeFiles { store: selection.store, listing: kept.load(selection.listing, &table)? };
-        Ok(Self { files, folders, fingerprint, key })
+        let Selection { store, listing: all, .. } = selection;
+        let listing = kept.load(all.clone(), &table)?;
+        let sidecars = match settings.purpose {
+            Purpose::ImageFolder => None,
+            purpose => Sidecars::find(
+                store.clone(),
+                [all, listing.clone()],
+                &key,
+                purpose == Purpose::Records,
+                findings,
+            )?,
+        };
+        Ok(Self { files: WholeFiles { store, listing }, folders, sidecars, fingerprint, key })
     }
 
     fn label_of(&self, index: u64) -> i64 {

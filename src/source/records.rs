@@ -1,14 +1,15 @@
-//! Datasets as people already have them: tar shards, Parquet, Arrow and manifests.
+//! Datasets as people already have them: shards, tables, manifests, arrays and folders of files.
 
 use super::describe::Description;
+use super::features;
 use super::image_records::ImageRecords;
 use super::layout::{Layout, Tables};
 use super::opened::Opened;
-use super::settings::{Purpose, Settings};
+use super::settings::{FeatureColumns, Purpose, Settings};
 use crate::dataset::Dataset;
 use crate::error::{ErrorKind, Result};
 use crate::exec::runtime;
-use crate::format::{Mode, Opening, Options};
+use crate::format::{Mode, Opening, Options, SplitChoice, Unpaired};
 use crate::record::Record;
 use crate::store::{Location, SavedListing};
 use crate::warning::warn;
@@ -17,7 +18,7 @@ use futures::future::BoxFuture;
 use std::fmt;
 use std::sync::Arc;
 
-/// Opens shards, tables or manifests in place, as a [`Dataset`] of [`Record`]s: await it, or call
+/// Opens shards, tables, manifests, arrays or folders in place, as a [`Dataset`] of [`Record`]s: await it, or call
 /// [`blocking`](Self::blocking).
 ///
 /// | Format | Files | Feature |
@@ -28,9 +29,14 @@ use std::sync::Arc;
 /// | `csv` | manifests or plain tables: `.csv`, `.tsv` | none |
 /// | `json` | the same as lines or as one array: `.jsonl`, `.json` | none |
 /// | `list` | lines of `path label`: `.txt` | none |
-/// | `images` | an [image folder](crate::ImageFolder), with the fields `image` and `label` | none |
+/// | `mds` | Mosaic's streaming shards: `.mds` | none |
+/// | `npy`, `npz`, `safetensors` | arrays, whose first axis counts the samples | none |
+/// | `idx`, `cifar` | MNIST's files and CIFAR's binary batches, with the fields `image` and `label` | none |
+/// | `images` | an [image folder](crate::ImageFolder), with the fields `image` and `label`, and any captions | none |
+/// | `files` | any files, [joined](Self::files) by their stems | none |
+/// | `zip` | the same within `.zip` archives | none |
 ///
-/// A file's bytes decide its format, whatever its name. Tars and text may be compressed with gzip,
+/// A file's bytes decide its format, unless that has no mark of its own. Tars, text, MDS, `.npy` and idx files may be compressed with gzip,
 /// zstd, xz or bzip2. [`describe`](Self::describe) shows what was found, and each guess has a
 /// setting that overrides it.
 ///
@@ -115,9 +121,59 @@ impl Records {
     }
 
     /// Keeps only these fields. Parquet's other columns, and a manifest's files unless `content` is
-    /// among them, are not read.
+    /// among them, are not read. In a file of arrays, the others may be of any length.
     pub fn columns(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.0.columns = Some(names(columns));
+        self
+    }
+
+    /// Replaces these numeric columns by one field, `features`: an array of their values, in this
+    /// order. A blank or a null is NaN, and a boolean is 0 or 1.
+    ///
+    /// ```no_run
+    /// use forebay::{Array, Records};
+    ///
+    /// let houses = Records::open("houses.csv").features(["rooms", "area"]).blocking()?;
+    /// let pairs = houses.par_map(|house, _| {
+    ///     Ok((house.get::<Array<f32>>("features")?, house.get::<f32>("price")?))
+    /// });
+    /// # Ok::<(), forebay::Error>(())
+    /// ```
+    pub fn features(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.0.features = Some(FeatureColumns::Only(names(columns)));
+        self
+    }
+
+    /// As [`features`](Self::features), for all the columns but these, in the table's order.
+    pub fn features_except(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.0.features = Some(FeatureColumns::Except(names(columns)));
+        self
+    }
+
+    /// Makes the files that match `pattern` the field `field`. Files with one stem are one sample.
+    ///
+    /// The pattern is a folder, or a path in which one `*` stands for the stem, subfolders included.
+    /// It may leave out the extension. A file that matches several patterns goes to the longest. A file
+    /// with no partner is an error.
+    ///
+    /// ```no_run
+    /// // Joins images/7.jpg with masks/7_mask.png.
+    /// let pairs = forebay::Records::open("roads").files("image", "images").files("mask", "masks/*_mask");
+    /// ```
+    pub fn files(mut self, field: impl Into<String>, pattern: impl Into<String>) -> Self {
+        self.0.options.grouping.patterns.push((field.into(), pattern.into()));
+        self
+    }
+
+    /// Leaves out the samples that lack one of their [files](Self::files).
+    pub fn skip_unpaired(mut self) -> Self {
+        self.0.options.grouping.unpaired = Unpaired::Skip;
+        self
+    }
+
+    /// Keeps the samples that lack one of their [files](Self::files). That field is null.
+    pub fn keep_unpaired(mut self) -> Self {
+        self.0.options.grouping.unpaired = Unpaired::Keep;
         self
     }
 
@@ -177,6 +233,13 @@ impl Records {
         self
     }
 
+    /// Names several columns of paths, such as a picture's and its mask's. Each then gives its file's
+    /// bytes, and `NAME.path` its path.
+    pub fn file_columns(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.0.paths.file_columns = names(columns);
+        self
+    }
+
     /// Adds `suffix`, such as `.jpg`, to each of a manifest's paths.
     pub fn path_suffix(mut self, suffix: impl Into<String>) -> Self {
         self.0.paths.suffix = Some(suffix.into());
@@ -201,7 +264,8 @@ impl Records {
         self
     }
 
-    /// Limits what a Parquet page, an Arrow batch or a text file may decompress to. A larger one is
+    /// Limits what a Parquet page, an Arrow batch, a text file, an array or a zip archive's member may
+    /// decompress to. A larger one is
     /// an error of kind [`Limit`](crate::ErrorKind::Limit). The default is 1 GiB.
     pub fn max_inflated_bytes(mut self, bytes: u64) -> Self {
         self.0.options.max_inflated_bytes = bytes;
@@ -217,7 +281,7 @@ impl Records {
     /// Gives each record's image and label, which it finds by itself, for
     /// [`ImageBatch`](crate::ImageBatch).
     pub fn images(self) -> ImageRecords {
-        ImageRecords(Settings { purpose: Purpose::Images, columns: None, ..self.0 })
+        ImageRecords(Settings { purpose: Purpose::Images, columns: None, features: None, ..self.0 })
     }
 
     /// Opens the files without an async runtime.
@@ -254,8 +318,15 @@ impl Records {
             tables.filter(|tables| !tables.formats[0].is_text())
         {
             let Settings { location, options, progress, .. } = &settings;
-            let (options, progress) =
-                (Options { has_page_blocks: false, ..options.clone() }, &**progress);
+            let (options, progress) = (
+                Options {
+                    has_page_blocks: false,
+                    arrays: settings.named_fields(),
+                    split: SplitChoice::All,
+                    ..options.clone()
+                },
+                &**progress,
+            );
             let (_, table) = Opening { location, store, listing, formats, options, mode, progress }
                 .open()
                 .await?;
@@ -293,7 +364,10 @@ impl IntoFuture for Records {
     fn into_future(self) -> Self::IntoFuture {
         let open = async move {
             let opened = Opened::open(&self.0).await?;
-            let records = opened.records(self.0.columns.as_deref())?;
+            let records = match &self.0.features {
+                Some(chosen) => features::records(&opened, chosen, self.0.columns.as_deref())?,
+                None => opened.records(self.0.columns.as_deref())?,
+            };
             opened.finish(records, &self.0).await
         };
         async { runtime::spawn(open)?.await }.boxed()

@@ -1,7 +1,7 @@
 //! What the user has said about a dataset. Whatever is left unsaid, `layout` decides.
 
 use crate::error::Result;
-use crate::format::Options;
+use crate::format::{Options, SplitChoice, Unpaired};
 use crate::record::Record;
 use crate::store::Location;
 use serde::Serialize;
@@ -42,10 +42,21 @@ pub(super) struct Settings {
     #[serde(skip)]
     pub filter_tag: Option<String>,
     pub paths: PathSettings,
+    #[serde(skip)]
+    pub features: Option<FeatureColumns>,
+    /// Whether the files are opened as a corpus of text.
+    pub is_corpus: bool,
     pub image_field: Option<String>,
     pub labels: LabelSettings,
     #[serde(skip)]
     pub progress: Arc<dyn Fn(u64, u64) + Send + Sync>,
+}
+
+/// The columns that become one array.
+#[derive(Clone)]
+pub(super) enum FeatureColumns {
+    Only(Vec<String>),
+    Except(Vec<String>),
 }
 
 /// For manifests. Their column is in [`Options`], since it helps to find a header.
@@ -56,6 +67,9 @@ pub(super) struct PathSettings {
     #[serde(serialize_with = "is_given")]
     pub root: Option<Location>,
     pub allows_outside: bool,
+    /// The columns whose paths are replaced by their files.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub file_columns: Vec<String>,
 }
 
 #[derive(Clone, Default, Serialize)]
@@ -86,6 +100,8 @@ impl Settings {
             filters: vec![],
             filter_tag: None,
             paths: PathSettings::default(),
+            features: None,
+            is_corpus: false,
             image_field: None,
             labels: LabelSettings::default(),
             progress: Arc::new(|_, _| ()),
@@ -98,6 +114,7 @@ impl Settings {
             (self.options.path_column.is_some(), "`Records::path_column`"),
             (self.paths.suffix.is_some(), "`Records::path_suffix`"),
             (self.paths.root.is_some(), "`Records::root`"),
+            (!self.paths.file_columns.is_empty(), "`Records::file_columns`"),
         ])
     }
 
@@ -115,6 +132,45 @@ impl Settings {
         self.options.has_page_blocks.then_some("`Records::page_blocks`")
     }
 
+    /// A setting that has been given, and that only some kind of table can use.
+    pub fn table_setting(&self) -> Option<&'static str> {
+        self.manifest_setting().or(self.csv_setting()).or(self.parquet_setting())
+    }
+
+    /// A setting that has been given, and that only groups of files can use.
+    pub fn group_setting(&self) -> Option<&'static str> {
+        let grouping = &self.options.grouping;
+        first_given([
+            (!grouping.patterns.is_empty(), "`Records::files`"),
+            (grouping.unpaired == Unpaired::Skip, "`Records::skip_unpaired`"),
+            (grouping.unpaired == Unpaired::Keep, "`Records::keep_unpaired`"),
+        ])
+    }
+
+    pub fn split_choice(&self) -> SplitChoice {
+        match &self.split {
+            Some(name) => SplitChoice::Named(name.clone()),
+            None if self.takes_all_splits => SplitChoice::All,
+            None if self.takes_first_split => SplitChoice::First,
+            None => SplitChoice::None,
+        }
+    }
+
+    /// The paths of all the fields that will be read, if the user has named them.
+    pub fn named_fields(&self) -> Option<Vec<String>> {
+        let mut named = match (&self.image_field, &self.labels.field, &self.features) {
+            (Some(image), Some(label), _) => vec![image.clone(), label.clone()],
+            (Some(image), None, _) if self.labels.is_off => vec![image.clone()],
+            (.., Some(FeatureColumns::Except(_))) => return None,
+            (.., Some(FeatureColumns::Only(features))) => {
+                [&self.columns.clone()?[..], features].concat()
+            }
+            _ => self.columns.clone().filter(|columns| !columns.is_empty())?,
+        };
+        named.extend(self.filters.iter().flat_map(|filter| filter.0.clone()));
+        Some(named).filter(|named| !named.is_empty())
+    }
+
     /// Whether a setting names a field that a folder of pictures has only with a metadata file.
     pub fn names_other_fields(&self) -> bool {
         let filtered = self.filters.iter().flat_map(|filter| &filter.0);
@@ -123,7 +179,7 @@ impl Settings {
     }
 }
 
-fn first_given(settings: [(bool, &'static str); 3]) -> Option<&'static str> {
+fn first_given<const N: usize>(settings: [(bool, &'static str); N]) -> Option<&'static str> {
     settings.into_iter().find(|setting| setting.0).map(|setting| setting.1)
 }
 

@@ -1,9 +1,10 @@
 //! Opens a location as shards of text.
 
 use super::layout::{Layout, TEXT_BESIDE_DATA, Tables, UNKNOWN_FORMAT};
-use super::opened::{Data, Opened, Tabular};
+use super::opened::{Data, Opened};
 use super::records::Records;
 use super::settings::Settings;
+use super::tabular::Tabular;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::runtime;
 use crate::format::{Format, Framing, Input, Table, TextFormat, TextShards, begins_like_json};
@@ -87,7 +88,11 @@ async fn by_layout(settings: &Settings, field: &mut String) -> Result<(Selection
         _ => error,
     })?;
     let Some(tables) = layout.tables.as_ref().filter(|_| layout.pictures.is_none()) else {
-        return Err(refusal(settings, "it holds pictures, and no text"));
+        return Err(match layout.groups {
+            Some(_) => refusal(settings, "a corpus has no groups of files")
+                .help("choose its files with a pattern"),
+            None => refusal(settings, "it holds pictures, and no text"),
+        });
     };
     let (store, listing) = (layout.store.clone(), tables.listing.clone());
     let selection = Selection { store, listing, is_folder: layout.is_folder, is_named: false };
@@ -106,15 +111,22 @@ async fn by_layout(settings: &Settings, field: &mut String) -> Result<(Selection
     Ok((selection, format))
 }
 
-/// In a tar, `field` becomes the members' extension.
+/// In an archive, `field` becomes the members' extension.
 fn as_table(opened: Opened, settings: &Settings, field: &mut String) -> Result<TextFormat> {
-    let Data::Table(Tabular { table, format, .. }) = &opened.data else {
+    let Data::Table(Tabular { table, format, inner_split, .. }) = &opened.data else {
         unreachable!("the layout has no pictures")
     };
-    if table.shards().sheets().any(|sheet| !sheet.is_json) {
+    if inner_split
+        .as_ref()
+        .is_some_and(|split| (split.samples.len() as u64) < table.shards().samples())
+    {
+        return Err(
+            refusal(settings, "a corpus cannot be one split of an archive").help("unpack it")
+        );
+    } else if table.shards().sheets().any(|sheet| !sheet.is_json) {
         let problem = "it has delimited text, whose cells are trimmed when they are read";
         return Err(refusal(settings, problem).help("save a corpus as JSON Lines or Parquet"));
-    } else if *format == "tar"
+    } else if table.has_members()
         && field == "text"
         && opened.check_fields(slice::from_ref(field)).is_err()
     {
@@ -144,7 +156,7 @@ impl Texts {
         if let Some(setting) = given.into_iter().flatten().next() {
             return Err(Error::config(format!("{setting} does not apply to a corpus of text")));
         }
-        settings.paths.is_plain_table = true;
+        (settings.paths.is_plain_table, settings.is_corpus) = (true, true);
         Self::of(settings, options.clone()).await
     }
 

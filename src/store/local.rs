@@ -160,6 +160,13 @@ impl Local {
         }
     }
 
+    /// Maps a whole file into memory.
+    pub fn map(&self, object: Object) -> Result<Bytes> {
+        let file = self.open_file(object)?;
+        // SAFETY: the mapping is only read, and a dataset's files must not change during a run.
+        Ok(Bytes::from_owner(unsafe { memmap2::Mmap::map(&file) }?))
+    }
+
     /// Whether more than one in five of the recent reads has had to wait, as on NFS or a cold disk.
     pub(super) fn is_slow(&self) -> bool {
         self.slowness.load(Relaxed) >= 32

@@ -28,6 +28,7 @@ mod random;
 mod registry;
 mod sample;
 mod sanitize;
+mod stack;
 mod types;
 
 pub use apply::{Parts, Transform};

@@ -1,7 +1,7 @@
 //! Which part of a picture becomes the output.
 
 use crate::error::{Error, Result};
-use crate::image::{Filter, RandomBox, Rect, Resolution, Size, Window};
+use crate::image::{Placement, RandomBox, Rect, Resolution, Size};
 use crate::row::Row;
 
 use std::fmt;
@@ -95,7 +95,7 @@ impl Cropping {
         }
     }
 
-    pub(super) fn window(&self, picture: Size, output: Size, row: &mut Row) -> Result<Window> {
+    pub(super) fn place(&self, picture: Size, output: Size, row: &mut Row) -> Result<Placement> {
         let outside = |crop: Size, Size { width, height }| {
             Error::config(format!(
                 "a crop of {}×{} does not fit in {width}×{height}",
@@ -106,10 +106,10 @@ impl Cropping {
             if !output.whole().lies_within(resized) {
                 return Err(outside(output, resized));
             }
-            Ok(Window::of_resized(picture, resized, resized.center(output), Filter::Bilinear))
+            Ok(Placement::of_resized(picture, resized, resized.center(output)))
         };
         match &self.0 {
-            Kind::Random(draw) => Ok(Window::cropped(draw.within(picture, row.rng()))),
+            Kind::Random(draw) => Ok(Placement::cropped(draw.within(picture, row.rng()), output)),
             &Kind::Center { short_side } => {
                 let shortest = picture.width.min(picture.height) as u64;
                 let scaled = |side: usize| (side as u64 * short_side as u64 / shortest) as usize;
@@ -119,7 +119,7 @@ impl Cropping {
             Kind::Cover(size) => central(picture.covering(size.unwrap_or(output))),
             Kind::Custom(choose) => {
                 match choose(Resolution::new(picture.height, picture.width), row) {
-                    rect if rect.lies_within(picture) => Ok(Window::cropped(rect)),
+                    rect if rect.lies_within(picture) => Ok(Placement::cropped(rect, output)),
                     rect => Err(outside(rect.size(), picture)
                         .context(format!("at ({}, {})", rect.left, rect.top))),
                 }

@@ -1,23 +1,24 @@
 //! The fused image collator.
 
 use super::cropping::Cropping;
+use super::recipe::{Recipe, View, write_views};
 use crate::array::{Array, Slots};
 use crate::collate::{Collate, Stack};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::image::{
-    Conversion, DecodeOptions, EncodedImage, LabeledImage, Layout, Normalize, Picture, Pixel,
-    PixelCache, Plane, Resolution, Rgb, SeekIndex, Size, render,
+    DecodeOptions, EncodedImage, LabeledImage, Layout, Normalize, Pixel, PixelCache, Resolution,
+    SeekIndex,
 };
 use crate::row::{Row, Rows};
-use crate::transform::{Erase, Image, RandomErasing, Registry, Transform};
+use crate::transform::{Interpolation, RandomErasing, Transform};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 /// Decodes, crops, resizes, flips and normalises image files, straight into a batch.
 ///
 /// It reads a file's header, draws the crop, and decodes no further than the crop needs. Resizing
-/// is antialiased bilinear. [`LabeledImage`]s give [`LabeledImages`], and [`EncodedImage`]s a
-/// plain [`Array`]. A setting that is out of range fails the first batch.
+/// is antialiased. [`LabeledImage`]s give [`LabeledImages`], [`MaskedImage`](crate::MaskedImage)s give
+/// [`MaskedImages`](crate::MaskedImages), and [`EncodedImage`]s a plain [`Array`]. A setting that is out of range fails the first batch.
 ///
 /// ```
 /// use forebay::{Dataset, EncodedImage, IMAGENET, ImageBatch, Layout, bf16};
@@ -33,22 +34,6 @@ use std::sync::Arc;
 pub struct ImageBatch<P = f32> {
     pub(crate) recipe: Recipe,
     pixel: PhantomData<P>,
-}
-
-/// All of the collator that does not depend on the output type.
-#[derive(Clone, Debug)]
-pub(crate) struct Recipe {
-    size: Resolution,
-    sized_by_step: bool,
-    crop: Cropping,
-    flip: f64,
-    transforms: Vec<Arc<dyn Transform>>,
-    pub normalize: Option<Normalize>,
-    pub erase: Option<RandomErasing>,
-    pub layout: Layout,
-    decode: DecodeOptions,
-    index: Option<SeekIndex>,
-    cache: Option<PixelCache>,
 }
 
 /// A batch of images and their classes: arrays on the host, tensors after `prefetch_to`.
@@ -68,6 +53,9 @@ impl ImageBatch {
             size: Resolution { height, width },
             sized_by_step: false,
             crop,
+            interpolation: Interpolation::Bilinear,
+            mask_interpolation: Interpolation::Nearest,
+            channels: 3,
             flip: 0.0,
             transforms: vec![],
             normalize: None,
@@ -101,14 +89,34 @@ impl<P: Pixel> ImageBatch<P> {
         self
     }
 
+    /// Resizes with `Bilinear`, which is the default, `Bicubic` or `Lanczos`.
+    pub fn interpolation(mut self, interpolation: Interpolation) -> Self {
+        self.recipe.interpolation = interpolation;
+        self
+    }
+
+    /// Resizes masks with `Nearest`, as torchvision does and by default, or with Pillow's `NearestExact`.
+    pub fn mask_interpolation(mut self, interpolation: Interpolation) -> Self {
+        self.recipe.mask_interpolation = interpolation;
+        self
+    }
+
+    /// Gives 1 channel of grey, as Pillow's `convert("L")` does; 3 of RGB, which is the default; or 4
+    /// of RGBA. Alpha is resized as any other channel is, and is opaque where a picture has none.
+    pub fn channels(mut self, channels: usize) -> Self {
+        self.recipe.channels = channels;
+        self
+    }
+
     /// Mirrors each image left to right with this probability.
     pub fn flip(mut self, probability: f64) -> Self {
         self.recipe.flip = probability;
         self
     }
 
-    /// Applies `transform` to each resized and flipped picture, as an [`Image`] of `u8`, while it is
-    /// in the cache. It must keep the size and the three channels. Each call adds one more.
+    /// Applies `transform` to each resized and flipped picture, as an [`Image`](crate::transform::Image)
+    /// of `u8`, while it is in the cache. Any mask takes part. It must keep the size and the channels.
+    /// Each call adds one more.
     pub fn transform(mut self, transform: impl Transform) -> Self {
         self.recipe.transforms.push(Arc::new(transform));
         self
@@ -156,89 +164,6 @@ impl<P: Pixel> ImageBatch<P> {
     pub fn dtype<Q: Pixel>(self) -> ImageBatch<Q> {
         ImageBatch { recipe: self.recipe, pixel: PhantomData }
     }
-
-    fn coefficients(&self) -> Result<([f32; 3], [f32; 3])> {
-        Normalize::for_type::<P>(self.recipe.normalize.as_ref())
-    }
-}
-
-/// Takes the resized pixels, whether to flip them, and what to erase.
-type Deliver<'a> = dyn Fn(Rgb, bool, Option<Erase>) -> Result<()> + 'a;
-
-impl Recipe {
-    /// The output's size, given what the sampler has drawn.
-    fn size<'a>(&self, drawn: impl FnOnce() -> Result<&'a Resolution>) -> Result<Size> {
-        if self.sized_by_step { drawn()?.checked() } else { self.size.checked() }
-    }
-
-    fn row_shape(&self, rows: &Rows) -> Result<[usize; 3]> {
-        let size = self.size(|| rows.params())?;
-        if !(0.0..=1.0).contains(&self.flip) {
-            return Err(Error::config(format!(
-                "the flip probability {} is outside 0 to 1",
-                self.flip
-            )));
-        }
-        self.crop.check(self.size.checked()?)?;
-        Ok(self.layout.shape(3, size))
-    }
-
-    fn render(&self, file: &[u8], row: &mut Row, deliver: &Deliver) -> Result<()> {
-        let (picture, size) = (Picture::open(file, self.decode)?, self.size(|| row.params())?);
-        let adapted = self
-            .sized_by_step
-            .then_some(self.size.checked()?)
-            .map(|usual| self.crop.adapted(usual, size));
-        let window = adapted.as_ref().unwrap_or(&self.crop).window(picture.size(), size, row)?;
-        let flip = row.rng().chance(self.flip);
-        let erase =
-            self.erase.as_ref().map_or(Ok(None), |erasing| erasing.draw(size, row.rng()))?;
-        let picture = picture.indexed(self.index.as_ref()).cached(self.cache.as_ref());
-        render(picture, window, size, |planes| {
-            if self.transforms.is_empty() {
-                return deliver(planes, flip, erase);
-            }
-            let (shape, mut levels) = ([3, size.height, size.width], vec![0u8; 3 * size.pixels()]);
-            Conversion { scale: [1.0; 3], bias: [0.0; 3], layout: Layout::Nchw, flip }
-                .write(&planes, &mut levels);
-            let mut image = Image::new(Array::from_vec(&shape, levels)?)?;
-            for transform in &self.transforms {
-                Registry::shared().apply(&**transform, &mut image, row.rng())?;
-            }
-            match image.values().shape() {
-                new if new == shape => {
-                    deliver(Plane::three(image.values().as_slice(), size), false, erase)
-                }
-                new => Err(Error::config(format!(
-                    "its transform turned the shape {shape:?} into {new:?}"
-                ))),
-            }
-        })
-    }
-}
-
-fn erase<P: Pixel>(erase: &Erase, size: Size, layout: Layout, out: &mut [P]) -> Result<()> {
-    let mut paint = |channel: usize, y: usize, values: &mut dyn Iterator<Item = f32>| {
-        let first = y * size.width + erase.rect.left;
-        let (first, step) = if layout == Layout::Nchw {
-            (channel * size.pixels() + first, 1)
-        } else {
-            (3 * first + channel, 3)
-        };
-        out[first..]
-            .iter_mut()
-            .step_by(step)
-            .zip(values)
-            .for_each(|(out, value)| *out = P::from_f32(value));
-    };
-    match P::IS_FLOAT {
-        true => {
-            erase.paint::<f32>((3, 3, false), |c, y, row| paint(c, y, &mut row.iter().copied()))
-        }
-        false => erase.paint::<u8>((3, 3, false), |c, y, row| {
-            paint(c, y, &mut row.iter().map(|&level| level.into()))
-        }),
-    }
 }
 
 impl<P: Pixel> Collate<EncodedImage> for ImageBatch<P> {
@@ -247,19 +172,12 @@ impl<P: Pixel> Collate<EncodedImage> for ImageBatch<P> {
     type Output = Array<P>;
 
     fn start(&self, rows: &Rows) -> Result<Slots<P>> {
-        self.coefficients()?;
-        rows.slots(&self.recipe.row_shape(rows)?)
+        self.recipe.images(rows)
     }
 
-    fn write(&self, buffer: &Slots<P>, image: EncodedImage, row: &mut Row) -> Result<()> {
-        let ((scale, bias), slot) = (self.coefficients()?, row.slot());
-        let layout = self.recipe.layout;
-        self.recipe.render(image.as_bytes(), row, &|planes, flip, erased| {
-            buffer.overwrite(slot, |out| {
-                Conversion { scale, bias, layout, flip }.write(&planes, out);
-                erased.map_or(Ok(()), |erased| erase(&erased, planes[0].size, layout, out))
-            })
-        })
+    fn write(&self, images: &Slots<P>, image: EncodedImage, row: &mut Row) -> Result<()> {
+        let view = View { recipe: &self.recipe, images, masks: None, row };
+        write_views(&mut [view], image.as_bytes(), None).map(drop)
     }
 
     fn finish(&self, buffer: Slots<P>, _: Vec<()>, _: &Rows) -> Result<Array<P>> {

@@ -69,7 +69,7 @@ fn other_data_or_settings_are_refused_by_name() {
             r#"the shuffle was "full" and is now "none""#,
         ),
         (data(10).shuffle(42).batch(4), "batch size 4"),
-        (data(10).shuffle(42).batch_per_rank(3), "per rank"),
+        (data(10).shuffle(42).batch_per_rank(2), "per rank"),
         (run().tail(Tail::Pad), "tail padded"),
         (run().tag("v2"), r#"the tag was "v1" and is now "v2""#),
     ] {

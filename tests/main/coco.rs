@@ -104,6 +104,48 @@ fn boxes_only(folder: &TempDir) -> Coco {
 }
 
 #[test]
+fn a_flip_swaps_left_and_right_keypoints_with_their_visibility() {
+    use forebay::transform::{HorizontalFlip, KeyPoints, VerticalFlip};
+    let mut json = annotations();
+    let (_folder, unnamed) = folder(&json);
+    let error = unnamed.keypoints_with_flip_pairs().blocking().unwrap_err();
+    assert_error(&error, ErrorKind::Config, &["left and right"]);
+    json["categories"][0]["keypoints"] = json!(["left_eye", "right_eye"]);
+    let (_folder, coco) = folder(json);
+    let [plain, paired] =
+        [coco.clone(), coco.keypoints_with_flip_pairs()].map(|coco| coco.blocking().unwrap());
+    let first = |samples: forebay::Dataset<Detection>| {
+        let Detection { keypoints, visibility, .. } = all(samples.blocking()).remove(0);
+        (
+            keypoints.unwrap().points()[2..].to_vec(),
+            visibility.unwrap().values().as_slice().to_vec(),
+        )
+    };
+    assert_eq!(
+        first(plain.transform(HorizontalFlip)),
+        (vec![[0., 2.], [1., 2.]], vec![2, 0, 1, 2])
+    );
+    assert_eq!(
+        first(paired.clone().transform(HorizontalFlip)),
+        (vec![[1., 2.], [0., 2.]], vec![0, 2, 2, 1])
+    );
+    // Two flips are a rotation, which keeps left and right.
+    assert_eq!(
+        first(paired.transform((HorizontalFlip, VerticalFlip))),
+        (vec![[0., 0.], [1., 0.]], vec![2, 0, 1, 2])
+    );
+
+    let points = KeyPoints::new(vec![[0f32; 2]; 3], forebay::Resolution::new(1, 1))
+        .unwrap()
+        .per_object(3)
+        .unwrap();
+    assert!(
+        points.clone().flip_pairs([[0, 3]]).is_err()
+            && points.flip_pairs([[0, 1], [1, 2]]).is_err()
+    );
+}
+
+#[test]
 fn lvis_urls_quoted_numbers_and_nested_keypoints_give_the_same_samples() {
     let (_folder, plain) = folder(annotations());
     let plain = samples(plain);

@@ -156,6 +156,62 @@ fn preview_draws_the_batch() {
 }
 
 #[test]
+fn preview_draws_masks_captions_and_views() {
+    let png = |width, level| {
+        let picture = image::RgbImage::from_fn(256, 256, |x, _| {
+            image::Rgb([if x < width { level } else { 0 }; 3])
+        });
+        crate::support::pictures::encode(&picture, image::ImageFormat::Png)
+    };
+    let files = [
+        ("images/1.png", png(256, 100)),
+        ("masks/1.png", png(128, 1)),
+        ("texts/1.txt", "a grey square".into()),
+    ];
+    let (folder, shell) =
+        (folder_of(&files.map(|(name, bytes)| (name.into(), bytes))), Shell::new());
+    let sheet = |flags: &str| {
+        shell
+            .run(
+                &format!("preview --workload eval --out a.png --files image=images {flags}"),
+                folder.path(),
+            )
+            .succeeds();
+        image::open(shell.home.path().join("a.png")).unwrap().into_rgb8()
+    };
+    let (plain, full) = (sheet(""), sheet("--files mask=masks --files caption=texts --views 2"));
+    assert_eq!((plain.dimensions(), full.dimensions()), ((232, 244), (460, 256)));
+    assert_eq!(
+        [10, 200, 240, 440].map(|x| full.get_pixel(x, 50).0),
+        [[177, 70, 70], [100; 3], [177, 70, 70], [100; 3]]
+    );
+    assert!((4..100).any(|x| full.get_pixel(x, 247).0 == [235; 3]));
+    shell
+        .run("preview --out a.png --files image=images --mask-field depth", folder.path())
+        .fails(1, &["no field `depth`"]);
+
+    let scan = || shell.run("scan --files image=images --files mask=masks", folder.path());
+    scan().succeeds();
+    let small = image::GrayImage::new(4, 4);
+    small.save(folder.path().join("masks/1.png")).unwrap();
+    assert_mentions(scan().out, &["`mask` is 4×4, but `image` is 256×256"]);
+}
+
+#[test]
+fn a_trace_goes_on_at_another_batch_size_only_on_request() {
+    let (folder, shell) = (folder_of(&awkward_files(12)), Shell::new());
+    let rows = |lines: Vec<crate::support::command::Line>| {
+        Vec::from_iter(lines.into_iter().flat_map(|line| line.hashes))
+    };
+    let head = rows(shell.trace("--batch 3 --steps 2 --checkpoint ckpt", folder.path()));
+    shell
+        .run("trace --batch 2 --checkpoint ckpt", folder.path())
+        .fails(1, &["batch size 3", "--allow-changes"]);
+    let tail = rows(shell.trace("--batch 2 --checkpoint ckpt --allow-changes", folder.path()));
+    assert_eq!([head, tail].concat(), rows(shell.trace("--batch 4", folder.path())));
+}
+
+#[test]
 fn index_caches_the_listing() {
     let bucket = Bucket::with(&awkward_files(4));
     let server = proxy(&bucket, |_| None);

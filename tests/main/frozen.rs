@@ -2,9 +2,11 @@
 //! a new kind or version of something gets a new file.
 
 use crate::support::counting::Counting;
-use crate::support::fixtures::{Run, frozen, in_memory, read, revised_runs, runs, text_runs};
+use crate::support::fixtures::{
+    Run, array_runs, frozen, in_memory, read, revised_runs, runs, text_runs,
+};
 use crate::support::pictures::cropped;
-use crate::support::readers::with_token_index;
+use crate::support::readers::{INDEXED_ARRAYS, indexed_array, with_token_index};
 use crate::support::{all, write};
 use forebay::tokens::{Packing, Tasks};
 use forebay::{Checkpoint, EncodedImage, ImageFolder, Records, Rect, SeekIndex};
@@ -49,6 +51,7 @@ fn each_kind_of_checkpoint_goes_on_with_the_same_samples() {
     assert_resumed("checkpoints-v1.jsonl", runs(), true);
     assert_resumed("checkpoints-v2.jsonl", revised_runs(), true);
     assert_resumed("checkpoints-v3.jsonl", text_runs(), true);
+    assert_resumed("checkpoints-v1-arrays.jsonl", array_runs(), true);
 }
 
 #[test]
@@ -71,17 +74,20 @@ fn a_listing_stands_in_for_the_stores_own() {
 
 #[test]
 fn shard_indexes_are_used_as_they_are() {
-    assert_index_is_used(read("shards-v1"));
-    assert_index_is_used(read("shards-v2"));
+    let tables =
+        [("shard.tar", 6), ("shard.tar.gz", 12), ("table.parquet", 12), ("table.arrow", 12)];
+    let tables = tables.map(|(name, samples)| (name, read(&format!("data/{name}")), samples));
+    assert_index_is_used(read("shards-v1"), &tables);
+    assert_index_is_used(read("shards-v2"), &tables);
+    let arrays = INDEXED_ARRAYS
+        .map(|name| (name, indexed_array(name), if name.ends_with("mds") { 6 } else { 9 }));
+    assert_index_is_used(read("shards-v2-arrays"), &arrays);
 }
 
-fn assert_index_is_used(index: Vec<u8>) {
-    for (name, samples) in
-        [("shard.tar", 6), ("shard.tar.gz", 12), ("table.parquet", 12), ("table.arrow", 12)]
-    {
+fn assert_index_is_used(index: Vec<u8>, shards: &[(&str, Vec<u8>, u64)]) {
+    for &(name, ref shard, samples) in shards {
         let open = |files: &[(&str, &[u8])]| Records::open(in_memory(name, files)).blocking();
         // Zeros cannot be indexed, so only the stored index can open them.
-        let shard = read(&format!("data/{name}"));
         let zeros = vec![0; shard.len()];
         assert!(open(&[(name, &zeros)]).map_or(true, |none| none.samples() == 0));
         assert_eq!(

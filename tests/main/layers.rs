@@ -6,7 +6,7 @@ use std::path::Path;
 
 /// Each may import only from those before it.
 const LAYERS: &str = "error macros simd sync warning parallel rng array stats image plan exec store row \
-                      collate dataset record format transform source prior tokens vision device";
+                      collate dataset record format transform source prior tokens vision named device";
 
 fn graph_of(folder: &str) -> Graph {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
@@ -47,6 +47,8 @@ fn no_folder_imports_from_a_later_layer() {
     let graph = graph_of("src");
     let modules = graph.iter().filter(|(module, _)| !module.is_empty());
     let imports = modules.flat_map(|(module, used)| used.iter().map(move |used| (module, used)));
+    // `struct_batch!` expands in the user's crate, which can name only the root.
+    let imports = imports.filter(|&(module, used)| module != "collate/structs" || !used.is_empty());
     let (upward, downward): (Vec<_>, Vec<_>) =
         imports.partition(|(module, used)| used.is_empty() || layer(used) > layer(module));
     assert!(upward.is_empty(), "{upward:#?}");

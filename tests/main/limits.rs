@@ -27,6 +27,31 @@ fn refusal(name: &str, bytes: impl Into<Vec<u8>>) -> Error {
     records.map_or_else(|error| error, |records| failure(records.threads(1).blocking()))
 }
 
+#[cfg(all(feature = "parquet", feature = "prior"))]
+#[test]
+fn arrays_and_archives() {
+    use crate::records::{npy, zip};
+    capped(|| {
+        let mut bomb = zip([("1.txt", "a")]);
+        let entry = memchr::memmem::rfind(&bomb, b"PK\x01\x02").unwrap();
+        bomb[entry + 24..][..4].copy_from_slice(&(3u32 << 30).to_le_bytes());
+        assert_error(
+            &refusal("a.zip", bomb),
+            ErrorKind::Limit,
+            &["1.txt", "limit of 1073741824 bytes"],
+        );
+        for (name, bytes, limit) in [
+            ("a.npy", b"\x93NUMPY\x02\0\xff\xff\xff\xff".to_vec(), "limit of 1 MiB"),
+            ("a.npy", npy("'|u1'", "1, 2000000, 0", b""), "cannot hold"),
+            ("a.safetensors", (1u64 << 40).to_le_bytes().to_vec(), "limit of 100 MB"),
+            ("a.mds", gzip(&[0xff; 64]), "limit of 256 MiB"),
+            ("a.zip", zip((0..300).map(|n| (format!("{n}.x{n}"), ""))), "limit of 256"),
+        ] {
+            assert_error(&refusal(name, bytes), ErrorKind::Corrupt, &[name, limit]);
+        }
+    });
+}
+
 #[test]
 fn patterns() {
     capped(|| {

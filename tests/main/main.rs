@@ -4,6 +4,7 @@ mod support;
 
 mod algebra;
 mod bad_input;
+mod batches;
 mod block_shuffle;
 mod checkpoints;
 mod coco;
@@ -42,6 +43,8 @@ mod limits;
 mod mutations;
 #[cfg(feature = "prior")]
 mod priors;
+#[cfg(all(feature = "_s3-server", feature = "parquet", feature = "prior"))]
+mod records;
 #[cfg(feature = "_s3-server")]
 mod remote_shards;
 #[cfg(all(feature = "_s3-server", target_os = "linux"))]

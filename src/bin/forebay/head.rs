@@ -2,8 +2,9 @@
 
 use crate::failure::Outcome;
 use crate::output;
-use crate::source::SourceArgs;
+use crate::source::{SourceArgs, with};
 use clap::Args;
+use forebay::Records;
 
 #[derive(Args)]
 pub struct Head {
@@ -13,17 +14,21 @@ pub struct Head {
     /// Print only these fields
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     columns: Option<Vec<String>>,
+    /// Print these numeric columns as one array, `features`
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    features: Option<Vec<String>>,
+    /// Print all the columns but these as one array, `features`
+    #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "features")]
+    features_except: Option<Vec<String>>,
     #[command(flatten)]
     place: SourceArgs,
 }
 
 impl Head {
     pub fn run(self) -> Outcome {
-        let records = match self.columns {
-            Some(columns) => self.place.records().columns(columns),
-            None => self.place.records(),
-        };
-        let records = records.blocking()?;
+        let records = with(self.place.records(), self.columns, Records::columns);
+        let records = with(records, self.features, Records::features);
+        let records = with(records, self.features_except, Records::features_except).blocking()?;
         let count = self.n.min(records.samples());
         for line in records
             .subset(0..count)

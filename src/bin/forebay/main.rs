@@ -1,6 +1,7 @@
 //! The `forebay` command, a thin user of the library's public API.
 
 mod bench;
+mod contact_sheet;
 mod describe;
 mod failure;
 mod head;

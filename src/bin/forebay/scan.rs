@@ -5,7 +5,8 @@ use crate::output;
 use crate::source::Images;
 use clap::Args;
 use forebay::ErrorKind::{Changed, Config, Corrupt, Denied, Limit, NotFound};
-use forebay::{Dataset, Error};
+use forebay::transform::Mask;
+use forebay::{Dataset, DecodeOptions, EncodedImage, Error, Record};
 
 #[derive(Args)]
 pub struct Scan {
@@ -13,9 +14,41 @@ pub struct Scan {
     images: Images,
 }
 
+/// Decodes each file of a sample that is a picture. One whose field is called a mask must be one, and
+/// of the size of the first picture.
+fn check_files(record: &Record, options: DecodeOptions) -> forebay::Result<()> {
+    let mut pictures = Vec::new();
+    for field in record.fields() {
+        let Ok(file) = record.get::<EncodedImage>(field) else { continue };
+        let in_field = |error: Error| Error::corrupt(format!("`{field}`: {error:#}"));
+        if field.contains("mask") {
+            pictures.push((field, true, Mask::<i32>::decode(&file).map_err(in_field)?.size()));
+        } else if field == "image"
+            || image::guess_format(file.as_bytes()).is_ok()
+                && str::from_utf8(file.as_bytes()).is_err()
+        {
+            pictures.push((
+                field,
+                false,
+                file.decode_with(options).and_then(|_| file.size()).map_err(in_field)?,
+            ));
+        }
+    }
+    let Some(&(picture, _, size)) = pictures.iter().find(|own| !own.1) else { return Ok(()) };
+    pictures.iter().find(|own| own.1 && own.2 != size).map_or(Ok(()), |(mask, _, own)| {
+        let sizes = [own, &size].map(|size| format!("{}×{}", size.width, size.height));
+        Err(Error::corrupt(format!("`{mask}` is {}, but `{picture}` is {}", sizes[0], sizes[1])))
+    })
+}
+
 impl Scan {
-    /// What is wrong with each sample: as a labelled picture, or else as a picture, or else as a record.
+    /// What is wrong with each sample: as joined files, as a labelled picture, or else as a picture, or else as a record.
     fn faults(&self) -> Outcome<Dataset<Option<Error>>> {
+        let options = self.images.decode_options();
+        if self.images.place.joins_files() {
+            let records = self.images.place.records().blocking()?;
+            return Ok(records.par_map(move |record, _| Ok(check_files(&record, options).err())));
+        }
         let pictures = match self.images.records().blocking() {
             Err(refusal)
                 if matches!(refusal.kind(), Config | Corrupt) && !self.images.names_a_field() =>
@@ -27,7 +60,6 @@ impl Scan {
             }
             labeled => labeled,
         };
-        let options = self.images.decode_options();
         match pictures {
             Ok(pictures) => {
                 Ok(pictures.par_map(move |sample, _| Ok(sample.image.decode_with(options).err())))

@@ -17,11 +17,16 @@ fn character(text: &str) -> Result<char, std::char::ParseCharError> {
     if text == "\\t" { Ok('\t') } else { text.parse() }
 }
 
+fn field_and_pattern(text: &str) -> Result<(String, String), &'static str> {
+    let (field, pattern) = text.split_once('=').ok_or("it needs the form FIELD=PATTERN")?;
+    Ok((field.into(), pattern.into()))
+}
+
 #[derive(Args)]
 pub struct SourceArgs {
     /// A folder, a file, a glob or brace pattern, or a URL
     source: PathBuf,
-    /// images, tar, parquet, arrow, csv, json, list, or text for any file as plain text [default: found from the files]
+    /// images, files, tar, zip, mds, parquet, arrow, csv, json, list, npy, npz, safetensors, idx, cifar, or text for any file as plain text [default: found from the files]
     #[arg(long, value_name = "NAME", help_heading = "Records")]
     format: Option<String>,
     /// Also read tables whose names begin with `_`, and `cache-*.arrow`
@@ -51,7 +56,7 @@ pub struct SourceArgs {
     /// Whether quotes in a CSV file enclose cells [default: found from the rows]
     #[arg(long, value_name = "BOOL", help_heading = "Records")]
     quoting: Option<bool>,
-    /// The most that a Parquet page, an Arrow batch or a text file may decompress to [default: 1 GiB]
+    /// The most that a Parquet page, an Arrow batch, a text file, an array or a zip's member may decompress to [default: 1 GiB]
     #[arg(long, value_name = "BYTES", value_parser = bytes, help_heading = "Records")]
     max_inflated_bytes: Option<u64>,
     /// Take no column for paths
@@ -63,6 +68,18 @@ pub struct SourceArgs {
     /// A manifest's column of paths
     #[arg(long, value_name = "NAME", help_heading = "Records")]
     path_column: Option<String>,
+    /// A manifest's columns of paths, where a row names several files
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Records")]
+    file_columns: Option<Vec<String>>,
+    /// Make the files in a folder, or those that match a pattern such as `masks/*_mask`, one field; repeat it for each field
+    #[arg(long, value_name = "FIELD=PATTERN", value_parser = field_and_pattern, help_heading = "Records")]
+    files: Vec<(String, String)>,
+    /// Leave out the samples that lack one of their files
+    #[arg(long, help_heading = "Records")]
+    skip_unpaired: bool,
+    /// Keep the samples that lack one of their files, with a null in that field
+    #[arg(long, conflicts_with = "skip_unpaired", help_heading = "Records")]
+    keep_unpaired: bool,
     /// The folder or URL that a manifest's paths are relative to [default: the manifest's own]
     #[arg(long, value_name = "FOLDER", help_heading = "Records")]
     root: Option<PathBuf>,
@@ -111,6 +128,11 @@ impl SourceArgs {
         with_switch(location, self.anonymous, Location::anonymous)
     }
 
+    /// Whether a flag gives each sample several files.
+    pub fn joins_files(&self) -> bool {
+        !self.files.is_empty() || self.file_columns.is_some()
+    }
+
     pub fn location(&self) -> Location {
         with(self.reach(&self.source), self.listing.as_ref(), Location::listing)
     }
@@ -135,6 +157,13 @@ impl SourceArgs {
         let records = with(records, self.delimiter, Records::delimiter);
         let records = with(records, self.quoting, Records::quoting);
         let records = with(records, self.max_inflated_bytes, Records::max_inflated_bytes);
+        let records = with(records, self.file_columns.as_ref(), Records::file_columns);
+        let records = self
+            .files
+            .iter()
+            .fold(records, |records, (field, pattern)| records.files(field, pattern));
+        let records = with_switch(records, self.skip_unpaired, Records::skip_unpaired);
+        let records = with_switch(records, self.keep_unpaired, Records::keep_unpaired);
         let records = with_switch(records, self.page_blocks, Records::page_blocks);
         let records = with_switch(records, self.include_hidden, Records::include_hidden);
         let records = with_switch(records, self.all_splits, Records::all_splits);

@@ -1,8 +1,8 @@
 //! `forebay trace`
 
-use crate::failure::{Failure, Outcome, cannot_write};
+use crate::failure::{Failure, Outcome, cannot_write, with_flags};
 use crate::output;
-use crate::source::Images;
+use crate::source::{Images, with_switch};
 use crate::text::Text;
 use crate::workload::Workload;
 use clap::{Args, ValueEnum};
@@ -49,6 +49,9 @@ pub struct Trace {
     /// Resume from this file if it exists, and rewrite it after each line
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
+    /// Let the checkpoint be of another batch size, and go on from its next sample
+    #[arg(long, requires = "checkpoint")]
+    allow_changes: bool,
     /// What to do about a sample that cannot be decoded
     #[arg(long, value_enum, default_value = "fail")]
     on_corrupt: Policy,
@@ -115,7 +118,8 @@ impl Trace {
             Policy::Fail => OnCorrupt::Fail,
             Policy::Replace => OnCorrupt::ReplaceUpTo(100),
         };
-        let mut batches = batches.epochs(self.epochs).on_corrupt(policy);
+        let batches = batches.epochs(self.epochs).on_corrupt(policy);
+        let mut batches = with_switch(batches, self.allow_changes, Batches::allow_changes);
         if let Some(step) = self.from_step {
             batches = batches.start_at_step(step);
         }
@@ -124,7 +128,7 @@ impl Trace {
         for batch in batches.blocking().take(self.steps.unwrap_or(usize::MAX)) {
             let batch = batch.map_err(|error| match (&place, error.kind()) {
                 (Some(place), forebay::ErrorKind::Checkpoint) => {
-                    Failure::Data(format!("{place}: {error}"))
+                    Failure::Data(with_flags(&format!("{place}: {error}")))
                 }
                 _ => error.into(),
             })?;

@@ -90,6 +90,10 @@ impl Job {
 }
 
 impl Workload {
+    pub fn seed(&self) -> u64 {
+        self.job.seed
+    }
+
     pub fn has_tokens(&self) -> bool {
         matches!(self.job.workload, Kind::Text | Kind::Tokens)
     }

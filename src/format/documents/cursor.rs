@@ -122,7 +122,7 @@ impl TextShards {
     /// A cursor at the beginning of a shard.
     pub fn open(&self, shard: usize, meter: Arc<Meter>) -> Result<Cursor> {
         if let TextFormat::Table(table, _) = &self.format {
-            return match table.shards().indexes[shard].rows() {
+            return match table.shards().rows_of(shard) {
                 0 => Ok(self.cursor(shard, false, Reading::Nothing)),
                 rows => self.open_part(shard, 0..rows, meter),
             };
@@ -140,7 +140,7 @@ impl TextShards {
         let bytes = match &self.format {
             TextFormat::Lines(_) => part.clone(),
             TextFormat::Tar(table) | TextFormat::Table(table, _)
-                if part.end > table.shards().indexes[shard].rows() =>
+                if part.end > table.shards().rows_of(shard) =>
             {
                 return Err(stale("it has fewer rows"));
             }

@@ -53,12 +53,12 @@ impl PixelCache {
         self.0.used_bytes()
     }
 
-    /// The entry for the `len` bytes that `file` gives at one `scale`th of its size.
+    /// The entry for the `len` bytes of the `planes` that `file` gives at one `scale`th of its size.
     pub(super) fn entry(
         &self,
         file: &[u8],
         options: DecodeOptions,
-        (scale, is_library_only): (usize, bool),
+        (scale, planes, is_library_only): (usize, usize, bool),
         len: usize,
     ) -> Entry<'_> {
         let [r, g, b] = options.background.unwrap_or_default();
@@ -68,6 +68,7 @@ impl PixelCache {
             g,
             b,
             scale as u8,
+            planes as u8,
             is_library_only.into(),
         ]);
         self.0.entry(xxh3_128_with_seed(file, seed), len)

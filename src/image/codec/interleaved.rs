@@ -1,11 +1,13 @@
-//! From rows of pixels of any type to three planes of bytes.
+//! From rows of pixels of any type to three or four planes of bytes.
 
+use crate::image::geometry::Size;
 use crate::image::plane::{split, thirds};
 use image::ColorType;
 
 /// Fills the planes, a row at a time.
 pub(super) struct PlaneWriter<'a> {
     planes: [&'a mut [u8]; 3],
+    alpha: Option<&'a mut [u8]>,
     /// One row.
     rgba: Vec<[u8; 4]>,
     background: Option<[u8; 3]>,
@@ -13,8 +15,16 @@ pub(super) struct PlaneWriter<'a> {
 }
 
 impl<'a> PlaneWriter<'a> {
-    pub fn new(out: &'a mut [u8], width: usize, background: Option<[u8; 3]>) -> Self {
-        Self { planes: thirds(out), rgba: vec![[0; 4]; width], background, is_premultiplied: false }
+    /// If `out` has room for a fourth plane of `size`, that gets the alpha.
+    pub fn new(out: &'a mut [u8], size: Size, background: Option<[u8; 3]>) -> Self {
+        let (rgb, alpha) = out.split_at_mut(3 * size.pixels());
+        let (alpha, rgba) =
+            (Some(alpha).filter(|alpha| !alpha.is_empty()), vec![[0; 4]; size.width]);
+        Self { planes: thirds(rgb), alpha, rgba, background, is_premultiplied: false }
+    }
+
+    pub fn needs_alpha(&self) -> bool {
+        self.alpha.is_some() || self.background.is_some()
     }
 
     /// Takes the first pixels of `row`.
@@ -24,6 +34,10 @@ impl<'a> PlaneWriter<'a> {
         let row = &row[..width * usize::from(colour.bytes_per_pixel())];
         let out = (self.planes.each_mut())
             .map(|plane| plane.split_off_mut(..width).expect("it is given no more rows than fit"));
+        if let Some(alpha) = self.alpha.as_mut().and_then(|plane| plane.split_off_mut(..width)) {
+            to_rgba(row, colour, &mut self.rgba);
+            alpha.iter_mut().zip(&self.rgba).for_each(|(alpha, pixel)| *alpha = pixel[3]);
+        }
         match colour {
             ColorType::L8 => return out.into_iter().for_each(|out| out.copy_from_slice(row)),
             ColorType::Rgb8 => return split::<3>(row.as_chunks().0, out),

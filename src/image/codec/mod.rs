@@ -10,7 +10,7 @@ mod tiff;
 mod unfilter;
 mod webp;
 
-pub(crate) use indices::decode_indices;
+pub(crate) use indices::{IndexValues, Indices};
 #[cfg(fuzzing)]
 pub(super) use jpeg::decode as library_jpeg;
 
@@ -68,6 +68,8 @@ pub(crate) struct Picture<'a> {
     cache: Option<&'a PixelCache>,
     /// How many stored pixels become one, each way.
     scale: usize,
+    /// 4 if the alpha is decoded too.
+    planes: usize,
     entry: Entry<'a>,
 }
 
@@ -110,6 +112,7 @@ impl<'a> Picture<'a> {
                 index: None,
                 cache: None,
                 scale: 1,
+                planes: 3,
                 entry: Entry::Unavailable,
             })
         })
@@ -123,6 +126,11 @@ impl<'a> Picture<'a> {
         Self { cache, ..self }
     }
 
+    /// Sets whether `decode_reduced` gives the alpha of a format that can have any.
+    pub fn with_alpha(self, is_wanted: bool) -> Self {
+        Self { planes: 3 + usize::from(is_wanted && matches!(self.codec, Codec::Other(_))), ..self }
+    }
+
     /// If the options and the codec allow it, `decode_reduced` gives up to `max_scale` times fewer pixels
     /// each way. This also looks for those in the cache.
     pub fn prepared(self, max_scale: f64) -> Self {
@@ -130,9 +138,9 @@ impl<'a> Picture<'a> {
             && matches!(&self.codec, Codec::Jpeg(_, Some(frame)) if frame.can_reduce());
         let scale = [8, 4, 2].into_iter().find(|&scale| reduces && scale as f64 <= max_scale);
         let scale = scale.unwrap_or(1);
-        let len = 3 * self.stored.whole().reduced(scale).size().pixels();
+        let len = self.planes * self.stored.whole().reduced(scale).size().pixels();
         let look_up = |cache: &'a PixelCache| {
-            cache.entry(self.file, self.options, (scale, *LIBRARY_ONLY), len)
+            cache.entry(self.file, self.options, (scale, self.planes, *LIBRARY_ONLY), len)
         };
         Self { scale, entry: self.cache.map_or(Entry::Unavailable, look_up), ..self }
     }
@@ -142,10 +150,14 @@ impl<'a> Picture<'a> {
         self.orientation.upright_size(self.stored)
     }
 
+    pub fn stored_size(&self) -> Size {
+        self.stored
+    }
+
     /// About how much memory it takes to decode `region`, judged by the header.
     pub fn scratch_bytes(&self, region: Rect) -> u64 {
         let decoded = if let Entry::Vacant(_) = self.entry { self.stored } else { region.size() };
-        let planes = 3 * decoded.pixels() as u64;
+        let planes = (self.planes * decoded.pixels()) as u64;
         let upright = if self.orientation == Orientation::default() { 0 } else { planes };
         let decoder = match &self.codec {
             _ if matches!(self.entry, Entry::Occupied(_)) => return upright,
@@ -163,21 +175,21 @@ impl<'a> Picture<'a> {
     where
         'a: 's,
     {
-        self.decode_reduced(region, scratch).map(|(planes, _)| planes)
+        self.decode_reduced(region, scratch).map(|(planes, ..)| planes)
     }
 
-    /// As `decode`, for a picture that may have been `prepared` for a smaller scale.
+    /// As `decode`, for a picture that may have been `prepared` for a smaller scale. It gives any alpha too.
     pub fn decode_reduced<'s>(
         mut self,
         region: Rect,
         scratch: &'s mut Scratch,
-    ) -> Result<(Rgb<'s>, Reduction)>
+    ) -> Result<(Rgb<'s>, Option<Plane<'s>>, Reduction)>
     where
         'a: 's,
     {
         let (orientation, wanted) =
             (self.orientation, self.orientation.stored_rect(self.stored, region));
-        let mut scale = self.scale;
+        let (mut scale, count) = (self.scale, self.planes);
         let whole = self.stored.whole().reduced(scale).size();
         let (values, size, part) = match self.whole_in_cache(scratch) {
             Some(values) => (values, whole, wanted.reduced(scale)),
@@ -190,31 +202,39 @@ impl<'a> Picture<'a> {
             }
         };
 
+        let alpha = |values: &'s [u8], size: Size| {
+            (count == 4).then(|| Plane::whole(&values[3 * size.pixels()..], size))
+        };
         let planes = Plane::three(values, size).map(|plane| plane.part(part));
+        let stored_alpha = alpha(values, size).map(|plane| plane.part(part));
         let (size, covered) =
             (part.size(), Size { width: part.width * scale, height: part.height * scale });
         let within = Rect { left: wanted.left % scale, top: wanted.top % scale, ..wanted };
         let Rect { left, top, .. } = orientation.upright_rect(covered, within);
         let reduction = Reduction { scale, left, top };
         if orientation == Orientation::default() {
-            return Ok((planes, reduction));
+            return Ok((planes, stored_alpha, reduction));
         }
-        let upright = ensure_len(&mut scratch.upright, 3 * size.pixels())?;
-        for (plane, out) in planes.into_iter().zip(upright.chunks_exact_mut(size.pixels())) {
+        let upright = ensure_len(&mut scratch.upright, count * size.pixels())?;
+        for (plane, out) in
+            planes.into_iter().chain(stored_alpha).zip(upright.chunks_exact_mut(size.pixels()))
+        {
             orientation.apply(plane, out);
         }
-        Ok((Plane::three(upright, orientation.upright_size(size)), reduction))
+        let size = orientation.upright_size(size);
+        Ok((Plane::three(upright, size), alpha(upright, size), reduction))
     }
 
     /// The planes of all the stored pixels, if the cache has them or can take them. A picture that is
     /// irregular anywhere stays out, because a region of it may not be, and would then differ.
     fn whole_in_cache(&mut self, scratch: &mut Scratch) -> Option<&'a [u8]> {
         let (whole, scale) = (self.stored.whole(), self.scale);
-        let len = 3 * whole.reduced(scale).size().pixels();
+        let len = self.planes * whole.reduced(scale).size().pixels();
         match std::mem::replace(&mut self.entry, Entry::Unavailable) {
             Entry::Occupied(values) => Some(values),
             Entry::Vacant(entry) => {
-                let again = Self::open(self.file, self.options).ok()?;
+                let again =
+                    Self { planes: self.planes, ..Self::open(self.file, self.options).ok()? };
                 again.decode_stored(whole, scale, scratch).ok()?.then_some(())?;
                 entry.insert(&scratch.stored[..len])
             }
@@ -226,7 +246,7 @@ impl<'a> Picture<'a> {
     /// the project's JPEG decoder has left it to the library, which keeps the full size.
     fn decode_stored(self, wanted: Rect, scale: usize, scratch: &mut Scratch) -> Result<bool> {
         let Scratch { decoder, file, pixels, stored, .. } = scratch;
-        let len = 3 * wanted.size().pixels();
+        let len = self.planes * wanted.size().pixels();
         guarded("decode", || match self.codec {
             Codec::Jpeg(jpeg, frame) => {
                 if let Some(frame) = &frame {
@@ -256,9 +276,14 @@ pub(crate) struct Reduction {
 }
 
 impl Reduction {
-    /// Where a left, top, width and height within the region are among the decoded pixels.
-    pub fn locate(&self, [left, top, width, height]: [f64; 4]) -> [f64; 4] {
-        [left + self.left as f64, top + self.top as f64, width, height]
-            .map(|length| length / self.scale as f64)
+    /// The decoded pixels that hold a `part` of the region, and where a left, top, width and height
+    /// within that part are among those.
+    pub fn locate(&self, part: Rect, [left, top, width, height]: [f64; 4]) -> (Rect, [f64; 4]) {
+        let part = Rect { left: part.left + self.left, top: part.top + self.top, ..part };
+        let (x, y) = ((part.left % self.scale) as f64, (part.top % self.scale) as f64);
+        (
+            part.reduced(self.scale),
+            [left + x, top + y, width, height].map(|length| length / self.scale as f64),
+        )
     }
 }

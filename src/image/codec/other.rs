@@ -128,12 +128,12 @@ impl<'a> Other<'a> {
         }
     }
 
-    /// Writes the three planes of `region` into `out`. The buffers are for its own use.
+    /// Writes the three or four planes of `region` into `out`. The buffers are for its own use.
     pub fn decode(self, region: Rect, buffers: [&mut Vec<u8>; 2], out: &mut [u8]) -> Result<()> {
         let Self { file, format, size, options, .. } = self;
-        let writer = PlaneWriter::new(out, region.width, options.background);
+        let writer = PlaneWriter::new(out, region.size(), options.background);
         let is_done = match format {
-            ImageFormat::Png => Png::open(file, options.background.is_some())
+            ImageFormat::Png => Png::open(file, writer.needs_alpha())
                 .map_or(Ok(false), |png| png.decode(region, buffers, writer))?,
             ImageFormat::WebP => webp::decode(file, (size, region), buffers[0], writer)?,
             _ => false,
@@ -151,7 +151,7 @@ impl<'a> Other<'a> {
             }
             Decoder::Library(decoder) => read_pixels(decoder, format)?,
         };
-        let mut writer = PlaneWriter::new(out, region.width, options.background);
+        let mut writer = PlaneWriter::new(out, region.size(), options.background);
         writer.is_premultiplied = colour.has_alpha() && tiff::is_premultiplied(file);
         let pixel_len = usize::from(colour.bytes_per_pixel());
         for row in pixels.chunks_exact(size.width * pixel_len).skip(region.top).take(region.height)

@@ -7,7 +7,7 @@ mod pixel;
 pub use pixel::Pixel;
 
 use super::geometry::Size;
-use super::plane::{Plane, join, mirror, thirds};
+use super::plane::{Plane, join, mirror};
 use pixel::PlaneConversion;
 
 /// The order of an image batch's axes.
@@ -30,15 +30,16 @@ impl Layout {
 /// Each level becomes `level * scale + bias`. The two are never fused, so that every instruction
 /// set gives the same bits.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Conversion {
-    pub scale: [f32; 3],
-    pub bias: [f32; 3],
+pub(crate) struct Conversion<const N: usize> {
+    /// For at least as many channels as there are.
+    pub scale: [f32; N],
+    pub bias: [f32; N],
     pub layout: Layout,
     pub flip: bool,
 }
 
-impl Conversion {
-    /// Writes one or three planes into `out`, which holds as many values.
+impl<const N: usize> Conversion<N> {
+    /// Writes one, three or four planes into `out`, which holds as many values.
     pub fn write<P: Pixel>(&self, planes: &[Plane], out: &mut [P]) {
         self.write_within(planes, planes[0].size.width, out);
     }
@@ -59,16 +60,23 @@ impl Conversion {
             }
             return;
         }
-        let mut mirrored = vec![0; usize::from(self.flip) * channels * size.width];
-        let [scale, bias] = [self.scale, self.bias].map(|all| all.repeat(size.width));
-        let mut pixels = vec![[0; 3]; size.width];
-        for (y, out) in out.chunks_exact_mut(3 * stride).take(size.height).enumerate() {
-            let [r, g, b] = thirds(&mut mirrored);
-            join(
-                [(0, r), (1, g), (2, b)].map(|(c, spare)| self.flipped(planes[c].row(y), spare)),
-                &mut pixels,
-            );
-            P::convert(pixels.as_flattened(), &scale, &bias, &mut out[..3 * size.width]);
+        let mut mirrored = [(); 3].map(|()| vec![0; usize::from(self.flip) * size.width]);
+        let [scale, bias] = [self.scale, self.bias].map(|all| all[..channels].repeat(size.width));
+        let mut pixels = vec![0; channels * size.width];
+        for (y, out) in out.chunks_exact_mut(channels * stride).take(size.height).enumerate() {
+            let [r, g, b] = mirrored.each_mut();
+            let rgb =
+                [(0, r), (1, g), (2, b)].map(|(c, spare)| self.flipped(planes[c].row(y), spare));
+            match planes.get(3) {
+                None => join::<3>(rgb, pixels.as_chunks_mut().0),
+                Some(alpha) => {
+                    let pixels = pixels.as_chunks_mut::<4>().0;
+                    join(rgb, pixels);
+                    let alpha = self.flipped(alpha.row(y), &mut mirrored[0]);
+                    pixels.iter_mut().zip(alpha).for_each(|(pixel, &alpha)| pixel[3] = alpha);
+                }
+            }
+            P::convert(&pixels, &scale, &bias, &mut out[..pixels.len()]);
         }
     }
 

@@ -74,6 +74,13 @@ impl Resizer {
     }
 }
 
+/// Which of `old` pixels is pixel `index` of `new`. With `is_exact` it is the one under its centre, and
+/// otherwise under its corner. It uses `f32`, as PyTorch does, so that ties round alike.
+pub(crate) fn nearest(index: usize, old: usize, new: usize, is_exact: bool) -> usize {
+    let (scale, shift) = (old as f32 / new as f32, if is_exact { 0.5 } else { 0.0 });
+    (((index as f32 + shift) * scale) as usize).min(old - 1)
+}
+
 /// Resizes planes of floats, with no rounding or clipping.
 pub(crate) fn resize_floats(planes: &[f32], old: Size, new: Size, filter: Filter, out: &mut [f32]) {
     let [horizontal, vertical] = [(old.width, new.width), (old.height, new.height)]

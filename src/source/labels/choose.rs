@@ -9,9 +9,10 @@ use crate::record::{Record, first_step, missing};
 use crate::source::layout::{
     Candidate, Evidence, Findings, folders_in_keys, image_member, label_candidates, usual_labels,
 };
-use crate::source::opened::{Opened, Tabular};
+use crate::source::opened::Opened;
 use crate::source::read::glance;
 use crate::source::settings::LabelSettings;
+use crate::source::tabular::Tabular;
 
 const REMEDY: &str = "name a field with `ImageRecords::label_field`, or say that there is none with `ImageRecords::unlabeled`";
 
@@ -28,11 +29,14 @@ struct Chooser<'a> {
 }
 
 impl Chooser<'_> {
-    fn is_tar(&self) -> bool {
-        self.table.format == "tar"
+    fn has_members(&self) -> bool {
+        self.table.table.has_members()
     }
 
     fn by_folders(&self) -> Result<Option<Labels>> {
+        if let Some(split) = &self.table.inner_split {
+            return Ok(split.classes.clone().map(Labels::folders));
+        }
         let records = self.opened.records(Some(&[]))?;
         let folders =
             folders_in_keys(records.samples(), records.keys(), self.settings.classes.as_deref())?;
@@ -127,7 +131,7 @@ impl Chooser<'_> {
         // Shards from two sources may call it `cls` and `label`.
         let synonyms = usual_labels(&names)
             .into_iter()
-            .filter(|&name| self.is_tar() && given.is_none() && name != field);
+            .filter(|&name| self.has_members() && given.is_none() && name != field);
         let fields: Vec<_> =
             [field.clone()].into_iter().chain(synonyms.map(str::to_owned)).collect();
         if *as_numbers {
@@ -143,7 +147,7 @@ impl Chooser<'_> {
         }
 
         let is_integer = match first_step(&field, names.iter().copied()) {
-            _ if self.is_tar() => {
+            _ if self.has_members() => {
                 let has_integer =
                     |record: &Record| fields.iter().any(|field| record.get::<i64>(field).is_ok());
                 !as_names
@@ -181,7 +185,7 @@ impl Chooser<'_> {
             candidate.as_ref().is_some_and(|candidate| candidate.evidence == Evidence::Leftover);
         let labels = match candidate {
             Some(candidate) => self.by_field(candidate).await?,
-            None if self.is_tar() && self.others.is_empty() => self.by_folders()?,
+            None if self.has_members() && self.others.is_empty() => self.by_folders()?,
             None => None,
         };
         let labels = Labels { is_doubtful, ..labels.unwrap_or_default() };
@@ -262,7 +266,7 @@ async fn choose_anew(
     let likeliest = settings.field.as_deref().or(usual_labels(&names).first().copied());
     let is_settled = table.table.knows_all_columns()
         && likeliest.is_some_and(|field| is_indexed_integer(table, field));
-    let needs_glance = table.format == "tar" && !is_settled;
+    let needs_glance = table.table.has_members() && !is_settled;
     let first = if needs_glance { glance(opened.records(None)?).await } else { vec![] };
     if !table.table.knows_all_columns() {
         for name in first.iter().flat_map(Record::fields) {
@@ -275,7 +279,8 @@ async fn choose_anew(
         }
     }
     let path = table.manifest.as_ref().map(|manifest| manifest.column.as_str());
-    let is_picture = |name: &str| table.format == "tar" && image_member([name].into_iter()).is_ok();
+    let is_picture =
+        |name: &str| table.table.has_members() && image_member([name].into_iter()).is_ok();
     let is_folders_label = |name: &str| table.labeled_by.is_some() && name == "label";
     others.retain(|Column { name, .. }| {
         ![image, path].contains(&Some(name)) && !is_picture(name) && !is_folders_label(name)

@@ -53,7 +53,15 @@ pub(in crate::source) fn image_column(columns: &[Column]) -> Result<&str> {
     let is_file = |column: &&Column| {
         column.kind == "binary" || column.kind.starts_with('{') && column.kind.contains("bytes: ")
     };
-    let files: Vec<_> = columns.iter().filter(is_file).map(|column| column.name.as_str()).collect();
+    // Such as `array [28, 28] of integer`.
+    let is_pixels = |column: &&Column| {
+        column.kind.starts_with("array [")
+            && column.kind.ends_with("integer")
+            && matches!(column.kind.matches(',').count(), 1 | 2)
+            || column.kind == "array" && !usual(&IMAGE_NAMES, &[&column.name]).is_empty()
+    };
+    let files = columns.iter().filter(|column| is_file(column) || is_pixels(column));
+    let files: Vec<_> = files.map(|column| column.name.as_str()).collect();
     let all: Vec<_> = columns.iter().map(|column| column.name.as_str()).collect();
     usual(&IMAGE_NAMES, &files).first().map_or_else(|| only_image(&files, &all), |name| Ok(name))
 }

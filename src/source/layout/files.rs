@@ -1,10 +1,15 @@
 //! Which of a location's files are its data: the pictures, or the tables of one format.
 
-use super::findings::{Findings, TEXT_BESIDE_DATA, UNKNOWN_FORMAT};
+use super::containers;
+use super::findings::{
+    ARRAYS_BESIDE_DATA, Findings, NOT_A_PICTURE, TEXT_BESIDE_DATA, UNKNOWN_FORMAT,
+};
 use super::sniff::{Sniffer, is_never_data};
 use super::words::{has_word, is_among, split_path, stem};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::{FORMATS, Format, Precedence, format_by_name, without_compression_suffix};
+use crate::format::{
+    FORMATS, Format, Precedence, format_by_name, media_kind, split_in, without_compression_suffix,
+};
 use crate::image::{is_image, is_other_image};
 use crate::source::settings::{Purpose, Settings};
 use crate::store::{Object, Selection};
@@ -31,6 +36,8 @@ pub(super) enum Choice<'a> {
     /// With their metadata files, if they have any.
     Pictures(Vec<TableFile<'a>>),
     Tables(Vec<TableFile<'a>>),
+    /// All the files, in groups of one stem.
+    Groups,
 }
 
 fn base_name(file: Object) -> String {
@@ -80,7 +87,10 @@ impl<'a> Chooser<'a, '_> {
             let name = base_name(file);
             !is_named && (is_among(&name, DESCRIPTIONS) || name.ends_with("_stats.json"))
         };
-        let by_name = |file: Object| format_by_name(file.name).filter(|_| !is_description(file));
+        let cifar_100 = containers::cifar_100(listing, given);
+        let by_name = |file: Object| {
+            format_by_name(file.name).or_else(|| cifar_100(file)).filter(|_| !is_description(file))
+        };
         let named = || others().filter_map(by_name);
         let has_named_tables = named().any(|named| named.1 <= Precedence::Tables);
         let has_given =
@@ -114,7 +124,12 @@ impl<'a> Chooser<'a, '_> {
             let is_archive = || {
                 file.key().split('.').skip(1).any(|part| is_among(part, "zip 7z rar lz4 br lzma"))
             };
-            match found {
+            // A corpus of token ids is no text, and its error says so.
+            let holds_text = |format: &dyn Format| {
+                format.extensions()[0].1 != Precedence::Containers
+                    || matches!(format.name(), "mds" | "zip")
+            };
+            match found.filter(|found| !self.settings.is_corpus || holds_text(found.0)) {
                 Some((format, precedence)) => tables.push(TableFile { file, format, precedence }),
                 None if *is_named && listing.len() > 1 => {
                     return Err(Error::config(format!(
@@ -178,6 +193,18 @@ impl<'a> Chooser<'a, '_> {
 
     /// Drops the tables that give way to others.
     fn keep_foremost(&mut self, tables: &mut Vec<TableFile<'a>>) {
+        // These datasets come with lists of their classes and of their shards.
+        let is_known_dataset =
+            |table: &TableFile| matches!(table.format.name(), "idx" | "cifar" | "mds");
+        if tables.iter().any(is_known_dataset) && !self.selection.is_named {
+            for file in set_aside(tables, |table| table.precedence == Precedence::Text) {
+                self.findings.pass_over(file, TEXT_BESIDE_DATA);
+            }
+        }
+        let is_container = |table: &TableFile| table.precedence == Precedence::Containers;
+        let mut containers = set_aside(tables, is_container);
+        containers.extend(set_aside(tables, |table| table.format.name() == "zip"));
+        containers.into_iter().for_each(|file| self.pass_over_container(file));
         let Some(best) = tables.iter().map(|table| table.precedence).min() else { return };
         if self.selection.is_named && best > Precedence::Shards {
             return;
@@ -190,6 +217,33 @@ impl<'a> Chooser<'a, '_> {
                 false => self.findings.leave_out(table.file, "another kind of file", BY_PATTERN),
             }
         }
+    }
+
+    fn pass_over_container(&mut self, file: Object) {
+        match format_by_name(file.name).is_some_and(|named| named.0.name() == "zip") {
+            true => self.findings.leave_out(file, "an archive beside the data", BY_PATTERN),
+            false => self.findings.pass_over(file, ARRAYS_BESIDE_DATA),
+        }
+    }
+
+    /// Whether the tables are only the transcripts or captions of recordings or arrays with their stems.
+    fn are_sidecars(&self, tables: &[TableFile]) -> bool {
+        let is_recording = |file: &Object| {
+            let extension = base_name(*file).rsplit_once('.').and_then(|split| media_kind(split.1));
+            let is_array = file.name.ends_with(b".npy") && split_in(&base_name(*file)).is_none();
+            extension.is_some_and(|kind| kind != "image") || is_array && tables.len() > 2
+        };
+        let recordings: HashSet<_> = self
+            .selection
+            .listing
+            .iter()
+            .filter(is_recording)
+            .map(|file| stem(file.name))
+            .collect();
+        let is_sidecar = |table: &&TableFile| {
+            table.precedence > Precedence::Tables && recordings.contains(stem(table.file.name))
+        };
+        2 * tables.iter().filter(is_sidecar).count() > tables.len()
     }
 
     fn tables_win(&self, tables: &[TableFile]) -> bool {
@@ -235,9 +289,27 @@ impl<'a> Chooser<'a, '_> {
         let Settings { format, purpose, location, .. } = self.settings;
         let given = match format.as_deref() {
             Some("images") => return Ok(Choice::Pictures(vec![])),
+            Some("files") => return Ok(Choice::Groups),
             name => name.map(named_format).transpose()?,
         };
+        let is_zip =
+            |file: Object| format_by_name(file.name).is_some_and(|named| named.0.name() == "zip");
+        let is_zipped =
+            || self.selection.listing.iter().all(|file| is_zip(file) || is_never_data(file));
+        if self.settings.group_setting().is_some() && given.is_none() && !is_zipped() {
+            return Ok(Choice::Groups);
+        }
         let mut tables = self.tables(given)?;
+        let may_be_groups = *purpose != Purpose::ImageFolder
+            && given.is_none()
+            && self.pictures == 0
+            && !self.settings.is_corpus
+            && !self.selection.is_named
+            && self.settings.manifest_setting().or(self.settings.csv_setting()).is_none();
+        if may_be_groups && self.are_sidecars(&tables) {
+            self.findings.correct("text beside recordings of the same name is joined with them, unless `Records::format` is set");
+            return Ok(Choice::Groups);
+        }
         let is_metadata = |table: &TableFile| is_among(&base_name(table.file), METADATA);
         let metadata: Vec<_> =
             match self.pictures > 0 && given.is_none() && !self.has_only_illustrations() {
@@ -255,6 +327,14 @@ impl<'a> Chooser<'a, '_> {
         }
         self.keep_foremost(&mut tables);
 
+        let is_container = |table: &mut TableFile| table.precedence == Precedence::Containers;
+        if self.pictures > 0 && given.is_none() && !self.has_only_illustrations()
+            || *purpose == Purpose::ImageFolder
+        {
+            tables
+                .extract_if(.., is_container)
+                .for_each(|table| self.pass_over_container(table.file));
+        }
         let has_shards = tables.first().is_some_and(|table| table.precedence == Precedence::Shards);
         if *purpose == Purpose::ImageFolder
             || !self.tables_win(&tables)
@@ -263,7 +343,13 @@ impl<'a> Chooser<'a, '_> {
             let has_other_pictures =
                 self.selection.listing.iter().any(|file| is_other_image(file.name));
             if self.pictures == 0 && !has_other_pictures && *purpose != Purpose::ImageFolder {
-                return Err(self.nothing_found());
+                containers::refuse_pickles(self.selection)?;
+                let has_files = self.selection.listing.iter().any(containers::may_be_sample);
+                return if may_be_groups && has_files && *purpose == Purpose::Records {
+                    Ok(Choice::Groups)
+                } else {
+                    Err(self.nothing_found())
+                };
             }
             for TableFile { file, precedence, .. } in tables {
                 match precedence <= Precedence::Tables && !self.settings.labels.is_off {
@@ -272,15 +358,16 @@ impl<'a> Chooser<'a, '_> {
                         "a table beside the pictures",
                         "`Records` reads it if you name it",
                     ),
-                    false => self.findings.pass_over(file, "not a picture"),
+                    false => self.findings.pass_over(file, NOT_A_PICTURE),
                 }
             }
             return Ok(Choice::Pictures(metadata));
         }
 
         let first = tables[0];
-        if let Some(other) =
-            tables.iter().find(|table| has_shards && table.format.name() != first.format.name())
+        if let Some(other) = tables
+            .iter()
+            .find(|table| !first.format.is_text() && table.format.name() != first.format.name())
         {
             let (one, other) = (first.file.key(), other.file.key());
             return Err(Error::config(format!(
@@ -296,11 +383,13 @@ impl<'a> Chooser<'a, '_> {
             }
             self.findings.correct("the tables are read rather than the pictures, unless `Records::format` is \"images\"");
         }
-        if tables.iter().any(|table| {
-            format_by_name(table.file.name).is_none()
-                || without_compression_suffix(table.file.name) != table.file.name
-                    && !table.file.name.ends_with(b".tar.gz")
-        }) {
+        if first.precedence != Precedence::Containers
+            && tables.iter().any(|table| {
+                format_by_name(table.file.name).is_none()
+                    || without_compression_suffix(table.file.name) != table.file.name
+                        && !table.file.name.ends_with(b".tar.gz")
+            })
+        {
             self.findings.correct("compressed files and files with other extensions are read too, unless a pattern leaves them out");
         }
         Ok(Choice::Tables(tables))
@@ -315,7 +404,7 @@ fn named_format(name: &str) -> Result<&'static dyn Format> {
     FORMATS.iter().copied().find(is_called).ok_or_else(|| {
         let names: Vec<_> = FORMATS.iter().map(|format| format.name()).collect();
         Error::config(format!(
-            "there is no format `{name}`; the formats are images, {}",
+            "there is no format `{name}`; the formats are images, files, {}",
             names.join(", ")
         ))
     })

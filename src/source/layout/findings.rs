@@ -34,6 +34,9 @@ impl FileGroup {
 /// Two reasons for passing over a file, which may yet be a document of a corpus.
 pub(in crate::source) const TEXT_BESIDE_DATA: &str = "text beside the data";
 pub(in crate::source) const UNKNOWN_FORMAT: &str = "not records in a known format";
+/// Two more, for files that may yet belong to a picture or to a manifest's row.
+pub(in crate::source) const NOT_A_PICTURE: &str = "not a picture";
+pub(in crate::source) const ARRAYS_BESIDE_DATA: &str = "arrays beside the data";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(in crate::source) struct Findings {
@@ -76,6 +79,11 @@ impl Findings {
 
     pub fn warn(&mut self, message: impl Into<String>) {
         self.warnings.push(message.into());
+    }
+
+    /// Takes back a warning that has turned out not to apply.
+    pub fn retract(&mut self, message: &str) {
+        self.warnings.retain(|warning| warning != message);
     }
 
     /// Notes a reading that the first release did not have, and which setting gives the old one.

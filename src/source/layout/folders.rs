@@ -2,12 +2,14 @@
 
 use super::findings::{FileGroup, Findings};
 use super::splits::{self, Split};
-use super::words::{common_folders, quoted, stem};
+use super::words::{common_folders, has_word, quoted, stem};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::{EXTENSIONS, has_extension, is_image, is_other_image};
 use crate::source::settings::Settings;
 use crate::store::{Listing, Selection};
 use std::collections::{BTreeSet, HashSet};
+
+pub(in crate::source) const NO_CLASS_FOLDERS: &str = "the pictures are in no class folders, so every label is 0; `unlabeled` says that this is meant";
 
 /// The folder that is `depth` below the root in `path`, if the path is that deep.
 fn folder_at(path: &[u8], depth: usize) -> Option<&[u8]> {
@@ -16,7 +18,7 @@ fn folder_at(path: &[u8], depth: usize) -> Option<&[u8]> {
 }
 
 /// The labels that paths have by one of their folders.
-#[derive(Default, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub(in crate::source) struct ClassFolders {
     depth: usize,
     /// Sorted, each with its label.
@@ -35,6 +37,24 @@ pub(in crate::source) fn folders_in_keys(
     let folders: Option<BTreeSet<_>> =
         (0..count).map(|index| folder_at(key(index).as_bytes(), depth).map(Vec::from)).collect();
     folders.map(|folders| ClassFolders::new(depth, Vec::from_iter(folders), given)).transpose()
+}
+
+/// The class folders of one split of `keys`, unless one of its `samples` is in none.
+pub(in crate::source) fn classes_in_split(
+    mut keys: Listing,
+    split: String,
+    samples: usize,
+    settings: &Settings,
+) -> Result<Option<ClassFolders>> {
+    let chosen = Settings { split: Some(split), ..settings.clone() };
+    let Ok((depth, folders)) = keep_split(&mut keys, &chosen, &mut Findings::default()) else {
+        return Ok(None);
+    };
+    let has_classes =
+        keys.len() == samples && keys.iter().all(|key| folder_at(key.name, depth).is_some());
+    has_classes
+        .then(|| ClassFolders::new(depth, folders, settings.labels.classes.as_deref()))
+        .transpose()
 }
 
 impl ClassFolders {
@@ -97,7 +117,7 @@ impl ClassFolders {
         let classes = match (sorted, loose) {
             _ if settings.labels.is_off => Self::default(),
             (None, _) => {
-                findings.warn("the pictures are in no class folders, so every label is 0; `unlabeled` says that this is meant");
+                findings.warn(NO_CLASS_FOLDERS);
                 Self::default()
             }
             _ if is_sharded && !settings.labels.from_folders => {
@@ -127,6 +147,14 @@ impl ClassFolders {
                 self.classes.iter().filter_map(|name| Some(Split::of_folder(name)?.name)).collect();
             findings.warn(format!(
                 "its folders {names} look like splits, but are read as classes; open one of them, or choose one with `Records::split`"
+            ));
+        } else if self.classes.len() <= 3
+            && ["image images img imgs jpegimages", "mask masks annotations labels gt"]
+                .iter()
+                .all(|words| self.classes.iter().any(|name| has_word(name, words)))
+        {
+            findings.warn(format!(
+                "its folders {names} look like pictures and their masks, but are read as classes; `Records::files` joins them"
             ));
         } else if self.classes.len() == 1 {
             findings.warn(format!("its only class is {names}, so every label is 0; if the classes are within that folder, open it"));

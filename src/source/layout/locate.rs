@@ -1,16 +1,18 @@
 //! From a location to the files that are read.
 
 use super::files::{self, Choice, TableFile};
-use super::findings::{FileGroup, Findings};
-use super::{hub, splits};
+use super::findings::{FileGroup, Findings, NOT_A_PICTURE};
+use super::{containers, hub, mds, splits};
 use crate::error::{Error, Result};
 use crate::exec::runtime;
 use crate::format::{Format, format_by_name, format_called};
 use crate::image::{is_image, is_other_image};
 use crate::source::settings::{Purpose, Settings};
 use crate::store::{
-    Listing, ListingBuilder, Object, Selection, Store, StoredListing, TableKey, TableWriter,
+    Listing, ListingBuilder, Object, Selection, Store, StoredListing, StoredSubset, TableKey,
+    TableWriter,
 };
+use serde::{Deserialize, Serialize};
 
 /// Files of records, each with the format that it seems to have.
 pub(in crate::source) struct Tables {
@@ -25,7 +27,47 @@ pub(in crate::source) struct Layout {
     pub tables: Option<Tables>,
     /// All the files, since empty folders count as classes too.
     pub pictures: Option<Listing>,
+    /// The files, if the samples are groups of them. There are then no tables or pictures.
+    pub groups: Option<Listing>,
     pub findings: Findings,
+}
+
+/// What the files of a layout are, apart from any tables.
+#[derive(Serialize, Deserialize)]
+enum Loose {
+    None,
+    Pictures,
+    Groups(StoredSubset),
+}
+
+/// The files of the wanted split.
+fn groups(selection: &Selection, settings: &Settings, findings: &mut Findings) -> Result<Listing> {
+    let mut files = selection.listing.clone();
+    findings.passed_over.clear();
+    // Patterns may have chosen a split's folder themselves.
+    let names_split = |(_, pattern): &(_, String)| {
+        pattern.split('/').any(|folder| splits::Split::of_folder(folder).is_some())
+    };
+    if settings.split.is_some() || !settings.options.grouping.patterns.iter().any(names_split) {
+        let mut selected = splits::select_by_folders(&files, settings, findings)?.into_iter();
+        files.retain(|file| {
+            let is_selected = selected.next() == Some(true);
+            if !is_selected {
+                findings.pass_over(file, "not in the chosen split");
+            }
+            is_selected
+        })?;
+    }
+    findings.taken = FileGroup::of("files of samples", files.iter());
+    Ok(files)
+}
+
+/// Whether any splits are within the files, since their names show none.
+fn may_hold_splits(tables: &[TableFile]) -> bool {
+    tables.first().is_some_and(|first| matches!(first.format.name(), "zip" | "npz" | "safetensors"))
+        && splits::by_name(&Vec::from_iter(tables.iter().map(|table| table.file)))
+            .iter()
+            .all(Option::is_none)
 }
 
 /// Keeps the files of the wanted configuration and split.
@@ -51,7 +93,7 @@ fn narrow(
     }
     let selected = if stated.iter().any(Option::is_some) {
         splits::select(&stated, settings, findings)?
-    } else if selection.is_named && settings.split.is_none() {
+    } else if selection.is_named && settings.split.is_none() || may_hold_splits(tables) {
         return Ok(());
     } else {
         splits::select_by_name(
@@ -115,17 +157,20 @@ impl Layout {
 
     fn recall_or_decide(selection: Selection, settings: &Settings) -> Result<Self> {
         let build = || {
-            let (tables, has_pictures, findings) = Self::decide(&selection, settings)?;
             let mut table = TableWriter::default();
+            let (tables, loose, findings) = Self::decide(&selection, settings, &mut table)?;
             let tables = tables.map(|Tables { listing, formats }| {
                 let names = formats.iter().map(|format| format.name().to_owned());
                 (StoredListing::new(&listing, &mut table), Vec::from_iter(names))
             });
-            Ok(((tables, has_pictures, findings), table))
+            Ok(((tables, loose, findings), table))
         };
         let key = TableKey::of_listing(&settings.location, &selection.store, &selection.listing);
-        let key = key.named("layout-1", &(settings, selection.is_folder, selection.is_named));
-        let ((tables, has_pictures, findings), table) = key.get_or_build(build)?;
+        let key = key.named(
+            "layout-2",
+            &(settings, &settings.options.grouping, selection.is_folder, selection.is_named),
+        );
+        let ((tables, loose, findings), table) = key.get_or_build(build)?;
 
         let Selection { store, listing, is_folder, .. } = selection;
         let tables = tables.map(|(listing, names)| {
@@ -135,20 +180,19 @@ impl Layout {
             Tables { listing: listing.load(&table)?, formats: formats.collect::<Result<_>>()? }
                 .refreshed(&store)
         });
-        Ok(Self {
-            tables: tables.transpose()?,
-            store,
-            is_folder,
-            pictures: has_pictures.then_some(listing),
-            findings,
-        })
+        let (pictures, groups) = match loose {
+            Loose::None => (None, None),
+            Loose::Pictures => (Some(listing), None),
+            Loose::Groups(files) => (None, Some(files.load(listing, &table)?)),
+        };
+        Ok(Self { tables: tables.transpose()?, store, is_folder, pictures, groups, findings })
     }
 
-    /// The tables, and whether there are pictures.
     fn decide(
         selection: &Selection,
         settings: &Settings,
-    ) -> Result<(Option<Tables>, bool, Findings)> {
+        table: &mut TableWriter,
+    ) -> Result<(Option<Tables>, Loose, Findings)> {
         let in_place = |error: Error| error.context(format!("cannot open {}", settings.location));
         let mut findings = Findings::default();
         let is_plain = settings.purpose == Purpose::ImageFolder
@@ -164,6 +208,14 @@ impl Layout {
         } else {
             let (mut tables, has_pictures) =
                 match files::choose(selection, settings, &mut findings)? {
+                    Choice::Groups => {
+                        let files = groups(selection, settings, &mut findings).map_err(in_place)?;
+                        return Ok((
+                            None,
+                            Loose::Groups(StoredSubset::new(&files, table)),
+                            findings,
+                        ));
+                    }
                     Choice::Tables(tables) => (tables, false),
                     Choice::Pictures(metadata)
                         if !metadata.is_empty() && uses_metadata(selection, settings) =>
@@ -173,7 +225,7 @@ impl Layout {
                     Choice::Pictures(metadata) => {
                         for table in metadata {
                             match settings.labels.is_off || settings.labels.from_folders {
-                                true => findings.pass_over(table.file, "not a picture"),
+                                true => findings.pass_over(table.file, NOT_A_PICTURE),
                                 false => findings.leave_out(
                                     table.file,
                                     "the folders are the classes",
@@ -187,8 +239,23 @@ impl Layout {
             if !tables.is_empty() {
                 narrow(&mut tables, selection, settings, &mut findings).map_err(in_place)?;
             }
-            let files = tables.iter().map(|table| (table.file, table.format));
-            ((!tables.is_empty()).then(|| Tables::new(files)).transpose()?, has_pictures)
+            let (mut files, formats): (Vec<_>, Vec<_>) =
+                tables.iter().map(|table| (table.file, table.format)).unzip();
+            match formats.first().map(|format| format.name()) {
+                Some("mds") => {
+                    files = mds::listed(selection, files, &mut findings).map_err(in_place)?
+                }
+                Some("npy" | "npz" | "safetensors") if settings.format.is_none() => {
+                    containers::doubt_arrays(&files, &mut findings)
+                }
+                _ => {}
+            }
+            (
+                (!tables.is_empty())
+                    .then(|| Tables::new(files.into_iter().zip(formats)))
+                    .transpose()?,
+                has_pictures,
+            )
         };
         if let Some(wanted) = settings.config.as_ref().filter(|_| findings.config.is_none()) {
             return Err(in_place(Error::config(format!(
@@ -200,6 +267,6 @@ impl Layout {
                 tables.listing.iter(),
             );
         }
-        Ok((tables, has_pictures, findings))
+        Ok((tables, if has_pictures { Loose::Pictures } else { Loose::None }, findings))
     }
 }

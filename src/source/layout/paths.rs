@@ -164,7 +164,7 @@ impl Finder<'_> {
             [one, other, ..] if needs_files => Err(Error::config(format!(
                 "both `{one}` and `{other}` could be the column of paths"
             ))
-            .help("name one with `Records::path_column`, or none with `Records::plain_table`")),
+            .help("name one with `Records::path_column`, both with `Records::file_columns`, or none with `Records::plain_table`")),
             [one] => Ok(Some(one)),
             _ => Ok(None),
         }
@@ -172,8 +172,8 @@ impl Finder<'_> {
 }
 
 impl Link {
-    fn to(column: &str) -> Option<Self> {
-        Some(Self { column: column.to_owned(), has_content: true, pictures: None })
+    pub fn to(column: &str) -> Self {
+        Self { column: column.to_owned(), has_content: true, pictures: None }
     }
 
     /// The pictures among `files` whose paths are `id` and an extension.
@@ -207,6 +207,7 @@ impl Link {
         let wants_pictures = settings.purpose != Purpose::Records;
         let is_asked_for = settings.manifest_setting().is_some();
         if settings.paths.is_plain_table
+            || !settings.paths.file_columns.is_empty() && settings.options.path_column.is_none()
             || shards.samples() == 0
             || !(is_text || is_asked_for || wants_pictures || is_metadata)
         {
@@ -217,7 +218,7 @@ impl Link {
             let embedded =
                 settings.image_field.as_deref().or(image_column(&columns).ok()).and_then(named);
             if let Some(column) = embedded.filter(|column| column.kind != "text") {
-                return Ok(struct_of_paths(table, column).await?.as_deref().and_then(Self::to));
+                return Ok(struct_of_paths(table, column).await?.as_deref().map(Self::to));
             }
         }
 

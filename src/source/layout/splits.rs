@@ -1,18 +1,11 @@
 //! Splits, which must never be mixed by accident, as the names of files and folders show them.
 
 use super::findings::Findings;
-use super::words::{common_folders, is_among, quoted, split_path, words};
+use super::words::{common_folders, quoted, split_path, words};
 use crate::error::{Error, Result};
+use crate::format::{format_by_name, split_in, usual_split};
 use crate::source::settings::Settings;
 use crate::store::{Listing, Object};
-
-/// The three usual splits, each with the words that Hugging Face datasets takes for it.
-const KEYWORDS: [&str; 3] =
-    ["train training", "validation valid val dev", "test testing eval evaluation"];
-
-fn usual_split(word: &str) -> Option<usize> {
-    KEYWORDS.iter().position(|keywords| is_among(word, keywords))
-}
 
 /// The first word of `name` that stands for a split, as in `train2017` or `testset`.
 fn keyword(name: &str) -> Option<String> {
@@ -54,7 +47,16 @@ impl Split {
         };
         let in_name =
             || Some(Self { name: keyword(file)?, origin: file.split('.').next()?.into() });
-        partition.and_then(Self::of_folder).or_else(in_folder).or_else(numbered).or_else(in_name)
+        let by_custom = || match format_by_name(file.as_bytes())?.0.name() {
+            "idx" if file.contains("t10k") => {
+                Some(Self { name: "test".into(), origin: "t10k".into() })
+            }
+            "cifar" if file.contains("data_batch") => Some(Self::called("train")),
+            "npy" => Some(Self::called(&split_in(file)?)),
+            _ => None,
+        };
+        let in_file = || numbered().or_else(in_name).or_else(by_custom);
+        partition.and_then(Self::of_folder).or_else(in_folder).or_else(in_file)
     }
 }
 
@@ -99,7 +101,7 @@ pub(super) fn select(
     Ok(splits.iter().map(|split| split.as_ref().is_some_and(test)).collect())
 }
 
-fn by_name(files: &[Object]) -> Vec<Option<Split>> {
+pub(super) fn by_name(files: &[Object]) -> Vec<Option<Split>> {
     let below = |skipped: usize| -> Vec<_> {
         files
             .iter()
@@ -138,5 +140,29 @@ pub(super) fn select_by_name(
                 .help("choose the split with `Records::split`, or take every file with `Records::all_splits`"))
         }
         _ => Ok(selected),
+    }
+}
+
+/// Which of `files` belong to the wanted split, by their folders. If no split is wanted, only folders
+/// that all look like splits count, since `train` may be a class.
+pub(in crate::source) fn select_by_folders(
+    files: &Listing,
+    settings: &Settings,
+    findings: &mut Findings,
+) -> Result<Vec<bool>> {
+    let mut last = (None, None);
+    let split = |file: Object| {
+        let folders = split_path(&file.key()).0.to_owned();
+        if last.0.as_ref() != Some(&folders) {
+            last = (Some(folders.clone()), folders.split('/').find_map(Split::of_folder));
+        }
+        last.1.clone()
+    };
+    let splits: Vec<_> = files.iter().map(split).collect();
+    let is_in_one =
+        |(file, split): (Object, &Option<Split>)| split.is_some() || file.top_folder().is_none();
+    match settings.split.is_some() || files.iter().zip(&splits).all(is_in_one) {
+        true => select(&splits, settings, findings),
+        false => Ok(vec![true; files.len()]),
     }
 }

@@ -39,6 +39,16 @@ impl TableWriter {
         Span(start, bytes.len())
     }
 
+    /// Adds all the bytes of `reader`.
+    pub fn add_from(&mut self, mut reader: impl std::io::Read) -> Result<Span> {
+        let (Span(start, mut len), mut buffer) = (self.add::<u8>(&[]), vec![0; 256 << 10]);
+        while let read @ 1.. = reader.read(&mut buffer)? {
+            self.0.append(&buffer[..read]);
+            len += read;
+        }
+        Ok(Span(start, len))
+    }
+
     pub(super) fn finish(mut self, about: &impl Serialize, key: u128) -> Result<Spill> {
         let json = serde_json::to_vec(about).map_err(Error::other)?;
         // It lies in the past, so that any later write gives the file another time.

@@ -3,6 +3,7 @@
 use super::dtype::{Integer, TokenType};
 use crate::array::SharedSlice;
 use crate::error::{Error, Result};
+use crate::record::{Dtype, DtypeKind, NPY_MAGIC, NpyHeader, Strided};
 
 /// Enough of a file to hold any of these headers.
 pub(super) const HEAD_BYTES: u64 = 4096;
@@ -40,7 +41,7 @@ impl Layout {
 
     /// The layout of a file of `size` bytes that begins with `head`. A bare one needs a `dtype`.
     pub fn of(head: &[u8], size: u64, is_npy: bool, dtype: Option<TokenType>) -> Result<Self> {
-        if is_npy || head.starts_with(b"\x93NUMPY") {
+        if is_npy || head.starts_with(NPY_MAGIC) {
             return npy(head)?.sized(size);
         } else if let Some(layout) = llm_c(head) {
             return layout?.sized(size);
@@ -100,50 +101,30 @@ fn llm_c(head: &[u8]) -> Option<Result<Layout>> {
     }))
 }
 
-/// The text that follows `key` in the Python dictionary of a `.npy` header.
-fn value_of<'a>(dictionary: &'a str, key: &str) -> Option<&'a str> {
-    let (_, rest) = dictionary.split_once(key)?;
-    Some(rest.strip_prefix(['\'', '"'])?.trim_start().strip_prefix(':')?.trim_start())
-}
-
-/// The offset of the data, its `descr`, whether it is in Fortran's order, and its shape.
-fn npy_header(head: &[u8]) -> Option<(u64, &str, bool, Vec<u64>)> {
-    let (start, len) = match *head.strip_prefix(b"\x93NUMPY")? {
-        [1, _, a, b, ..] => (10, usize::from(u16::from_le_bytes([a, b]))),
-        [2 | 3, _, a, b, c, d, ..] => (12, u32::from_le_bytes([a, b, c, d]) as usize),
-        _ => return None,
-    };
-    let dictionary = str::from_utf8(head.get(start..)?.get(..len)?).ok()?;
-    let descr = value_of(dictionary, "descr")?.split(['\'', '"']).nth(1)?;
-    let sides = value_of(dictionary, "shape")?.strip_prefix('(')?.split_once(')')?.0.split(',');
-    let sides = sides.map(|side| side.trim().trim_end_matches('L')).filter(|side| !side.is_empty());
-    let shape = sides.map(|side| side.parse().ok()).collect::<Option<_>>()?;
-    let is_fortran = value_of(dictionary, "fortran_order")?.starts_with("True");
-    Some(((start + len) as u64, descr, is_fortran, shape))
-}
-
 fn npy(head: &[u8]) -> Result<Layout> {
-    let (offset, descr, is_fortran, shape) = npy_header(head).ok_or_else(|| {
-        Error::corrupt("it has no valid `.npy` header").help(
+    let header = NpyHeader::read(head).map_err(|error| {
+        error.help(
             "if it holds bare ids, as `numpy.memmap` writes them, `TokenFiles::dtype` reads it",
         )
     })?;
-    let dtype = match *descr.as_bytes() {
-        [
-            order @ (b'<' | b'>' | b'|'),
-            kind @ (b'i' | b'u'),
-            bytes @ (b'1' | b'2' | b'4' | b'8'),
-        ] => Integer {
-            bytes: (bytes - b'0').into(),
-            is_signed: kind == b'i',
-            is_big_endian: order == b'>',
-        },
+    let (array, descr) = match &header.arrays[..] {
+        [(name, array)] if name.is_empty() => (array, &array.dtype[..]),
+        _ => return Err(Error::corrupt("its type is a structure, and token ids are integers")),
+    };
+    let dtype = match Dtype::parse(descr) {
+        Ok(Dtype {
+            kind: kind @ (DtypeKind::Signed | DtypeKind::Unsigned),
+            bytes,
+            is_big_endian,
+        }) => Integer { bytes: bytes as u64, is_signed: kind == DtypeKind::Signed, is_big_endian },
         _ => {
             return Err(Error::corrupt(format!(
                 "its type is {descr:?}, and token ids are integers"
             )));
         }
     };
+    let Strided { offset, ref shape, ref strides, .. } = *array;
+    let is_fortran = strides.last() != Some(&dtype.bytes);
     let (tokens, boundaries) = match shape[..] {
         [tokens] | [tokens, 1] => (tokens, Boundaries::Unknown),
         [rows, _] if is_fortran && rows > 1 => {

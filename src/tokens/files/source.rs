@@ -82,9 +82,7 @@ impl TokenRows {
         let bytes = match (self.maps[file].get(), &self.store) {
             (Some(bytes), _) => bytes,
             (None, Store::Local(local)) => {
-                let opened = local.open_file(self.listing.get(file))?;
-                // SAFETY: the mapping is only read, and a dataset's files must not change during a run.
-                let map = Bytes::from_owner(unsafe { memmap2::Mmap::map(&opened) }?);
+                let map = local.map(self.listing.get(file))?;
                 self.maps[file].get_or_init(|| map)
             }
             (None, Store::Remote(_)) => return Err(Error::config("a remote file was not fetched")),

@@ -3,7 +3,7 @@
 use super::geometric_op::{GeometricOp, replace_planes};
 use crate::array::Array;
 use crate::error::Result;
-use crate::image::{Filter, Resolution};
+use crate::image::{Filter, Resolution, nearest};
 use crate::transform::types::{Coordinates, Level, resize, spatial_size};
 
 /// How values between pixels are found.
@@ -18,6 +18,8 @@ pub enum Interpolation {
     Bilinear,
     /// From the four nearest.
     Bicubic,
+    /// From the six nearest, as in Pillow. Only resizing has it, and always antialiases with it.
+    Lanczos,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -92,12 +94,6 @@ impl Resize {
     }
 }
 
-/// The input index for each output index. It uses `f32`, as PyTorch does, so that ties round alike.
-fn nearest(old: usize, new: usize, is_exact: bool) -> Vec<usize> {
-    let (scale, shift) = (old as f32 / new as f32, if is_exact { 0.5 } else { 0.0 });
-    (0..new).map(|index| (((index as f32 + shift) * scale) as usize).min(old - 1)).collect()
-}
-
 impl GeometricOp for Resize {
     fn apply_to_raster<E: Level>(&self, array: &mut Array<E>, is_mask: bool) -> Result<()> {
         let old = spatial_size(array)?;
@@ -110,6 +106,7 @@ impl GeometricOp for Resize {
             (Interpolation::Bilinear, false) => Some(Filter::PlainBilinear),
             (Interpolation::Bicubic, true) => Some(Filter::Bicubic),
             (Interpolation::Bicubic, false) => Some(Filter::PlainBicubic),
+            (Interpolation::Lanczos, _) => Some(Filter::Lanczos),
         };
         replace_planes(array, new, |planes, out| {
             if let Some(filter) = filter {
@@ -117,10 +114,10 @@ impl GeometricOp for Resize {
                 return resize(planes, old.size(), new.size(), filter, out);
             }
             let is_exact = self.interpolation == Interpolation::NearestExact;
-            let (rows, columns) = (
-                nearest(old.height, new.height, is_exact),
-                nearest(old.width, new.width, is_exact),
-            );
+            let [rows, columns] =
+                [(old.height, new.height), (old.width, new.width)].map(|(old, new)| {
+                    Vec::from_iter((0..new).map(|index| nearest(index, old, new, is_exact)))
+                });
             for plane in planes.chunks_exact(old.size().pixels()) {
                 for (index, &y) in rows.iter().enumerate() {
                     let row = &plane[y * old.width..][..old.width];

@@ -5,7 +5,7 @@ use super::fill::Fill;
 use super::geometric_op::replace_planes;
 use super::resize::Interpolation;
 use crate::array::Array;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::image::{Filter, Resolution};
 use crate::simd::{dispatch, truncate};
 use crate::transform::types::{Level, num_channels, spatial_size};
@@ -98,6 +98,9 @@ impl WarpOptions {
             match self.interpolation {
                 Interpolation::Bilinear if !is_mask => grid_sample.run::<2>(planes, out),
                 Interpolation::Bicubic if !is_mask => grid_sample.run::<4>(planes, out),
+                Interpolation::Lanczos if !is_mask => {
+                    return Err(Error::config("only resizing has the Lanczos filter"));
+                }
                 _ => grid_sample.run::<1>(planes, out),
             }
             Ok(())

@@ -93,11 +93,7 @@ pub(in crate::transform) fn resize<E: Level>(
     out: &mut [E],
 ) -> Result<()> {
     if let Some(out) = E::bytes(out) {
-        let pixels: &[u8] = bytemuck::cast_slice(planes);
-        let planes: Vec<_> = (0..pixels.len())
-            .step_by(old.pixels())
-            .map(|start| Plane::whole(&pixels[start..], old))
-            .collect();
+        let planes = Plane::all(bytemuck::cast_slice(planes), old);
         return Resizer::whole(old, new, filter).resize(&planes, out);
     }
     if !E::IS_INTEGER {

@@ -4,7 +4,7 @@ use super::level::{Level, rescaled};
 use crate::array::{Array, Element};
 use crate::error::{Error, Result};
 use crate::image::{
-    DecodeOptions, EncodedImage, Picture, Resolution, decode_indices, with_scratch, zeroed,
+    DecodeOptions, EncodedImage, IndexValues, Indices, Picture, Resolution, with_scratch, zeroed,
 };
 use crate::simd::dispatch;
 
@@ -154,11 +154,16 @@ impl Image {
 }
 
 impl<E: Level> Mask<E> {
-    /// Decodes a grey or palette PNG as `[H, W]`. The stored values are neither scaled nor looked
-    /// up in the palette. Any other file, or a value that `E` cannot hold, is
+    /// Decodes a PNG that is grey or has a palette, a GIF or a grey TIFF, as `[H, W]`. The stored values
+    /// are neither scaled nor looked up in the palette. Any other file, or a value that `E` cannot hold, is
     /// [`Corrupt`](crate::ErrorKind::Corrupt).
     pub fn decode(file: &EncodedImage) -> Result<Self> {
-        let (size, labels) = decode_indices(file.as_bytes(), DecodeOptions::new().max_pixels)?;
+        let Indices { size, values } =
+            Indices::decode(file.as_bytes(), DecodeOptions::new().max_pixels)?;
+        let labels = match values {
+            IndexValues::Narrow(labels) => labels.into_iter().map(u16::from).collect(),
+            IndexValues::Wide(labels) => labels,
+        };
         let largest = f64::from(labels.iter().copied().max().unwrap_or(0));
         if E::from_f64(largest).to_f64() != largest {
             return Err(Error::corrupt(format!("it has the label {largest}"))

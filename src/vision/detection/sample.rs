@@ -59,7 +59,13 @@ impl Sample for Detection {
         visit(&mut self.labels)?;
         visit(&mut self.crowd)?;
         self.masks.visit(visit)?;
+        let was_swapped = self.keypoints.as_ref().map(KeyPoints::is_swapped);
         self.keypoints.visit(visit)?;
+        if let (Some(points), Some(flags)) = (&self.keypoints, &mut self.visibility)
+            && was_swapped != Some(points.is_swapped())
+        {
+            points.swap_pairs_of(flags);
+        }
         self.visibility.visit(visit)
     }
 }

@@ -162,11 +162,12 @@ impl SceneBatch {
     fn draw(&self, frame: &Frame, sizes: [Size; 2], out: &mut [f32]) -> Result<[f64; 4]> {
         let picture = Picture::open(frame.image.as_bytes(), self.decode.stored_by_default())?;
         let (window, intrinsics) = self.frame(picture.size(), sizes, frame.intrinsics)?;
-        let (scale, bias) = Normalize::NONE.coefficients()?;
+        let (scale, bias) = Normalize::for_type::<f32>(None)?;
         render(picture.indexed(self.index.as_ref()), window, sizes[1], |planes| {
-            Conversion { scale, bias, layout: Layout::Nchw, flip: false }.write(&planes, out);
-            Ok(intrinsics)
-        })
+            Conversion { scale, bias, layout: Layout::Nchw, flip: false }.write(planes, out);
+            Ok(())
+        })?;
+        Ok(intrinsics)
     }
 }
 

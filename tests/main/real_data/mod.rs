@@ -6,6 +6,7 @@ mod jpeg;
 #[cfg(feature = "cli")]
 mod layouts;
 mod pixels;
+mod recipes;
 #[cfg(feature = "cli")]
 mod shards;
 mod tokens;

@@ -274,3 +274,31 @@ pub fn text_runs() -> Vec<(&'static str, Run)> {
         ("schedule", run(move || Batches::mix(parts.clone(), &schedule, 4), content)),
     ]
 }
+
+/// Runs over arrays, archives and groups of files, with repeats, and with a stated total of rows.
+pub fn array_runs() -> Vec<(&'static str, Run)> {
+    let open = |name| Records::open(frozen("data/arrays").join(name));
+    let in_blocks = |records: Records| {
+        drawing(records.blocking().unwrap().shuffle_blocks(BlockShuffle::new(7).lanes(2)), |rows| {
+            rows.batch(2)
+        })
+    };
+    let numbers = || Dataset::from_fn(2000, Ok).shuffle(7);
+    vec![
+        ("npy", in_blocks(open("columns").split("train"))),
+        ("npz", in_blocks(open("packed.npz"))),
+        ("safetensors", in_blocks(open("tensors.safetensors"))),
+        ("idx", in_blocks(open("mnist").split("test"))),
+        ("mds", in_blocks(open("mds-gz"))),
+        ("zip", in_blocks(open("files.zip"))),
+        ("files", in_blocks(Records::open(frozen("data/photos")).format("files"))),
+        (
+            "repeated",
+            drawing(numbers(), |rows| rows.sample(forebay::RepeatedAugmentation::new(4, 3))),
+        ),
+        (
+            "stated rows",
+            drawing(numbers().rank(Rank::new(1, 2).unwrap()), |rows| rows.batch_per_rank(3)),
+        ),
+    ]
+}

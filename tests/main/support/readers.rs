@@ -5,7 +5,7 @@ use super::fixtures::{Run, corpus, in_memory, read, runs};
 use forebay::detection::Coco;
 use forebay::scenes::{Scenes, Views};
 use forebay::tokens::{Documents, Packing, Tasks, TokenFiles, Vocabulary};
-use forebay::{Checkpoint, Dataset, ErrorKind, ImageFolder, Location, Records, Result};
+use forebay::{Array, Checkpoint, Dataset, ErrorKind, ImageFolder, Location, Records, Result};
 use std::sync::LazyLock;
 
 pub struct Reader {
@@ -23,7 +23,7 @@ fn lines(text: &[u8]) -> Vec<Vec<u8>> {
     text.trim_ascii().split(|&byte| byte == b'\n').map(Vec::from).collect()
 }
 
-pub const READERS: [Reader; 15] = [
+pub const READERS: [Reader; 22] = [
     Reader {
         name: "vocabulary",
         read: vocabulary,
@@ -71,6 +71,44 @@ pub const READERS: [Reader; 15] = [
         read: |bytes| token_rows(&[("t.bin", &read("data/ids.bin")), ("t.idx", bytes)]),
         seeds: || files(["data/ids.idx"]),
     },
+    Reader {
+        name: "npy",
+        read: |bytes| file("t.npy", bytes).and(as_member(bytes)),
+        seeds: || {
+            files(["data/arrays/fortran.npy", "data/arrays/structured.npy", "data/arrays/v3.npy"])
+        },
+    },
+    Reader {
+        name: "npz",
+        read: |bytes| file("t.npz", bytes),
+        seeds: || files(["data/arrays/plain.npz", "data/arrays/packed.npz"]),
+    },
+    Reader {
+        name: "safetensors",
+        read: |bytes| file("t.safetensors", bytes),
+        seeds: || files(["data/arrays/tensors.safetensors"]),
+    },
+    Reader {
+        name: "idx",
+        read: |bytes| file("t-ubyte", bytes),
+        seeds: || {
+            vec![
+                b"\0\0\x0b\x02\0\0\0\x02\0\0\0\x01abcd".into(),
+                read("data/arrays/mnist/t10k-images-idx3-ubyte.gz"),
+            ]
+        },
+    },
+    Reader {
+        name: "mds",
+        read: |bytes| file("t.mds", bytes),
+        seeds: || files(["data/arrays/mds/shard.00000.mds", "data/arrays/mds/shard.00002.mds"]),
+    },
+    Reader {
+        name: "zip",
+        read: |bytes| file("t.zip", bytes),
+        seeds: || files(["data/arrays/files.zip", "data/arrays/streamed.zip"]),
+    },
+    Reader { name: "array_index", read: array_index, seeds: || files(["shards-v2-arrays"]) },
 ];
 
 impl Reader {
@@ -92,6 +130,40 @@ fn drain<T: Send + 'static>(dataset: Dataset<T>) -> Result<()> {
 fn records(location: Location) -> Result<()> {
     let records = Records::open(location).blocking()?.par_map(|record, _| record.to_json());
     drain(records.clone()).and(drain(records.shuffle_blocks(1)))
+}
+
+fn file(name: &str, bytes: &[u8]) -> Result<()> {
+    records(in_memory(name, &[(name, bytes)]))
+}
+
+/// A `.npy` file as one field of a sample. Any error there is a good answer.
+fn as_member(bytes: &[u8]) -> Result<()> {
+    let samples = Records::open(in_memory("", &[("t.npy", bytes)])).format("files").blocking()?;
+    drain(samples.par_map(|record, _| Ok(record.get::<Array<f32>>("npy").is_ok())))
+}
+
+/// The files that tests/frozen/shards-v2-arrays indexes.
+pub const INDEXED_ARRAYS: [&str; 6] = [
+    "fortran.npy",
+    "packed.npz",
+    "tensors.safetensors",
+    "files.zip",
+    "t10k-images-idx3-ubyte.gz",
+    "shard.00000.mds",
+];
+
+pub fn indexed_array(name: &str) -> Vec<u8> {
+    let folder =
+        [("t10k", "mnist/"), ("shard", "mds/")].into_iter().find(|own| name.starts_with(own.0));
+    read(&format!("data/arrays/{}{name}", folder.map_or("", |own| own.1)))
+}
+
+fn array_index(bytes: &[u8]) -> Result<()> {
+    let index = sealed(bytes);
+    let each = INDEXED_ARRAYS.map(|name| {
+        records(in_memory(name, &[(name, &indexed_array(name)), (".forebay/shards", &index)]))
+    });
+    each.map(calm).into_iter().collect()
 }
 
 /// The photos lie in `folder`, beside `more`.

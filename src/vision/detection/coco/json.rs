@@ -48,9 +48,31 @@ pub(super) struct Category {
     pub id: Id,
     #[serde(default)]
     name: serde_json::Value,
+    /// Their names.
+    #[serde(default)]
+    keypoints: serde_json::Value,
 }
 
 impl Category {
+    /// The places of keypoints whose names differ only in left and right, or `None` if it names none.
+    pub fn flip_pairs(&self) -> Option<Vec<[usize; 2]>> {
+        let names = self.keypoints.as_array().filter(|names| !names.is_empty())?;
+        let names: Vec<_> =
+            names.iter().map(|name| name.as_str().unwrap_or_default().to_lowercase()).collect();
+        let places: std::collections::HashMap<_, _> = names.iter().zip(0..).collect();
+        let mirrored = |name: &String| match name.strip_prefix("l_") {
+            Some(part) => Some(format!("r_{part}")),
+            None => name.contains("left").then(|| name.replace("left", "right")),
+        };
+        Some(
+            names
+                .iter()
+                .zip(0..)
+                .filter_map(|(name, left)| Some([left, *places.get(&mirrored(name)?)?]))
+                .collect(),
+        )
+    }
+
     pub fn name(&self) -> String {
         match &self.name {
             serde_json::Value::Null => String::new(),

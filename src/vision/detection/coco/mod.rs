@@ -68,6 +68,12 @@ impl Coco {
         Self { wanted: Wanted { keypoints: true, ..self.wanted }, ..self }
     }
 
+    /// As [`keypoints`](Self::keypoints), and a flip then swaps those whose names differ only in `left`
+    /// and `right`, with their visibility. Opening fails if the categories name no such pairs.
+    pub fn keypoints_with_flip_pairs(self) -> Self {
+        Self { wanted: Wanted { keypoints: true, flip_pairs: true, ..self.wanted }, ..self }
+    }
+
     /// Leaves out the images that have no objects.
     pub fn skip_empty(self) -> Self {
         Self { wanted: Wanted { skips_empty: true, ..self.wanted }, ..self }

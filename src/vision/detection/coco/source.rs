@@ -26,6 +26,7 @@ pub(super) struct Annotated {
     categories: Arc<[i64]>,
     /// The keypoints of each object.
     points: usize,
+    flip_pairs: Vec<[usize; 2]>,
     fingerprint: u64,
     wanted: Wanted,
     decode: DecodeOptions,
@@ -47,7 +48,7 @@ impl Annotated {
         let folder = images.select(|name| is_image(name.as_bytes())).await?;
         let store = folder.store.clone();
         let key = TableKey::of_content(&annotations, &file.store, &file.listing, true).await?;
-        let key = key.named("coco-1", &(wanted, store.full_names()));
+        let key = key.named("coco-2", &(wanted, store.full_names()));
         let key = key.and(&TableKey::of_listing(&images, &store, &folder.listing));
         let build = async {
             let json = file.store.read_large(file.listing.get(0)).await;
@@ -55,7 +56,7 @@ impl Annotated {
             let built = runtime::blocking(move || table::build(&json, folder, wanted)).await;
             built.map_err(|error| error.context(format!("cannot open {name}")))
         };
-        let (About { files, arrays, classes, categories, points, fingerprint }, table) =
+        let (About { files, arrays, classes, categories, points, flip_pairs, fingerprint }, table) =
             key.get_or_await(build).await?;
         Ok(Self {
             files: WholeFiles { store, listing: files.load(&table)? },
@@ -63,6 +64,7 @@ impl Annotated {
             classes,
             categories: categories.into(),
             points,
+            flip_pairs,
             fingerprint,
             wanted,
             decode,
@@ -116,7 +118,12 @@ impl Annotated {
             }
         }
         let flags = Labels::new(Array::from_vec(&[objects.len(), self.points], flags)?)?;
-        Ok((KeyPoints::new(points, canvas)?.per_object(self.points)?, flags))
+        Ok((
+            KeyPoints::new(points, canvas)?
+                .per_object(self.points)?
+                .flip_pairs(&self.flip_pairs[..])?,
+            flags,
+        ))
     }
 }
 

@@ -18,6 +18,7 @@ use xxhash_rust::xxh3::xxh3_64;
 pub(super) struct Wanted {
     pub masks: bool,
     pub keypoints: bool,
+    pub flip_pairs: bool,
     pub skips_empty: bool,
 }
 
@@ -40,6 +41,7 @@ pub(super) struct About {
     pub categories: Vec<i64>,
     /// The keypoints of each object.
     pub points: usize,
+    pub flip_pairs: Vec<[usize; 2]>,
     pub fingerprint: u64,
 }
 
@@ -172,6 +174,15 @@ fn grouped(
     Ok((entries, objects))
 }
 
+fn flip_pairs(categories: &[Category]) -> Result<Vec<[usize; 2]>> {
+    let mut each = categories.iter().filter_map(Category::flip_pairs);
+    let first = each.next().filter(|first| !first.is_empty() && each.all(|other| other == *first));
+    first.ok_or_else(|| {
+        Error::config("its categories do not name one set of left and right keypoints")
+            .help("give each sample its pairs with `KeyPoints::flip_pairs`")
+    })
+}
+
 /// `folder` has the images' files. It blocks.
 pub(super) fn build(
     json: &[u8],
@@ -232,6 +243,7 @@ pub(super) fn build(
             .collect(),
         classes: categories.iter().map(Category::name).collect(),
         points: points.max(1),
+        flip_pairs: if wanted.flip_pairs { flip_pairs(&categories)? } else { vec![] },
         fingerprint: xxh3_64(json),
     };
     Ok((about, table))
