@@ -48,7 +48,9 @@ pub(super) fn records(
             .help("leave it out with `Records::columns`"));
     }
 
-    let records = opened.records(Some(&[&features[..], &kept].concat()))?;
+    let is_whole = matches!(chosen, FeatureColumns::Except(_)) && wanted.is_none();
+    let records =
+        opened.records((!is_whole).then(|| [&features[..], &kept].concat()).as_deref())?;
     let kind = Arc::new(ArrayType { dtype: Dtype::parse("<f8")?, shape: vec![features.len()] });
     let names = Arc::new(Names::new([&[FIELD.to_owned()], &kept[..]].concat()));
     let classes = records.classes().to_vec();

@@ -4,7 +4,7 @@ use super::stems::{FieldPattern, Named, by_extension, name_by_kind};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::input::{Grouping, Unpaired};
 use crate::format::names::usual_split;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 const MAX_FIELDS: usize = 256;
 
@@ -24,6 +24,11 @@ fn shown<'a>(file: &Named<'a>) -> std::borrow::Cow<'a, str> {
 
 fn folder(name: &[u8]) -> &[u8] {
     &name[..memchr::memrchr(b'/', name).unwrap_or(0)]
+}
+
+fn up_to_extensions(name: &[u8]) -> &[u8] {
+    let base = folder(name).len();
+    &name[..memchr::memchr(b'.', &name[base..]).map_or(name.len(), |dot| base + dot)]
 }
 
 /// Gives each file the field of the most precise pattern that it matches, and drops the others. It
@@ -71,9 +76,14 @@ fn by_patterns<'a>(
         );
         return Err(Error::new(ErrorKind::NotFound, problem));
     }
-    let folders: std::collections::HashSet<_> =
-        files.iter().map(|file| folder(file.name)).collect();
-    left.retain(|file| folders.contains(folder(file.name)) && !is_about_the_data(file));
+    let folders: HashSet<_> = files.iter().map(|file| folder(file.name)).collect();
+    // A file with the stem of one that is read is only a field that nobody asked for.
+    let stems: HashSet<_> = files.iter().map(|file| up_to_extensions(file.name)).collect();
+    left.retain(|file| {
+        folders.contains(folder(file.name))
+            && !stems.contains(up_to_extensions(file.name))
+            && !is_about_the_data(file)
+    });
     let warning = |first| {
         format!(
             "leaving out {} files such as {}, which match no pattern of `Records::files`",

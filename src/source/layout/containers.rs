@@ -2,11 +2,12 @@
 
 use super::findings::Findings;
 use super::sniff::is_never_data;
-use super::words::{is_among, split_path};
+use super::words::{is_among, split_path, stem};
 use crate::error::Result;
-use crate::format::{Format, Precedence, format_called};
+use crate::format::{Format, Precedence, format_called, media_kind, split_in};
 use crate::record::pickled;
 use crate::store::{Listing, Object, Selection};
+use std::collections::HashSet;
 
 /// Finds CIFAR-100's files, whose names nanoGPT's token files have too.
 pub(super) fn cifar_100(
@@ -19,6 +20,34 @@ pub(super) fn cifar_100(
         let is_batch = is_cifar && is_among(split_path(&file.key()).1, "train.bin test.bin");
         format_called("cifar").filter(|_| is_batch).map(|format| (format, Precedence::Containers))
     }
+}
+
+/// Whether `tables` are only the transcripts, captions or features of files with their stems.
+pub(super) fn are_sidecars<'a>(
+    listing: &Listing,
+    tables: impl Iterator<Item = (Object<'a>, Precedence)> + Clone,
+) -> bool {
+    let stems = |is_wanted: fn(&str) -> bool| -> HashSet<_> {
+        let is_wanted = |file: &Object| is_wanted(&split_path(&file.key()).1.to_ascii_lowercase());
+        listing.iter().filter(is_wanted).map(|file| stem(file.name)).collect()
+    };
+    let partnered = |stems: HashSet<&[u8]>, last: Precedence| {
+        let tables = tables.clone().filter(|table| table.1 <= last);
+        let has_partner = |(file, precedence): &(Object, Precedence)| {
+            *precedence > Precedence::Tables && stems.contains(stem(file.name))
+        };
+        let count = tables.clone().filter(has_partner).count();
+        if 2 * count > tables.count() { count } else { 0 }
+    };
+    let is_recording = |name: &str| {
+        name.rsplit_once('.')
+            .and_then(|split| media_kind(split.1))
+            .is_some_and(|kind| kind != "image")
+    };
+    let is_array = |name: &str| name.ends_with(".npy") && split_in(name).is_none();
+    // An array is a table itself, and a few often come with notes on them.
+    partnered(stems(is_recording), Precedence::Containers) > 0
+        || partnered(stems(is_array), Precedence::Text) > 2
 }
 
 /// Whether a file that has no known format is rather a sample than a shard in an unknown one.

@@ -7,9 +7,7 @@ use super::findings::{
 use super::sniff::{Sniffer, is_never_data};
 use super::words::{has_word, is_among, split_path, stem};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::{
-    FORMATS, Format, Precedence, format_by_name, media_kind, split_in, without_compression_suffix,
-};
+use crate::format::{FORMATS, Format, Precedence, format_by_name, without_compression_suffix};
 use crate::image::{is_image, is_other_image};
 use crate::source::settings::{Purpose, Settings};
 use crate::store::{Object, Selection};
@@ -226,26 +224,6 @@ impl<'a> Chooser<'a, '_> {
         }
     }
 
-    /// Whether the tables are only the transcripts or captions of recordings or arrays with their stems.
-    fn are_sidecars(&self, tables: &[TableFile]) -> bool {
-        let is_recording = |file: &Object| {
-            let extension = base_name(*file).rsplit_once('.').and_then(|split| media_kind(split.1));
-            let is_array = file.name.ends_with(b".npy") && split_in(&base_name(*file)).is_none();
-            extension.is_some_and(|kind| kind != "image") || is_array && tables.len() > 2
-        };
-        let recordings: HashSet<_> = self
-            .selection
-            .listing
-            .iter()
-            .filter(is_recording)
-            .map(|file| stem(file.name))
-            .collect();
-        let is_sidecar = |table: &&TableFile| {
-            table.precedence > Precedence::Tables && recordings.contains(stem(table.file.name))
-        };
-        2 * tables.iter().filter(is_sidecar).count() > tables.len()
-    }
-
     fn tables_win(&self, tables: &[TableFile]) -> bool {
         let Some(TableFile { precedence, .. }) = tables.first() else { return false };
         let are_tiny = || {
@@ -306,7 +284,8 @@ impl<'a> Chooser<'a, '_> {
             && !self.settings.is_corpus
             && !self.selection.is_named
             && self.settings.manifest_setting().or(self.settings.csv_setting()).is_none();
-        if may_be_groups && self.are_sidecars(&tables) {
+        let kinds = tables.iter().map(|table| (table.file, table.precedence));
+        if may_be_groups && containers::are_sidecars(&self.selection.listing, kinds) {
             self.findings.correct("text beside recordings of the same name is joined with them, unless `Records::format` is set");
             return Ok(Choice::Groups);
         }

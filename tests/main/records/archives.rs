@@ -120,10 +120,19 @@ fn split_folders_within_an_archive_are_not_mixed_and_number_their_classes_alike(
 
 #[test]
 fn archives_and_mds_shards_are_corpora_too() {
-    use crate::support::counting::Counting;
+    struct Utf8;
+    impl forebay::tokens::Tokenize for Utf8 {
+        fn encode(&self, text: &str, ids: &mut Vec<u32>) -> forebay::Result<()> {
+            ids.extend(text.bytes().map(u32::from));
+            Ok(())
+        }
+        fn fingerprint(&self) -> u64 {
+            8
+        }
+    }
     let tokens = |records: Records| {
         let rows = records
-            .text(Counting::default())
+            .text(Utf8)
             .end_token(0)
             .packing(forebay::tokens::Packing::Split(900))
             .keep_remainder();

@@ -57,6 +57,14 @@ fn each_way_of_joining_gives_each_sample_its_own_files_from_a_disk_and_a_bucket(
 }
 
 #[test]
+fn a_sample_that_a_pattern_narrowly_misses_is_a_warning() {
+    warnings::listen();
+    let folder = folder([("x/kept.jpg", "a"), ("x/kept.txt", "b"), ("x/missed.jpeg", "c")]);
+    assert_eq!(lines(Records::open(folder.path()).files("image", "x/*.jpg")), ["kept image=a"]);
+    assert_mentions(warnings::lines_with("x/missed.jpeg").concat(), &["leaving out 1 files"]);
+}
+
+#[test]
 fn a_file_with_no_partner_is_an_error_unless_that_is_allowed() {
     let folder = folder([
         ("images/1.jpg", "a"),

@@ -216,7 +216,7 @@ fn palette_and_deep_masks_keep_their_numbers() {
     let deep = file(png::ColorType::Grayscale, png::BitDepth::Sixteen, &[1, 0, 0, 7, 255, 255]);
     assert_eq!(Mask::<i32>::decode(&deep).unwrap().values().as_slice(), [256, 7, 65_535]);
     assert_error(&Mask::<u8>::decode(&deep).unwrap_err(), ErrorKind::Corrupt, &["label 65535"]);
-    let rgb = file(png::ColorType::Rgb, png::BitDepth::Eight, &[0; 9]);
+    let rgb = file(png::ColorType::Rgb, png::BitDepth::Eight, &[0, 0, 0, 1, 1, 1, 2, 2, 3]);
     assert_error(
         &Mask::<u8>::decode(&rgb).unwrap_err(),
         ErrorKind::Corrupt,
