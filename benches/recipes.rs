@@ -1,10 +1,12 @@
 //! forebay's side of `benches/peers/versus.py recipes`: the jobs of docs/recipes.md, on the files that
 //! the baseline writes. It prints a JSON object with the seconds that one sample takes, for each job.
+//!
+//! With the arguments `array FILE.npy`, it instead shuffles that file and reports its private memory.
 
 use forebay::tokens::{Padding, Sequence, Side, TokenBatch, Tokenize, Tokenizer};
 use forebay::transform::*;
 use forebay::{
-    Collate, Cropping, Dataset, EncodedImage, IMAGENET, ImageBatch, MaskedImage, NamedBatch,
+    Array, Collate, Cropping, Dataset, EncodedImage, IMAGENET, ImageBatch, MaskedImage, NamedBatch,
     Records, Resolution, Result, Stack, ViewBatch,
 };
 use std::ops::RangeInclusive;
@@ -93,13 +95,37 @@ fn fashion_mnist(folder: &Path) -> Result<f64> {
     time(samples, 256, (Stack, Stack))
 }
 
+/// Reads a shuffled epoch of an array of floats. It needs Linux.
+fn large_array(path: &Path) -> Result<()> {
+    let began = Instant::now();
+    let records = Records::open(path).blocking()?;
+    println!("opened {} rows in {:.1?}", records.samples(), began.elapsed());
+    let rows = records
+        .par_map(|record, _| record.get::<Array<f32>>(record.fields().next().unwrap_or_default()));
+    let batches = rows.shuffle(0).threads(2).batch(256).collate(Stack);
+    let steps = batches.steps_per_epoch()?;
+    for batch in batches.blocking() {
+        let done = batch?.step() + 1;
+        if [1, steps / 100, steps / 10, steps / 2, steps].contains(&done) {
+            let status = std::fs::read_to_string("/proc/self/status")?;
+            let private =
+                status.lines().find(|line| line.starts_with("RssAnon")).unwrap_or_default();
+            println!("step {done} of {steps} after {:.1?}, {private}", began.elapsed());
+        }
+    }
+    Ok(())
+}
+
 fn main() -> Result<()> {
-    let Some(folder) = std::env::args().skip(1).filter(|word| !word.starts_with("--")).nth(1)
-    else {
-        eprintln!("run this through benches/peers/versus.py");
-        return Ok(());
+    let words = Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with("--")));
+    let folder = match &words[..] {
+        [job, path] if job == "array" => return large_array(Path::new(path)),
+        [_, folder] => Path::new(folder),
+        _ => {
+            eprintln!("run this through benches/peers/versus.py");
+            return Ok(());
+        }
     };
-    let folder = Path::new(&folder);
     let times = serde_json::json!({
         "multi-crop": multi_crop(folder, true)?,
         "multi-crop, no colour": multi_crop(folder, false)?,

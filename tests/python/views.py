@@ -2,8 +2,9 @@
 
     views.py pillow|torchvision PHOTOS OUT
 
-`pillow` makes the Pillow calls that torchvision makes for pictures, and its arithmetic for masks.
-`torchvision` goes through torchvision itself.
+`torchvision` goes through its kernels for tensors. `pillow` resizes pictures in the same order, the
+width first, and follows its arithmetic for masks. Left to itself, Pillow 13 takes the height first
+where that shrinks much more, and so clips a filter's overshoot elsewhere.
 """
 
 import shutil
@@ -38,9 +39,12 @@ def by_torchvision(image, name, box, size, kept, flips):
 
     if isinstance(image, np.ndarray):
         image = tv_tensors.Mask(torch.from_numpy(image.astype("i4")))
+    else:
+        image = functional.pil_to_tensor(image)
     image = functional.resized_crop(image, *box, list(size), InterpolationMode(name))
     image = functional.center_crop(image, list(kept))
-    return np.asarray(functional.horizontal_flip(image) if flips else image)
+    values = np.asarray(functional.horizontal_flip(image) if flips else image)
+    return values.transpose(1, 2, 0) if values.ndim == 3 else values
 
 
 def by_pillow(image, name, box, size, kept, flips):
@@ -53,7 +57,8 @@ def by_pillow(image, name, box, size, kept, flips):
         values = image[np.ix_(*places)]
     else:
         part = image.crop((left, top, left + width, top + height))
-        values = np.asarray(part.resize(size[::-1], Image.Resampling[name.upper()]))
+        resample = Image.Resampling[name.upper()]
+        values = np.asarray(part.resize((size[1], height), resample).resize(size[::-1], resample))
     top, left = (round((side - own) / 2) for side, own in zip(size, kept, strict=True))
     return values[top : top + kept[0], left : left + kept[1]][:, :: -1 if flips else 1]
 
