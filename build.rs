@@ -1,7 +1,10 @@
-//! With the feature `tch`: compiles the stream shim, and tells binaries where libtorch is.
+//! Tells the library its optimisation level. With the feature `tch`, it also compiles the stream shim,
+//! and tells binaries where libtorch is.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    let level = std::env::var("OPT_LEVEL").expect("cargo sets it");
+    println!("cargo::rustc-env=FOREBAY_OPT_LEVEL={level}");
     #[cfg(feature = "tch")]
     torch::build();
 }
@@ -30,8 +33,8 @@ mod torch {
         build.cpp(true).std("c++20").warnings(false).debug(false).include(root.join("include"));
         build.define("_GLIBCXX_USE_CXX11_ABI", abi.as_str()).define("GLOG_USE_GLOG_EXPORT", None);
 
-        println!("cargo::rerun-if-changed=src/device/shim.cpp");
-        build.clone().file("src/device/shim.cpp").compile("forebay_shim");
+        println!("cargo::rerun-if-changed=src/device/torch/shim.cpp");
+        build.clone().file("src/device/torch/shim.cpp").compile("forebay_shim");
         if env::var_os("CARGO_FEATURE__SIMULATED_GPU").is_some() {
             // Only the test that names this library links it.
             println!("cargo::rerun-if-changed=tests/cuda/simulated.cpp");

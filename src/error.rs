@@ -54,7 +54,7 @@ pub enum ErrorKind {
     Checkpoint,
     /// A saved listing or shard index is damaged, stale or too new.
     Index,
-    /// The device is missing, or libtorch reported a failure.
+    /// The device is missing, or its framework reported a failure.
     Device,
     /// A closure, source, sampler or collator panicked, or forebay itself did.
     Panic,
@@ -84,6 +84,11 @@ impl Error {
     /// Wraps the program's own error. It ends the stream under any policy.
     pub fn other(cause: impl Into<Cause>) -> Self {
         Self::wrap(ErrorKind::Other, cause.into())
+    }
+
+    /// Says that a device is missing, or wraps a failure of its framework.
+    pub fn device(cause: impl Into<Cause>) -> Self {
+        Self::wrap(ErrorKind::Device, cause.into())
     }
 
     /// What sort of thing went wrong.
@@ -148,8 +153,9 @@ impl Error {
         self
     }
 
-    /// Sets the remedy, unless code nearer to the cause has given one.
-    pub(crate) fn help(mut self, remedy: impl Into<String>) -> Self {
+    /// Sets the remedy, which is printed after `help:`, unless code nearer to the cause has given one.
+    #[must_use]
+    pub fn help(mut self, remedy: impl Into<String>) -> Self {
         self.0.help.get_or_insert_with(|| remedy.into());
         self
     }
@@ -251,9 +257,40 @@ impl From<io::Error> for Error {
     }
 }
 
+/// Keeps the kind of an [`Error`] that has been boxed. Any other is of kind [`Other`](ErrorKind::Other).
+impl From<Cause> for Error {
+    fn from(cause: Cause) -> Self {
+        Self::adopt(cause)
+    }
+}
+
+// A conversion from every error type would overlap with the one from `Error` itself.
+macro_rules! from_others {
+    ($($type:ty),*) => {$(
+        impl From<$type> for Error {
+            fn from(error: $type) -> Self {
+                Self::other(error)
+            }
+        }
+    )*};
+}
+
+from_others!(
+    serde_json::Error,
+    std::array::TryFromSliceError,
+    std::char::ParseCharError,
+    std::env::VarError,
+    std::num::ParseFloatError,
+    std::num::ParseIntError,
+    std::num::TryFromIntError,
+    std::str::ParseBoolError,
+    std::str::Utf8Error,
+    std::string::FromUtf8Error
+);
+
 #[cfg(feature = "tch")]
 impl From<tch::TchError> for Error {
     fn from(error: tch::TchError) -> Self {
-        Self::wrap(ErrorKind::Device, error.into())
+        Self::device(error)
     }
 }

@@ -43,7 +43,8 @@
 //! | join, mix and weight datasets | [`Dataset::append`], [`Dataset::mix`], [`Dataset::weighted`] |
 //! | vary the shape from step to step | [`DynamicBatches`], [`AspectBuckets`] |
 //! | load multi-view scenes | [`scenes`] |
-//! | put them on a GPU | `Batches::prefetch_to`, with the feature `tch` |
+//! | put them on a GPU | [`Batches::prefetch_to`], with the feature `tch` or the crate `forebay-candle` or `forebay-burn` |
+//! | loop over epochs, and validate after each | [`Batches::each_epoch`] |
 //! | train on many GPUs, and resume | [`Rank`], [`Checkpoint`] |
 //! | evaluate each sample once | [`Tail`], [`Batch::padding`] |
 //! | train on despite bad files | [`OnCorrupt`] |
@@ -63,7 +64,7 @@
 //! | `arrow`, `parquet` | those formats |
 //! | `tokenizer` | Hugging Face's `tokenizer.json`, and chat templates |
 //! | `prior` | synthetic priors |
-//! | `tch` | zero-copy tensors and `prefetch_to`; needs libtorch |
+//! | `tch` | zero-copy tensors, and `prefetch_to` a device of libtorch, which it needs |
 //! | `ndarray` | zero-copy `ndarray` views |
 //! | `cli` | the `forebay` command |
 
@@ -111,7 +112,6 @@ mod vision;
 
 mod named;
 
-#[cfg(feature = "tch")]
 mod device;
 
 #[cfg(fuzzing)]
@@ -120,13 +120,14 @@ pub use crate::image::{
     DecodeOptions, EncodedImage, IMAGENET, LabeledImage, Layout, Normalize, Pixel, PixelCache,
     Rect, Resolution, SeekIndex,
 };
-pub use array::{Array, Element, Slots};
+pub use array::{Array, Element, ElementType, Slots};
 pub use collate::{Collate, IntoRows, PadBatch, Padded, Ragged, RaggedRows, Stack};
 pub use dataset::{
     Batch, Batches, Blocking, Dataset, OnCorrupt, Pipeline, PipelineExt, Replacement, Source,
 };
-#[cfg(feature = "tch")]
-pub use device::{NormalizeOnDevice, ToDevice, Unnormalized, Upload};
+pub use device::{
+    Backend, HandOver, IntoBackend, NormalizeOnDevice, ToDevice, Torch, Unnormalized, Upload,
+};
 pub use error::{Error, ErrorKind, Result};
 pub use named::{AnyArray, IntoNamed, NamedArrays, NamedBatch};
 pub use plan::{

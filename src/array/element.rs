@@ -5,8 +5,7 @@ use half::{bf16, f16};
 pub(crate) mod sealed {
     pub trait Sealed: bytemuck::Pod {
         const NAME: &str;
-        #[cfg(feature = "tch")]
-        const KIND: tch::Kind;
+        const TYPE: super::ElementType;
 
         /// A float type takes the nearest value. An integer type takes only one that it can hold.
         fn from_integer(integer: i128) -> Option<Self>;
@@ -22,13 +21,28 @@ pub trait Element:
 {
 }
 
+/// An [`Element`] type as a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant is the name of its type")]
+pub enum ElementType {
+    U8,
+    I8,
+    I16,
+    I32,
+    I64,
+    F16,
+    Bf16,
+    F32,
+    F64,
+}
+
 // Every bit pattern must be a value of each type here, because batch memory is reused.
 macro_rules! elements {
     ($($($type:ty => $kind:ident),+: $from_integer:expr, $from_float:expr;)*) => {$($(
         impl sealed::Sealed for $type {
             const NAME: &str = stringify!($type);
-            #[cfg(feature = "tch")]
-            const KIND: tch::Kind = tch::Kind::$kind;
+            const TYPE: ElementType = ElementType::$kind;
 
             #[inline]
             fn from_integer(integer: i128) -> Option<Self> {
@@ -45,8 +59,8 @@ macro_rules! elements {
 }
 
 elements! {
-    u8 => Uint8, i8 => Int8, i16 => Int16, i32 => Int, i64 => Int64:
+    u8 => U8, i8 => I8, i16 => I16, i32 => I32, i64 => I64:
         |x: i128| x.try_into().ok(), |x: f64| Self::from_integer(x as i128).filter(|_| x.fract() == 0.0);
-    f16 => Half, bf16 => BFloat16: |x: i128| Self::from_float(x as f64), |x| Some(Self::from_f64(x));
-    f32 => Float, f64 => Double: |x: i128| Some(x as Self), |x: f64| Some(x as Self);
+    f16 => F16, bf16 => Bf16: |x: i128| Self::from_float(x as f64), |x| Some(Self::from_f64(x));
+    f32 => F32, f64 => F64: |x: i128| Some(x as Self), |x: f64| Some(x as Self);
 }

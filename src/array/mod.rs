@@ -9,7 +9,7 @@ mod slots;
 
 #[cfg(feature = "prior")]
 pub(crate) use columns::Columns;
-pub use element::Element;
+pub use element::{Element, ElementType};
 pub(crate) use memory::{Allocator, BufferPool, Memory};
 pub(crate) use shared::SharedSlice;
 pub use slots::Slots;

@@ -37,6 +37,14 @@ use crate::row::{Row, Rows};
 /// assert_eq!(batch.unwrap()?.as_slice(), [0.0, 0.0, 1.0, 1.0, 0.0, 0.0]);
 /// # Ok::<(), forebay::Error>(())
 /// ```
+#[doc(alias = "collate_fn", alias = "Batcher")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot collate samples of type `{T}`",
+    label = "this collator takes other samples",
+    note = "`Stack` takes numbers, strings, and vectors or arrays of one shape; `PadBatch` pads those of different lengths",
+    note = "a tuple needs a tuple of as many collators, such as `(Stack, Stack)`; a struct needs `struct_batch!`; a `Record` needs `NamedBatch`",
+    note = "`ImageBatch` takes pictures, which `Records::open(..).images()` gives; `par_map` can turn any sample into one that a collator takes"
+)]
 pub trait Collate<T>: Send + Sync + 'static {
     /// The batch while it is being filled, shared by the workers.
     type Buffer: Send + Sync + 'static;
@@ -65,6 +73,7 @@ pub trait Collate<T>: Send + Sync + 'static {
     ) -> Result<Self::Output>;
 }
 
+#[diagnostic::do_not_recommend]
 impl<T, B, F> Collate<T> for F
 where
     T: Send + 'static,
@@ -91,6 +100,7 @@ where
 
 macro_rules! tuple {
     ($($T:ident $C:ident $i:tt),+) => {
+        #[diagnostic::do_not_recommend]
         impl<$($T, $C: Collate<$T>),+> Collate<($($T,)+)> for ($($C,)+) {
             type Buffer = ($($C::Buffer,)+);
             type Part = ($($C::Part,)+);

@@ -1,6 +1,7 @@
 //! `Batches`, the stream of batches that carry checkpoints.
 
 use super::assemble::{Assembled, assemble, finish_all};
+use super::blocking::Blocking;
 use super::corrupt::{Tally, advise};
 use super::delivered::{Batch, StepInfo};
 use super::lazy::{Lazy, tuning_methods};
@@ -10,8 +11,9 @@ use super::stage::Reader;
 use crate::collate::Collate;
 use crate::error::{Error, Result, guarded};
 use crate::exec::{BlockCache, Job, Jobs, Run};
-use crate::plan::{Checkpoint, Cursor, ENDLESS, Start, Tail};
+use crate::plan::{Checkpoint, Cursor, ENDLESS, Planner, Start, Tail};
 use crate::row::Rows;
+use crate::warning::warn;
 use async_stream::try_stream;
 use futures::future::BoxFuture;
 use futures::{FutureExt, Stream};
@@ -50,17 +52,27 @@ fn build<T: Send + 'static, C: Collate<T>>(reader: Reader<T>, collator: C) -> Bu
 /// assert_eq!(*step(Rank::new(1, 2)?)?, whole[3..]);
 /// # Ok::<(), forebay::Error>(())
 /// ```
+#[doc(alias = "DataLoader")]
 #[must_use = "batches are not made until the stream is polled"]
 pub struct Batches<B> {
-    lazy: Lazy<Batch<B>>,
-    recipe: Recipe,
+    pub(super) lazy: Lazy<Batch<B>>,
+    pub(super) recipe: Recipe,
     sampling: Sampling,
-    /// Follows the deliveries, so that `steps_left` stays right.
     start: Start,
+    /// The epochs before this one are skipped.
+    pub(super) first_epoch: u64,
+    progress: Progress,
     build: Build<B>,
     /// The `Reader<T>` of a `Batches<Vec<T>>`, until a collator takes it.
-    reader: Option<Box<dyn Any + Send>>,
+    reader: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+/// What a stream has delivered, which a copy of it does not share.
+#[derive(Default)]
+struct Progress {
+    checkpoint: Option<Checkpoint>,
     tally: Tally,
+    is_exhausted: bool,
 }
 
 impl<T: Send + 'static> Batches<Vec<T>> {
@@ -71,19 +83,22 @@ impl<T: Send + 'static> Batches<Vec<T>> {
         reader: Reader<T>,
     ) -> Self {
         let build = build(reader.clone(), |samples: Vec<T>| Ok(samples));
-        let (start, reader, tally) =
-            (Start::Beginning, Some(Box::new(reader) as _), Tally::default());
-        Self { lazy, recipe, sampling, start, build, reader, tally }
+        let (start, progress, reader) =
+            (Start::Beginning, Progress::default(), Some(Arc::new(reader) as _));
+        Self { lazy, recipe, sampling, start, first_epoch: 0, progress, build, reader }
     }
 
     /// Has `collator` make each batch, in place of a vector of samples. It runs in the same job
     /// as the source and the maps.
     pub fn collate<C: Collate<T>>(mut self, collator: C) -> Batches<C::Output> {
         match self.reader.take().and_then(|reader| reader.downcast::<Reader<T>>().ok()) {
-            Some(reader) => self.rebuild("collate", build(*reader, collator)),
+            Some(reader) => self.rebuild("collate", build(Arc::unwrap_or_clone(reader), collator)),
             None => {
-                let misplaced =
-                    || Error::config("`collate` must come once, and before `prefetch_to`");
+                let misplaced = || {
+                    Error::config(
+                        "`collate` must come once, and before `map_batches` and `prefetch_to`",
+                    )
+                };
                 self.rebuild(
                     "collate",
                     Arc::new(move |_, _| async move { Err(misplaced()) }.boxed()),
@@ -95,12 +110,20 @@ impl<T: Send + 'static> Batches<Vec<T>> {
 
 impl<B: Send + 'static> Batches<B> {
     fn rebuild<U>(self, name: &str, build: Build<U>) -> Batches<U> {
-        let Self { lazy, recipe, sampling, start, tally, .. } = self;
-        Batches { lazy: lazy.retype(name), recipe, sampling, start, build, reader: None, tally }
+        let Self { lazy, recipe, sampling, start, first_epoch, progress, .. } = self;
+        let lazy = lazy.retype(name);
+        Batches { lazy, recipe, sampling, start, first_epoch, progress, build, reader: None }
+    }
+
+    /// The plan of the steps that have not been delivered.
+    pub(super) fn planner(&self) -> Result<Planner> {
+        self.lazy.check()?;
+        let start =
+            self.progress.checkpoint.clone().map_or_else(|| self.start.clone(), Start::Checkpoint);
+        self.sampling.planner(&self.recipe, &start)?.skip_to(self.first_epoch)
     }
 
     /// Adds a last stage to each step, set up by `connect`.
-    #[cfg(feature = "tch")]
     pub(crate) fn then_last<U: Send + 'static>(
         mut self,
         name: &str,
@@ -195,8 +218,14 @@ impl<B: Send + 'static> Batches<B> {
     /// The number of steps still to come, or `None` if the stream repeats for ever. Fails if the
     /// stream could not start.
     pub fn steps_left(&self) -> Result<Option<u64>> {
-        self.lazy.check()?;
-        guarded("plan", || self.sampling.planner(&self.recipe, &self.start)?.steps_left())
+        let steps = guarded("plan", || self.planner()?.steps_left())?;
+        Ok(steps.map(|steps| *self.lazy.left.get_or_init(|| steps)))
+    }
+
+    /// As [`steps_left`](Self::steps_left), but it counts this rank's rows, less the padding. It plans
+    /// every step to do so.
+    pub fn samples_left(&self) -> Result<Option<u64>> {
+        guarded("plan", || self.planner()?.samples_left())
     }
 
     recipe_methods!();
@@ -205,10 +234,16 @@ impl<B: Send + 'static> Batches<B> {
     fn deliver(&mut self, batch: Batch<B>) -> Result<Batch<B>> {
         let meter = &self.lazy.settings.meter;
         for replacement in batch.replaced() {
-            self.tally.admit(&self.recipe.on_corrupt, batch.epoch(), replacement, meter)?;
+            self.progress.tally.admit(
+                &self.recipe.on_corrupt,
+                batch.epoch(),
+                replacement,
+                meter,
+            )?;
         }
         meter.delivered(batch.padding().iter().filter(|&&padding| !padding).count() as u64);
-        self.start = Start::Checkpoint(batch.checkpoint().clone());
+        self.progress.checkpoint = Some(batch.checkpoint().clone());
+        self.lazy.count_down();
         Ok(batch)
     }
 }
@@ -217,11 +252,11 @@ fn jobs<B: Send + 'static>(
     run: Arc<Run>,
     recipe: Recipe,
     sampling: Sampling,
-    start: Start,
+    (start, first_epoch): (Start, u64),
     build: Build<B>,
 ) -> Jobs<Batch<B>> {
     Box::pin(try_stream! {
-        let mut planner = sampling.planner(&recipe, &start)?;
+        let mut planner = sampling.planner(&recipe, &start)?.skip_to(first_epoch)?;
         planner.warn_of_rereads();
         let (has_large_windows, mut begins_epoch) = (recipe.order.has_large_windows(), false);
         let mut blocks = BlockCache::default();
@@ -249,14 +284,56 @@ impl<B: Send + 'static> Stream for Batches<B> {
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let this = self.get_mut();
-        let Self { lazy, recipe, sampling, start, build, .. } = this;
-        let plan = |run| jobs(run, recipe.clone(), sampling.clone(), start.clone(), build.clone());
+        let Self { lazy, recipe, sampling, start, first_epoch, build, .. } = this;
+        let from = || (start.clone(), *first_epoch);
+        let plan = |run| jobs(run, recipe.clone(), sampling.clone(), from(), build.clone());
         let item = ready!(lazy.poll(cx, recipe.order.rank, plan));
         let item = item.map(|batch| batch.and_then(|batch| this.deliver(batch)).map_err(advise));
-        if let Some(Err(_)) = item {
-            this.lazy.end();
+        match item {
+            Some(Ok(_)) => {}
+            Some(Err(_)) => this.lazy.end(),
+            None if this.progress.is_exhausted => warn(
+                "a stream of batches was used again after its end, and gave nothing; \
+                 to run it more than once, loop over `&batches` or poll a `clone()` of it",
+            ),
+            None => this.progress.is_exhausted = true,
         }
         Poll::Ready(item)
+    }
+
+    /// It is exact unless the stream is endless, or an error ends it early. The steps of a
+    /// [`Sampler`](crate::Sampler) may take long to count, so they are known only after a call of
+    /// [`steps_left`](Self::steps_left).
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let is_fixed = matches!(self.sampling, Sampling::Fixed { .. });
+        self.lazy.size_hint(|| is_fixed.then(|| self.steps_left().ok()?)?)
+    }
+}
+
+/// Copies the recipe and shares the source. The copy begins where this stream began, and has
+/// statistics of its own.
+impl<B: Send + 'static> Clone for Batches<B> {
+    fn clone(&self) -> Self {
+        Self {
+            lazy: self.lazy.fresh_copy(),
+            recipe: self.recipe.clone(),
+            sampling: self.sampling.clone(),
+            start: self.start.clone(),
+            first_epoch: self.first_epoch,
+            progress: Progress::default(),
+            build: self.build.clone(),
+            reader: self.reader.clone(),
+        }
+    }
+}
+
+/// `for batch in &batches` runs a copy, as often as you like.
+impl<B: Send + 'static> IntoIterator for &Batches<B> {
+    type Item = Result<Batch<B>>;
+    type IntoIter = Blocking<Batches<B>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.clone().blocking()
     }
 }
 

@@ -26,4 +26,8 @@ impl<S: Stream + Unpin> Iterator for Blocking<S> {
     fn next(&mut self) -> Option<S::Item> {
         runtime::block_on(self.0.next())
     }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
 }

@@ -92,6 +92,12 @@ impl<B> Batch<B> {
     pub fn into_inner(self) -> B {
         self.data
     }
+
+    /// The collator's output, and a batch that holds everything else.
+    pub fn into_parts(self) -> (B, Batch<()>) {
+        let Self { data, indices, padding, replaced, info } = self;
+        (data, Batch { data: (), indices, padding, replaced, info })
+    }
 }
 
 impl<B> Deref for Batch<B> {

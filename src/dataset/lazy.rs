@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::exec::{Engine, Jobs, Run, Settings};
 use crate::plan::Rank;
 use futures::StreamExt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 
 enum State<O> {
@@ -17,7 +17,6 @@ enum State<O> {
 }
 
 /// A stage that follows the collator, such as the copy to a device.
-#[cfg(feature = "tch")]
 pub(crate) type FinalStage<B, U> = Arc<
     dyn Fn(B, Arc<crate::exec::StepPermit>) -> futures::future::BoxFuture<'static, Result<U>>
         + Send
@@ -27,20 +26,29 @@ pub(crate) type FinalStage<B, U> = Arc<
 pub(super) struct Lazy<O> {
     pub settings: Settings,
     state: State<O>,
+    /// Why the recipe cannot run. A copy keeps it, even after the stream has yielded it.
+    refusal: Option<Error>,
+    /// The number of items to come, once they have been counted.
+    pub left: OnceLock<u64>,
+}
+
+impl<O> Lazy<O> {
+    fn of(settings: Settings, failure: Option<Error>) -> Self {
+        let refusal = failure.as_ref().map(Error::duplicate);
+        let state = failure.map_or(State::Recipe, State::Failed);
+        Self { settings, state, refusal, left: OnceLock::new() }
+    }
 }
 
 impl<O: Send + 'static> Lazy<O> {
     pub fn new() -> Self {
-        Self { settings: Settings::default(), state: State::Recipe }
+        Self::of(Settings::default(), None)
     }
 
     /// The same settings, with statistics of their own and nothing started.
     pub fn fresh_copy(&self) -> Self {
-        let state = match &self.state {
-            State::Failed(error) => State::Failed(error.duplicate()),
-            _ => State::Recipe,
-        };
-        Self { settings: Settings { meter: Arc::default(), ..self.settings.clone() }, state }
+        let settings = Settings { meter: Arc::default(), ..self.settings.clone() };
+        Self::of(settings, self.refusal.as_ref().map(Error::duplicate))
     }
 
     /// The error that the stream would yield at once, if there is one.
@@ -57,6 +65,9 @@ impl<O: Send + 'static> Lazy<O> {
 
     /// Stops the work, and makes `error` the next item unless there is one already.
     pub fn fail(&mut self, error: Error) {
+        if let State::Recipe = self.state {
+            self.refusal = Some(error.duplicate());
+        }
         if !self.is_failed() {
             self.state = State::Failed(error);
         }
@@ -66,12 +77,34 @@ impl<O: Send + 'static> Lazy<O> {
         self.state = State::Ended;
     }
 
+    /// Notes that an item has been delivered.
+    pub fn count_down(&mut self) {
+        if let Some(left) = self.left.get_mut() {
+            *left = left.saturating_sub(1);
+        }
+    }
+
+    /// The stream's size hint. `count` gives the number of items to come, if that is known.
+    pub fn size_hint(&self, count: impl FnOnce() -> Option<u64>) -> (usize, Option<usize>) {
+        let left = match self.state {
+            State::Ended => Some(0),
+            State::Failed(_) => Some(1),
+            _ => self.left.get().copied().or_else(|| count().map(|n| *self.left.get_or_init(|| n))),
+        };
+        let left = left.and_then(|left| usize::try_from(left).ok());
+        (left.unwrap_or(0), left)
+    }
+
     /// Notes that combinator `name` is being applied, which only a recipe allows.
     pub fn edit(&mut self, name: &str) -> &mut Settings {
         if !matches!(self.state, State::Recipe) {
             let error = Error::config(format!("`{name}` was applied after the stream had started"));
-            self.fail(error.help("apply every combinator before the first poll"));
+            let error =
+                error.help("apply every combinator before the first poll, or to a `clone()`");
+            self.refusal.get_or_insert_with(|| error.duplicate());
+            self.fail(error);
         }
+        self.left.take();
         &mut self.settings
     }
 
@@ -84,7 +117,6 @@ impl<O: Send + 'static> Lazy<O> {
     }
 
     /// As `edit`, for a combinator that sets up a last stage and may fail to.
-    #[cfg(feature = "tch")]
     pub fn connect<B, U: 'static>(
         &mut self,
         name: &str,
@@ -101,11 +133,8 @@ impl<O: Send + 'static> Lazy<O> {
     /// As `edit`, for a combinator that changes the item type.
     pub fn retype<U>(mut self, name: &str) -> Lazy<U> {
         self.edit(name);
-        let state = match self.state {
-            State::Failed(error) => State::Failed(error),
-            _ => State::Recipe,
-        };
-        Lazy { settings: self.settings, state }
+        let failure = if let State::Failed(error) = self.state { Some(error) } else { None };
+        Lazy::of(self.settings, failure)
     }
 
     /// The next step's output. The first call gets the jobs from `plan`, and starts them.

@@ -241,7 +241,6 @@ impl<T: Send + 'static> Pipeline<T> {
     }
 
     /// Adds a last stage for each item, set up by `connect`.
-    #[cfg(feature = "tch")]
     pub(crate) fn then_last<U: Send + 'static>(
         mut self,
         name: &str,

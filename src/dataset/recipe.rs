@@ -85,6 +85,11 @@ macro_rules! recipe_methods {
             self
         }
 
+        /// The rank that [`rank`](Self::rank) has set.
+        pub fn own_rank(&self) -> $crate::plan::Rank {
+            self.recipe.order.rank
+        }
+
         /// Sets what happens when a sample's content is bad. The default is to fail.
         ///
         /// On a part of a concatenation or a mixture it holds for that part, and parts with no

@@ -50,6 +50,7 @@ pub struct Dataset<T> {
     ready: Enumerate<std::vec::IntoIter<Result<T>>>,
     replaced: VecDeque<Replacement>,
     epoch: u64,
+    delivered: u64,
     tally: Tally,
 }
 
@@ -103,7 +104,7 @@ impl<T: Send + 'static> Dataset<T> {
     ) -> Self {
         let (ready, replaced, tally) =
             (vec![].into_iter().enumerate(), VecDeque::new(), Tally::default());
-        Self { lazy, recipe, reader, last_stage, ready, replaced, epoch: 0, tally }
+        Self { lazy, recipe, reader, last_stage, ready, replaced, epoch: 0, delivered: 0, tally }
     }
 
     pub(crate) fn with_provenance(mut self, provenance: Provenance) -> Self {
@@ -190,7 +191,11 @@ impl<T: Send + 'static> Stream for Dataset<T> {
         let this = self.get_mut();
         loop {
             match this.next_ready() {
-                Some(Ok(sample)) => return Poll::Ready(Some(Ok(sample))),
+                Some(Ok(sample)) => {
+                    this.delivered += 1;
+                    this.lazy.count_down();
+                    return Poll::Ready(Some(Ok(sample)));
+                }
                 Some(Err(error)) => this.lazy.fail(advise(error)),
                 None => {}
             }
@@ -204,6 +209,12 @@ impl<T: Send + 'static> Stream for Dataset<T> {
             this.ready = group.value.into_iter().enumerate();
             (this.epoch, this.replaced) = (epoch, group.replaced.into());
         }
+    }
+
+    /// It is exact unless the stream is endless, or an error ends it early.
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let total = || Strider::new(self.recipe.order.clone()).ok()?.len();
+        self.lazy.size_hint(|| total()?.checked_sub(self.delivered))
     }
 }
 

@@ -11,6 +11,7 @@ impl<T: Send + 'static> Dataset<T> {
     ///
     /// The numbers are [identities](crate::Epoch::identity). After `weighted`, or after joining
     /// shuffled datasets, they still name the same samples, which are then drawn or shuffled as before.
+    #[doc(alias = "select")]
     pub fn subset(self, numbers: impl IntoIterator<Item = u64>) -> Self {
         self.shared_subset(numbers.into_iter().collect())
     }

@@ -1,24 +1,24 @@
 //! The built-in collators' batches, field by field.
 
+use super::backend::Backend;
 use super::to_device::ToDevice;
 use super::upload::Upload;
 use crate::collate::{Padded, RaggedRows};
 use crate::error::Result;
-use crate::named::{AnyArray, NamedArrays};
+use crate::named::NamedArrays;
 #[cfg(feature = "prior")]
 use crate::prior::Tables;
 use crate::tokens::{PackedTokens, PaddedTokens, TaskLabels};
 use crate::vision::detection::{Detections, PaddedImages};
 use crate::vision::scenes::{SceneViews, ViewArrays};
 use crate::vision::{Geometry, LabeledImages, MaskedImages};
-use tch::Tensor;
 
 macro_rules! batches {
     ($($name:ident<$($T:ident),+> { $($moved:ident),+ $(; $($kept:ident),+)? })*) => {$(
-        impl<$($T: ToDevice),+> ToDevice for $name<$($T),+> {
+        impl<K, $($T: ToDevice<K>),+> ToDevice<K> for $name<$($T),+> {
             type Output = $name<$($T::Output),+>;
 
-            fn to_device(self, upload: &mut Upload) -> Result<Self::Output> {
+            fn to_device(self, upload: &mut Upload<K>) -> Result<Self::Output> {
                 Ok($name { $($moved: self.$moved.to_device(upload)?,)+ $($($kept: self.$kept,)+)? })
             }
         }
@@ -41,25 +41,10 @@ batches! {
     ViewArrays<F, I> { images, intrinsics, poses, indices }
 }
 
-impl ToDevice for AnyArray {
-    type Output = Tensor;
+impl<K: Backend> ToDevice<K> for TaskLabels {
+    type Output = K::Tensor;
 
-    fn to_device(self, upload: &mut Upload) -> Result<Tensor> {
-        macro_rules! each {
-            ($($variant:ident)*) => {
-                match self {
-                    $(Self::$variant(array) => array.to_device(upload)),*
-                }
-            };
-        }
-        each!(U8 I8 I16 I32 I64 F16 Bf16 F32 F64)
-    }
-}
-
-impl ToDevice for TaskLabels {
-    type Output = Tensor;
-
-    fn to_device(self, upload: &mut Upload) -> Result<Tensor> {
+    fn to_device(self, upload: &mut Upload<K>) -> Result<K::Tensor> {
         match self {
             Self::Integers(labels) => labels.to_device(upload),
             Self::Floats(labels) => labels.to_device(upload),

@@ -1,14 +1,19 @@
-//! Batches as tch tensors, copied to a device ahead of time.
+//! Batches as a framework's tensors, copied to a device ahead of time.
 
+mod backend;
 mod batches;
-mod cuda_library;
 mod normalize;
 mod prefetch;
-mod shim;
-mod tensor;
+#[cfg(feature = "tch")]
+mod tch_backend;
 mod to_device;
+#[cfg(feature = "tch")]
+mod torch;
+mod unnormalized;
 mod upload;
 
-pub use normalize::{NormalizeOnDevice, Unnormalized};
+pub use backend::{Backend, HandOver, IntoBackend};
+pub use normalize::NormalizeOnDevice;
 pub use to_device::ToDevice;
-pub use upload::Upload;
+pub use unnormalized::Unnormalized;
+pub use upload::{Torch, Upload};

@@ -1,15 +1,13 @@
 //! Sending images as bytes, and normalising them on the device.
 
-use super::to_device::ToDevice;
-use super::upload::Upload;
-use crate::array::Array;
+use super::unnormalized::Unnormalized;
+use crate::array::{Array, ElementType};
 use crate::collate::Collate;
 use crate::error::{Error, Result};
 use crate::image::Normalize;
 use crate::image::{EncodedImage, LabeledImage, Layout, Pixel};
 use crate::row::{Row, Rows};
 use crate::vision::{ImageBatch, LabeledImages, MaskedImage, MaskedImages, MixedBatch};
-use tch::{Kind, Tensor};
 
 impl<P: Pixel> ImageBatch<P> {
     /// As [`normalize`](Self::normalize), but the batch stays `u8` until `prefetch_to` has copied
@@ -44,19 +42,10 @@ pub struct NormalizeOnDevice<C = ImageBatch<u8>> {
 #[derive(Clone, Debug)]
 struct Deferred {
     normalize: Normalize,
-    kind: Kind,
+    element_type: ElementType,
     layout: Layout,
     channels: usize,
     problem: Option<&'static str>,
-}
-
-/// Images that become a normalised tensor in `prefetch_to`.
-#[derive(Debug)]
-pub struct Unnormalized {
-    levels: Array<u8>,
-    scale: Array<f32>,
-    bias: Array<f32>,
-    kind: Kind,
 }
 
 impl Deferred {
@@ -73,7 +62,7 @@ impl Deferred {
         };
         Self {
             normalize,
-            kind: P::KIND,
+            element_type: P::TYPE,
             layout: images.recipe.layout,
             channels: images.recipe.channels,
             problem,
@@ -93,7 +82,12 @@ impl Deferred {
         let shape = &[self.channels, 1, 1][..if self.layout == Layout::Nchw { 3 } else { 1 }];
         let array = |values: [f32; 4]| Array::from_vec(shape, values[..self.channels].into());
         let (scale, bias) = self.coefficients()?;
-        Ok(Unnormalized { levels, scale: array(scale)?, bias: array(bias)?, kind: self.kind })
+        Ok(Unnormalized {
+            levels,
+            scale: array(scale)?,
+            bias: array(bias)?,
+            element_type: self.element_type,
+        })
     }
 }
 
@@ -143,14 +137,3 @@ deferred!(ImageBatch<u8>, LabeledImage, i64 => LabeledImages<Unnormalized>, |thi
 deferred!(ImageBatch<u8>, MaskedImage, () => MaskedImages<Unnormalized>, |this, made| {
     Ok(MaskedImages { images: this.defer(made.images)?, masks: made.masks })
 });
-
-impl ToDevice for Unnormalized {
-    type Output = Tensor;
-
-    fn to_device(self, upload: &mut Upload) -> Result<Tensor> {
-        let (levels, scale, bias) = (self.levels, self.scale, self.bias).to_device(upload)?;
-        // The same two roundings as on the host.
-        let values = levels.f_to_kind(Kind::Float)?.f_mul_(&scale)?.f_add_(&bias)?;
-        Ok(upload.keep(values.f_to_kind(self.kind)?))
-    }
-}

@@ -1,7 +1,6 @@
 //! `prefetch_to`: the stage that copies batches while the consumer is still on earlier ones.
 
-use super::cuda_library;
-use super::shim::{Event, PinnedAllocator, Stream};
+use super::backend::{Backend, Connection, IntoBackend};
 use super::to_device::ToDevice;
 use super::upload::Upload;
 use crate::dataset::{Batches, FinalStage, Pipeline};
@@ -11,15 +10,14 @@ use crate::stats::Activity;
 use crate::sync::lock;
 use futures::FutureExt;
 use futures::channel::oneshot;
-use std::collections::VecDeque;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
-use tch::Device;
 
-impl<B: ToDevice> Batches<B> {
-    /// Delivers each batch as tensors on `device`, with `depth` batches copied ahead.
+impl<B: Send + 'static> Batches<B> {
+    /// Delivers each batch as tensors on `device`, with `depth` batches copied ahead. `device` is a
+    /// `tch::Device`, or the [`Backend`] of another framework.
     ///
-    /// On CUDA the collator writes into pinned memory and the copies run on a side stream. When a
+    /// With tch on CUDA, the collator writes into pinned memory and the copies run on a side stream. When a
     /// batch is delivered, the polling thread's current CUDA stream is made to wait for its copy;
     /// the thread itself does not. On the CPU nothing is copied, and other devices get a plain copy.
     ///
@@ -27,6 +25,7 @@ impl<B: ToDevice> Batches<B> {
     /// back to the CPU.
     ///
     /// ```
+    /// # #[cfg(feature = "tch")] {
     /// use forebay::tch::Device;
     /// use forebay::{Dataset, Stack};
     ///
@@ -34,78 +33,67 @@ impl<B: ToDevice> Batches<B> {
     /// for batch in batches.prefetch_to(Device::cuda_if_available(), 2).blocking() {
     ///     assert_eq!(batch?.size(), [4, 3]);
     /// }
+    /// # }
     /// # Ok::<(), forebay::Error>(())
     /// ```
-    pub fn prefetch_to(self, device: Device, depth: usize) -> Batches<B::Output> {
+    #[doc(alias = "pin_memory", alias = "to_device", alias = "cuda")]
+    pub fn prefetch_to<D: IntoBackend>(self, device: D, depth: usize) -> Batches<B::Output>
+    where
+        B: ToDevice<D::Backend>,
+    {
         self.then_last("prefetch_to", |settings| connect(settings, device, depth))
     }
 }
 
-impl<T: ToDevice> Pipeline<T> {
+impl<T: Send + 'static> Pipeline<T> {
     /// As [`Batches::prefetch_to`].
-    pub fn prefetch_to(self, device: Device, depth: usize) -> Pipeline<T::Output> {
+    pub fn prefetch_to<D: IntoBackend>(self, device: D, depth: usize) -> Pipeline<T::Output>
+    where
+        T: ToDevice<D::Backend>,
+    {
         self.then_last("prefetch_to", |settings| connect(settings, device, depth))
     }
 }
 
-/// The state of a stream's upload thread. Tensor operations stay off the workers, each of which
-/// would start an OpenMP team of its own.
-struct Uploader {
-    device: Device,
-    pinned: Option<Arc<PinnedAllocator>>,
-    depth: usize,
-    under_way: VecDeque<Arc<Event>>,
-}
-
-impl Uploader {
-    fn upload<B: ToDevice>(
+impl<K: Backend> Connection<K> {
+    /// It runs on the stream's upload thread. Tensor operations stay off the workers, each of which
+    /// would start an OpenMP team of its own.
+    fn upload<B: ToDevice<K>>(
         &mut self,
         batch: B,
         permit: &StepPermit,
         abandoned: impl Fn() -> bool,
     ) -> Result<B::Output> {
         let _busy = permit.run.meter().enter(Activity::Upload);
-        let mut upload = Upload::new(self.device, self.pinned.as_deref());
-        let Some(pinned) = &self.pinned else { return batch.to_device(&mut upload) };
-        // A consumer never waits for a copy, so without this one that outruns the bus would have
-        // ever more pinned memory in flight. Synchronising on the event would spin on a core.
-        if self.under_way.len() > self.depth {
-            let oldest = self.under_way.pop_front().expect("it is not empty");
-            while !oldest.is_done()? && !abandoned() {
-                std::thread::sleep(Duration::from_micros(100));
-            }
+        // Synchronising on an event would spin on a core.
+        while (self.is_congested)(&mut self.backend)? && !abandoned() {
+            std::thread::sleep(Duration::from_micros(100));
         }
-        let (output, event) = pinned.stream.run(|| batch.to_device(&mut upload))?;
-        let (event, tensors) = (Arc::new(event), upload.into_made());
-        self.under_way.push_back(event.clone());
-        *lock(&permit.hand_over) = Some(Box::new(move || event.hand_over(&tensors)));
+        let output = self.backend.batch(|backend| batch.to_device(&mut Upload(backend)))?;
+        *lock(&permit.hand_over) = self.backend.hand_over();
         Ok(output)
     }
 }
 
-type Request<B> = (B, Arc<StepPermit>, oneshot::Sender<Result<<B as ToDevice>::Output>>);
-
-fn connect<B: ToDevice>(
+fn connect<D: IntoBackend, B: ToDevice<D::Backend>>(
     settings: &mut Settings,
-    device: Device,
+    device: D,
     depth: usize,
 ) -> Result<FinalStage<B, B::Output>> {
     if depth == 0 || settings.device_depth > 0 {
         return Err(Error::config("`prefetch_to` must come once, with a depth of at least 1"));
     }
     settings.device_depth = depth;
-    let mut uploader = Uploader { device, pinned: None, depth, under_way: VecDeque::new() };
-    if let Device::Cuda(index) = device {
-        cuda_library::require(index)?;
-        let pinned = Arc::new(PinnedAllocator::new(Stream::new(index)?));
-        settings.allocator = uploader.pinned.insert(pinned).clone();
+    let mut connection = guarded("upload", || device.connect(depth))?;
+    if let Some(allocator) = connection.allocator.take() {
+        settings.allocator = allocator;
     }
 
-    let (requests, queue) = mpsc::channel::<Request<B>>();
+    let (requests, queue) = mpsc::channel::<(B, Arc<StepPermit>, oneshot::Sender<_>)>();
     let serve = move || {
         for (batch, permit, reply) in queue.iter().filter(|request| !request.2.is_canceled()) {
             let output =
-                guarded("upload", || uploader.upload(batch, &permit, || reply.is_canceled()));
+                guarded("upload", || connection.upload(batch, &permit, || reply.is_canceled()));
             let _ = reply.send(output);
         }
     };

@@ -1,20 +1,22 @@
 //! Batches of any shape, field by field.
 
-use super::upload::Upload;
+use super::backend::Backend;
+use super::unnormalized::Unnormalized;
+use super::upload::{Torch, Upload};
 use crate::array::{Array, Element};
 use crate::error::Result;
+use crate::named::AnyArray;
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
-use tch::Tensor;
 
-/// A batch that [`prefetch_to`](crate::Batches::prefetch_to) can put on a device.
+/// A batch that [`prefetch_to`](crate::Batches::prefetch_to) can put on a device of back end `K`.
 ///
 /// Arrays become tensors. Tuples, vectors, options and maps keep their shape, and numbers and
-/// strings stay as they are. For a struct of your own, pass the upload on to its fields:
+/// strings stay as they are. For a struct of your own, pass the upload on to its fields. One
+/// implementation serves all back ends:
 ///
 /// ```
-/// use forebay::tch::Tensor;
-/// use forebay::{Array, Result, ToDevice, Upload};
+/// use forebay::{Array, Backend, Result, ToDevice, Upload};
 ///
 /// struct Pairs<A> {
 ///     inputs: A,
@@ -22,82 +24,95 @@ use tch::Tensor;
 ///     names: Vec<String>,
 /// }
 ///
-/// impl ToDevice for Pairs<Array<f32>> {
-///     type Output = Pairs<Tensor>;
+/// impl<K: Backend> ToDevice<K> for Pairs<Array<f32>> {
+///     type Output = Pairs<K::Tensor>;
 ///
-///     fn to_device(self, upload: &mut Upload) -> Result<Pairs<Tensor>> {
+///     fn to_device(self, upload: &mut Upload<K>) -> Result<Self::Output> {
 ///         let (inputs, targets) = (self.inputs, self.targets).to_device(upload)?;
 ///         Ok(Pairs { inputs, targets, names: self.names })
 ///     }
 /// }
 /// ```
-pub trait ToDevice: Send + 'static {
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be put on a device",
+    note = "call `collate` before `prefetch_to`, so that the batch is made of arrays",
+    note = "for a struct of your own, write `impl<K: Backend> ToDevice<K>` and pass the upload on to its fields"
+)]
+pub trait ToDevice<K = Torch>: Send + 'static {
     /// The batch on the device.
     type Output: Send + 'static;
 
     /// Starts the batch's copies. It runs ahead of time, on a thread of forebay's.
-    fn to_device(self, upload: &mut Upload) -> Result<Self::Output>;
+    fn to_device(self, upload: &mut Upload<K>) -> Result<Self::Output>;
 }
 
-impl<E: Element> ToDevice for Array<E> {
-    type Output = Tensor;
+impl<K: Backend, E: Element> ToDevice<K> for Array<E> {
+    type Output = K::Tensor;
 
-    fn to_device(self, upload: &mut Upload) -> Result<Tensor> {
-        upload.array(self)
+    fn to_device(self, upload: &mut Upload<K>) -> Result<K::Tensor> {
+        upload.0.tensor(self.into())
     }
 }
 
-impl ToDevice for Tensor {
-    type Output = Tensor;
+impl<K: Backend> ToDevice<K> for AnyArray {
+    type Output = K::Tensor;
 
-    fn to_device(self, upload: &mut Upload) -> Result<Tensor> {
-        upload.tensor(self)
+    fn to_device(self, upload: &mut Upload<K>) -> Result<K::Tensor> {
+        upload.0.tensor(self)
     }
 }
 
-impl<T: ToDevice> ToDevice for Option<T> {
+impl<K: Backend> ToDevice<K> for Unnormalized {
+    type Output = K::Tensor;
+
+    fn to_device(self, upload: &mut Upload<K>) -> Result<K::Tensor> {
+        upload.0.normalize(self)
+    }
+}
+
+impl<K, T: ToDevice<K>> ToDevice<K> for Option<T> {
     type Output = Option<T::Output>;
 
-    fn to_device(self, upload: &mut Upload) -> Result<Self::Output> {
+    fn to_device(self, upload: &mut Upload<K>) -> Result<Self::Output> {
         self.map(|value| value.to_device(upload)).transpose()
     }
 }
 
-impl<T: ToDevice> ToDevice for Vec<T> {
+impl<K, T: ToDevice<K>> ToDevice<K> for Vec<T> {
     type Output = Vec<T::Output>;
 
-    fn to_device(self, upload: &mut Upload) -> Result<Self::Output> {
+    fn to_device(self, upload: &mut Upload<K>) -> Result<Self::Output> {
         self.into_iter().map(|value| value.to_device(upload)).collect()
     }
 }
 
-impl<K: Ord + Send + 'static, T: ToDevice> ToDevice for BTreeMap<K, T> {
-    type Output = BTreeMap<K, T::Output>;
+impl<K, N: Ord + Send + 'static, T: ToDevice<K>> ToDevice<K> for BTreeMap<N, T> {
+    type Output = BTreeMap<N, T::Output>;
 
-    fn to_device(self, upload: &mut Upload) -> Result<Self::Output> {
+    fn to_device(self, upload: &mut Upload<K>) -> Result<Self::Output> {
         self.into_iter().map(|(key, value)| Ok((key, value.to_device(upload)?))).collect()
     }
 }
 
-impl<K, T, S> ToDevice for HashMap<K, T, S>
+impl<K, N, T, S> ToDevice<K> for HashMap<N, T, S>
 where
-    K: Eq + Hash + Send + 'static,
-    T: ToDevice,
+    N: Eq + Hash + Send + 'static,
+    T: ToDevice<K>,
     S: BuildHasher + Default + Send + 'static,
 {
-    type Output = HashMap<K, T::Output, S>;
+    type Output = HashMap<N, T::Output, S>;
 
-    fn to_device(self, upload: &mut Upload) -> Result<Self::Output> {
+    fn to_device(self, upload: &mut Upload<K>) -> Result<Self::Output> {
         self.into_iter().map(|(key, value)| Ok((key, value.to_device(upload)?))).collect()
     }
 }
 
 macro_rules! tuples {
     ($(($($T:ident $i:tt),+))*) => {$(
-        impl<$($T: ToDevice),+> ToDevice for ($($T,)+) {
+        impl<K, $($T: ToDevice<K>),+> ToDevice<K> for ($($T,)+) {
             type Output = ($($T::Output,)+);
 
-            fn to_device(self, upload: &mut Upload) -> Result<Self::Output> {
+            fn to_device(self, upload: &mut Upload<K>) -> Result<Self::Output> {
                 Ok(($(self.$i.to_device(upload)?,)+))
             }
         }
@@ -114,10 +129,10 @@ tuples! {
 
 macro_rules! stays_on_the_host {
     ($($type:ty),*) => {$(
-        impl ToDevice for $type {
+        impl<K> ToDevice<K> for $type {
             type Output = Self;
 
-            fn to_device(self, _: &mut Upload) -> Result<Self> {
+            fn to_device(self, _: &mut Upload<K>) -> Result<Self> {
                 Ok(self)
             }
         }

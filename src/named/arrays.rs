@@ -1,8 +1,8 @@
 //! Arrays of any type, by their names.
 
-use crate::array::{Array, Element};
+use crate::array::{Array, Element, ElementType};
 use crate::error::{Error, Result};
-use crate::record::missing;
+use crate::record::{DtypeKind, FieldSealed as Sealed, Value, missing};
 use half::{bf16, f16};
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -22,6 +22,27 @@ macro_rules! any_array {
             pub fn shape(&self) -> &[usize] {
                 match self {
                     $(Self::$variant(array) => array.shape()),*
+                }
+            }
+
+            /// The type of the values.
+            pub fn element_type(&self) -> ElementType {
+                match self {
+                    $(Self::$variant(_) => ElementType::$variant),*
+                }
+            }
+
+            /// The values' bytes, in this machine's byte order and aligned for their type.
+            pub fn as_bytes(&self) -> &[u8] {
+                match self {
+                    $(Self::$variant(array) => bytemuck::cast_slice(array.as_slice())),*
+                }
+            }
+
+            /// The same bytes, for writing.
+            pub fn as_mut_bytes(&mut self) -> &mut [u8] {
+                match self {
+                    $(Self::$variant(array) => bytemuck::cast_slice_mut(array.as_mut_slice())),*
                 }
             }
 
@@ -101,5 +122,34 @@ impl<A> Index<&str> for NamedArrays<A> {
             Ok(array) => array,
             Err(error) => panic!("{error}"),
         }
+    }
+}
+
+impl Sealed for AnyArray {
+    fn describe() -> String {
+        "a stored array of numbers".into()
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        fn read<E: Element>(value: &Value) -> Option<AnyArray> {
+            Array::<E>::from_value(value).map(AnyArray::from)
+        }
+        let dtype = value.array_dtype()?;
+        match (dtype.kind, dtype.bytes) {
+            (DtypeKind::Bool | DtypeKind::Unsigned, 1) => read::<u8>(value),
+            (DtypeKind::Signed, 1) => read::<i8>(value),
+            (DtypeKind::Signed, 2) => read::<i16>(value),
+            (DtypeKind::Unsigned, 2) | (DtypeKind::Signed, 4) => read::<i32>(value),
+            (DtypeKind::Unsigned | DtypeKind::Signed, _) => read::<i64>(value),
+            (DtypeKind::BFloat, _) => read::<bf16>(value),
+            (DtypeKind::Float, 2) => read::<f16>(value),
+            (DtypeKind::Float, 4) => read::<f32>(value),
+            (DtypeKind::Float, _) => read::<f64>(value),
+            (DtypeKind::Bool | DtypeKind::Bytes | DtypeKind::Text, _) => None,
+        }
+    }
+
+    fn explain(value: &Value) -> Option<String> {
+        Array::<u8>::explain(value)
     }
 }

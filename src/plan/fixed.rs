@@ -1,7 +1,7 @@
 //! The sampler behind `batch` and `batch_per_rank`.
 
 use super::order::Epoch;
-use super::sampler::{Cursor, Sampler, Step};
+use super::sampler::{Cursor, Private, Sampler, Step};
 use crate::error::{Error, Result};
 
 /// What becomes of the samples that do not fill an epoch's last batch.
@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 /// It is decided for all ranks together, so they always take the same number of steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(alias = "drop_last")]
 pub enum Tail {
     /// Leave them out. This is the default for a shuffled dataset, where they are other samples
     /// in each epoch.
@@ -123,6 +124,10 @@ impl Sampler for FixedSize {
     fn steps(&self, epoch: &Epoch, cursor: Cursor) -> Result<u64> {
         let (left, rows) = (epoch.samples().saturating_sub(cursor.offset()), self.rows(epoch)?);
         Ok(if self.tail == Tail::Drop { left / rows } else { left.div_ceil(rows) })
+    }
+
+    fn has_equal_epochs(&self, _: Private) -> bool {
+        true
     }
 
     fn seek(&self, first: &Epoch, step: u64) -> Result<Option<Cursor>> {

@@ -4,11 +4,15 @@ use super::checkpoint::{Checkpoint, Identity};
 use super::index_map::ENDLESS;
 use super::order::{Epoch, Order, Shuffle};
 use super::rereads::Steps;
-use super::sampler::{Cursor, Sampler, Step};
+use super::sampler::{Cursor, Private, Sampler, Step};
 use super::slice::{Entry, Slice};
 use crate::error::{Error, Result};
 use crate::warning::warn;
+use std::ops::Range;
 use std::sync::Arc;
+
+/// The last epoch that can be counted past.
+const MAX_EPOCH: u64 = u64::MAX - 1;
 
 /// Where a run begins.
 #[derive(Clone, Debug, Default)]
@@ -90,18 +94,60 @@ impl Planner {
         warning.inspect(|warning| warn(warning));
     }
 
+    /// The number of epochs in the run, or `None` if it has no end.
+    pub fn epochs(&self) -> Option<u64> {
+        self.order.epochs.filter(|_| self.epoch.samples() != ENDLESS)
+    }
+
+    /// The epoch of the next step.
+    pub fn next_epoch(&self) -> u64 {
+        self.cursor.epoch() + u64::from(self.upcoming.is_none() && self.cursor.epoch_step() > 0)
+    }
+
+    /// The steps from here to the start of epoch `end`.
+    fn steps_before(&self, end: u64) -> Result<u64> {
+        let current = self.cursor.epoch();
+        if current >= end {
+            return Ok(0);
+        }
+        let whole =
+            |number| self.sampler.steps(&self.order.epoch(number), Cursor::new(number, 0, 0));
+        let rest = self.sampler.steps(&self.epoch, self.cursor)?;
+        if self.sampler.has_equal_epochs(Private) {
+            return Ok(whole(current)?.saturating_mul(end - current - 1).saturating_add(rest));
+        }
+        (current + 1..end).try_fold(rest, |steps, number| Ok(steps.saturating_add(whole(number)?)))
+    }
+
     /// The steps from here to the end of the run, or `None` if it has no end.
     pub fn steps_left(&self) -> Result<Option<u64>> {
-        let Some(epochs) = self.order.epochs.filter(|_| self.epoch.samples() != ENDLESS) else {
-            return Ok(None);
-        };
-        let mut steps = 0u64;
-        for number in self.cursor.epoch()..epochs {
-            let current = number == self.cursor.epoch();
-            let cursor = if current { self.cursor } else { Cursor::new(number, 0, 0) };
-            steps = steps.saturating_add(self.sampler.steps(&self.order.epoch(number), cursor)?);
+        self.epochs().map(|epochs| self.steps_before(epochs)).transpose()
+    }
+
+    /// This rank's rows from here to the end of the run, less the padding.
+    pub fn samples_left(mut self) -> Result<Option<u64>> {
+        let Some(_) = self.epochs() else { return Ok(None) };
+        let mut samples = 0;
+        while let Some((step, _)) = self.advance()? {
+            samples += real_rows(&step, &self.order.rank.slice(step.rows()));
         }
-        Ok(Some(steps))
+        Ok(Some(samples))
+    }
+
+    /// Moves to the start of `epoch`, unless that lies behind.
+    pub fn skip_to(mut self, epoch: u64) -> Result<Self> {
+        if epoch <= self.cursor.epoch() {
+            return Ok(self);
+        }
+        if self.epoch.samples() == ENDLESS {
+            return Err(Error::config(format!("an endless mixture never reaches epoch {epoch}"))
+                .help("give it a length with `resize`"));
+        }
+        let epoch = epoch.min(self.order.epochs.unwrap_or(MAX_EPOCH)).max(self.cursor.epoch());
+        self.step = self.step.saturating_add(self.steps_before(epoch)?);
+        (self.cursor, self.epoch) = (Cursor::new(epoch, 0, 0), self.order.epoch(epoch));
+        self.upcoming = self.sampler.step(&self.epoch, self.cursor)?;
+        Ok(self)
     }
 
     /// Moves past one global step, and returns it with the offset at which it began.
@@ -178,7 +224,7 @@ impl Planner {
         let slice = Slice {
             seed: self.order.seed,
             pass: self.epoch.pass,
-            real: (step.real_rows().clamp(rows.start, rows.end) - rows.start) as usize,
+            real: real_rows(&step, &rows) as usize,
             entries: rows.map(entry).collect(),
             evaluates: step.evaluates(),
             stretch: step.positions().map(|(_, stretch)| stretch.clone()),
@@ -190,4 +236,9 @@ impl Planner {
         let checkpoint = Checkpoint::new(self.identity.clone(), self.cursor, self.step, history);
         Ok(Some(Planned { slice, ends_epoch: self.upcoming.is_none(), checkpoint }))
     }
+}
+
+/// How many of these rows of `step` are not padding.
+fn real_rows(step: &Step, rows: &Range<u64>) -> u64 {
+    step.real_rows().clamp(rows.start, rows.end) - rows.start
 }

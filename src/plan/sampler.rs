@@ -52,6 +52,7 @@ pub(crate) fn find_params<P: Any>(params: &Params) -> Result<&P> {
 /// let sizes: Vec<usize> = batches.blocking().map(|batch| batch.unwrap().len()).collect();
 /// assert_eq!(sizes, [2, 2, 4]);
 /// ```
+#[doc(alias = "batch_sampler")]
 pub trait Sampler: Send + Sync + 'static {
     /// Everything that decides the steps, in a few words. Checkpoints store this text, and are
     /// refused under any other.
@@ -81,6 +82,12 @@ pub trait Sampler: Send + Sync + 'static {
     #[doc(hidden)]
     fn revision(&self, _: &Epoch, _: Private) -> Option<String> {
         None
+    }
+
+    /// For forebay's own samplers: whether every epoch has as many steps.
+    #[doc(hidden)]
+    fn has_equal_epochs(&self, _: Private) -> bool {
+        false
     }
 }
 

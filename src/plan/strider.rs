@@ -1,5 +1,6 @@
 //! Plans a stream of single samples.
 
+use super::index_map::ENDLESS;
 use super::order::{Epoch, Order};
 use super::slice::{Entry, Slice};
 use crate::error::{Error, Result};
@@ -21,6 +22,13 @@ impl Strider {
         }
         let (epoch, position) = (order.epoch(0), order.rank.index() as u64);
         Ok(Self { order, epoch, position })
+    }
+
+    /// The number of rows in the whole run, or `None` if it has no end.
+    pub fn len(&self) -> Option<u64> {
+        let (samples, rank) = (self.epoch.samples(), self.order.rank);
+        let each = (samples - rank.index() as u64).div_ceil(rank.world() as u64);
+        self.order.epochs.filter(|_| samples != ENDLESS)?.checked_mul(each)
     }
 
     /// Up to `rows` more rows, all of one epoch.

@@ -41,6 +41,7 @@ pub(crate) mod sealed {
 /// | [`EncodedImage`] | also an array of grey, RGB or RGBA bytes |
 /// | `Vec<T>` | a list, or the first axis of an array |
 /// | [`Array<E>`](crate::Array) | an array, nested lists of one shape, a number, or a `.npy` file. If `E` is an integer type, it must hold each number. |
+/// | [`AnyArray`](crate::AnyArray) | an array or a `.npy` file, in its stored type. Booleans become `u8`, `u16` becomes `i32`, and wider unsigned types `i64`. |
 /// | [`Serde<T>`](crate::Serde) | anything that serde can read as a `T` |
 /// | [`Tokens`](crate::tokens::Tokens) | a list of integers, without a copy |
 /// | `Option<T>` | also a null or missing field |

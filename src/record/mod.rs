@@ -19,6 +19,7 @@ pub(crate) use cells::TextCells;
 pub use deserialize::Serde;
 pub(crate) use dtype::{Dtype, Kind as DtypeKind, pickled};
 pub use field::Field;
+pub(crate) use field::sealed::Sealed as FieldSealed;
 pub(crate) use for_each::ForEach;
 pub(crate) use json::with_finite_numbers;
 pub(crate) use names::{Names, first_step, is_wanted};

@@ -1,6 +1,6 @@
 //! The value of a field.
 
-use super::dtype::Kind;
+use super::dtype::{Dtype, Kind};
 use super::json::replace_non_finite;
 use super::npy::array_in;
 use super::raw_array::RawArray;
@@ -76,6 +76,11 @@ impl Value {
             Self::Array(array) => Some(Cow::Borrowed(array)),
             other => array_in(other.file()?)?.ok().map(Cow::Owned),
         }
+    }
+
+    /// The type of that array's values.
+    pub(crate) fn array_dtype(&self) -> Option<Dtype> {
+        Some(self.array()?.kind.dtype)
     }
 
     fn with_marked_numbers(self) -> Self {

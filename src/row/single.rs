@@ -65,8 +65,10 @@ impl Row {
         find_params(&self.params)
     }
 
-    /// The same row with an independent generator, for one part of a composed collator.
-    pub(crate) fn fork(&self, part: u64) -> Self {
+    /// The same row with an independent generator, for one part of a composed collator. A tuple of
+    /// collators passes each one's place as `part`.
+    #[must_use]
+    pub fn fork(&self, part: u64) -> Self {
         Self { key: self.key.with(!part), rng: None, ..self.clone() }
     }
 }

@@ -149,6 +149,13 @@ impl fmt::Display for Summary {
         if self.replaced > 0 {
             writeln!(f, "corrupt samples replaced: {}", self.replaced)?;
         }
+        if matches!(env!("FOREBAY_OPT_LEVEL"), "0" | "1") {
+            writeln!(
+                f,
+                "forebay is not optimised, and so many times slower: build with `--release`, \
+                 or set `opt-level = 3` under `[profile.dev.package.\"*\"]`"
+            )?;
+        }
         write!(f, "bottleneck: {}", self.advice())
     }
 }

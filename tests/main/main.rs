@@ -3,13 +3,16 @@
 mod support;
 
 mod algebra;
+mod backends;
 mod bad_input;
 mod batches;
 mod block_shuffle;
 mod checkpoints;
 mod coco;
+mod compile_errors;
 mod conformance;
 mod diagnostics;
+mod epochs;
 mod folder;
 mod generator;
 mod images;

@@ -1,10 +1,10 @@
 //! `forebay bench`
 
-use crate::failure::Outcome;
-use crate::source::Images;
-use crate::text::{Text, refuse};
-use crate::workload::Workload;
-use crate::{output, usage};
+use super::failure::Outcome;
+use super::source::Images;
+use super::text::{Text, refuse};
+use super::workload::Workload;
+use super::{output, usage};
 use clap::Args;
 use forebay::Batches;
 use std::num::NonZeroU64;

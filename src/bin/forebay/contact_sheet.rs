@@ -1,6 +1,6 @@
 //! Lays pictures out in a grid, with lines of text under each.
 
-use crate::workload::SIDE;
+use super::workload::SIDE;
 use font8x8::{BASIC_FONTS, LATIN_FONTS, UnicodeFonts};
 use image::{Rgb, RgbImage};
 

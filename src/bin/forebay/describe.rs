@@ -1,8 +1,8 @@
 //! `forebay describe`
 
-use crate::failure::{Outcome, with_flags};
-use crate::output;
-use crate::source::Images;
+use super::failure::{Outcome, with_flags};
+use super::output;
+use super::source::Images;
 use clap::Args;
 use futures::executor::block_on;
 

@@ -1,8 +1,8 @@
 //! `forebay head`
 
-use crate::failure::Outcome;
-use crate::output;
-use crate::source::{SourceArgs, with};
+use super::failure::Outcome;
+use super::output;
+use super::source::{SourceArgs, with};
 use clap::Args;
 use forebay::Records;
 

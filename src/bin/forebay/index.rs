@@ -1,10 +1,10 @@
 //! `forebay index`
 
-use crate::failure::Outcome;
-use crate::output;
-use crate::source::{Images, with_switch};
-use crate::text::{Text, describe, refuse};
-use crate::workload::{Job, Kind};
+use super::failure::Outcome;
+use super::output;
+use super::source::{Images, with_switch};
+use super::text::{Text, describe, refuse};
+use super::workload::{Job, Kind};
 use clap::Args;
 use forebay::tokens::Corpus;
 use forebay::{Rank, SavedListing, SeekIndex};

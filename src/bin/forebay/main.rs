@@ -18,13 +18,14 @@ mod workload;
 
 use clap::Parser;
 use failure::Failure;
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 /// Inspects, checks and measures datasets as the forebay library loads them.
 ///
 /// Exit status: 0 done, 1 bad data or failed I/O, 2 bad usage.
 #[derive(Parser)]
-#[command(version)]
+#[command(name = "forebay", version)]
 enum Command {
     /// Measures throughput, and says where the time goes
     Bench(bench::Bench),
@@ -45,7 +46,12 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let command = Command::parse();
+    ExitCode::from(run(std::env::args_os()))
+}
+
+/// Gives the exit status. The Python package compiles this file as a module, and calls this.
+pub(crate) fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = Command::parse_from(arguments);
     output::show_warnings();
     let done = match command {
         Command::Bench(command) => command.run(),
@@ -58,10 +64,10 @@ fn main() -> ExitCode {
         Command::Tokenize(command) => command.run(),
     };
     let (message, status) = match done {
-        Ok(()) | Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,
+        Ok(()) | Err(Failure::ClosedPipe) => return 0,
         Err(Failure::Data(message)) => (message, 1),
         Err(Failure::Usage(message)) => (message, 2),
     };
     output::note(format_args!("error: {message}"));
-    ExitCode::from(status)
+    status
 }

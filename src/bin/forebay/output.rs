@@ -1,6 +1,6 @@
 //! Results go to standard output; messages and progress to standard error.
 
-use crate::failure::{Failure, Outcome, with_flags};
+use super::failure::{Failure, Outcome, with_flags};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};

@@ -1,10 +1,10 @@
 //! `forebay preview`
 
-use crate::contact_sheet::{self, LINE_LENGTH, Tile};
-use crate::failure::{Failure, Outcome, cannot_write};
-use crate::output;
-use crate::source::Images;
-use crate::workload::Workload;
+use super::contact_sheet::{self, LINE_LENGTH, Tile};
+use super::failure::{Failure, Outcome, cannot_write};
+use super::output;
+use super::source::Images;
+use super::workload::Workload;
 use clap::Args;
 use forebay::{
     Array, Collate, Dataset, ImageBatch, LabeledImage, Layout, MaskedImage, Record, ViewBatch,

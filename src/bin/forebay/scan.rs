@@ -1,8 +1,8 @@
 //! `forebay scan`
 
-use crate::failure::{Failure, Outcome, with_flags};
-use crate::output;
-use crate::source::Images;
+use super::failure::{Failure, Outcome, with_flags};
+use super::output;
+use super::source::Images;
 use clap::Args;
 use forebay::ErrorKind::{Changed, Config, Corrupt, Denied, Limit, NotFound};
 use forebay::transform::Mask;

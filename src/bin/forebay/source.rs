@@ -1,7 +1,7 @@
 //! The flags that say where the data is and how to read it.
 
-use crate::failure::Outcome;
-use crate::output;
+use super::failure::Outcome;
+use super::output;
 use clap::Args;
 use forebay::{Dataset, DecodeOptions, ImageRecords, LabeledImage, Location, Records};
 use std::num::NonZeroUsize;

@@ -1,8 +1,8 @@
 //! The flags for raw text and for files of tokens.
 
-use crate::failure::{Failure, Outcome};
-use crate::output;
-use crate::source::{SourceArgs, bytes, with, with_switch};
+use super::failure::{Failure, Outcome};
+use super::output;
+use super::source::{SourceArgs, bytes, with, with_switch};
 use clap::{Args, ValueEnum};
 use forebay::Dataset;
 use forebay::tokens::{

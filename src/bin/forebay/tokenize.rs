@@ -1,9 +1,9 @@
 //! `forebay tokenize`
 
-use crate::failure::{Failure, Outcome};
-use crate::output;
-use crate::source::SourceArgs;
-use crate::text::{Encoding, describe};
+use super::failure::{Failure, Outcome};
+use super::output;
+use super::source::SourceArgs;
+use super::text::{Encoding, describe};
 use clap::Args;
 use forebay::tokens::TokenType;
 use futures::executor::block_on;

@@ -1,10 +1,10 @@
 //! `forebay trace`
 
-use crate::failure::{Failure, Outcome, cannot_write, with_flags};
-use crate::output;
-use crate::source::{Images, with_switch};
-use crate::text::Text;
-use crate::workload::Workload;
+use super::failure::{Failure, Outcome, cannot_write, with_flags};
+use super::output;
+use super::source::{Images, with_switch};
+use super::text::Text;
+use super::workload::Workload;
 use clap::{Args, ValueEnum};
 use forebay::{Array, Batches, Checkpoint, Element, Location, OnCorrupt, Rank};
 use serde::Serialize;

@@ -1,8 +1,8 @@
 //! The standard jobs: two for images, and two for language models.
 
-use crate::failure::{Failure, Outcome};
-use crate::source::{Images, bytes, with, with_switch};
-use crate::text::{Text, refuse};
+use super::failure::{Failure, Outcome};
+use super::source::{Images, bytes, with, with_switch};
+use super::text::{Text, refuse};
 use clap::{Args, ValueEnum};
 use forebay::tokens::{Corpus, PackedTokens, TokenBatch};
 use forebay::{

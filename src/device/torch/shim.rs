@@ -1,6 +1,6 @@
 //! Safe wrappers of shim.cpp.
 
-use crate::array::{Allocator, Element, Memory};
+use crate::array::{Allocator, Element, ElementType, Memory};
 use crate::error::{Error, ErrorKind, Result, guarded};
 use crate::sync::lock;
 use std::collections::HashMap;
@@ -79,7 +79,7 @@ unsafe fn new_tensor(call: impl FnOnce(&mut *mut C_tensor) -> Failure) -> Result
 
 /// c10's `ScalarType`, whose numbers are frozen by its file format. tch keeps its own table private.
 fn scalar_type<E: Element>() -> c_int {
-    match E::KIND {
+    match kind_of(E::TYPE) {
         Kind::Uint8 => 0,
         Kind::Int8 => 1,
         Kind::Int16 => 2,
@@ -230,5 +230,19 @@ impl Event {
         let tensors: Vec<_> = tensors.iter().map(Tensor::as_ptr).collect();
         // SAFETY: all the handles are alive.
         unsafe { check(forebay_hand_over(self.0, tensors.as_ptr(), tensors.len())) }
+    }
+}
+
+pub(crate) fn kind_of(element_type: ElementType) -> Kind {
+    match element_type {
+        ElementType::U8 => Kind::Uint8,
+        ElementType::I8 => Kind::Int8,
+        ElementType::I16 => Kind::Int16,
+        ElementType::I32 => Kind::Int,
+        ElementType::I64 => Kind::Int64,
+        ElementType::F16 => Kind::Half,
+        ElementType::Bf16 => Kind::BFloat16,
+        ElementType::F32 => Kind::Float,
+        ElementType::F64 => Kind::Double,
     }
 }
