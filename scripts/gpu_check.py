@@ -64,13 +64,13 @@ def environment(on_cpu: bool) -> dict[str, str]:
     torch = importlib.util.find_spec("torch")
     if torch is None or torch.origin is None:
         raise SystemExit(f"{sys.executable} has no torch")
-    # The peer needs these packages. The host's own are used where it has them.
+    # The host's own packages are used where it has them, but for forebay.
     for wheel in (HERE / "wheels").glob("*.whl"):
         package = wheel.name.split("-")[0].replace("pillow", "PIL")
-        if importlib.util.find_spec(package) is None:
+        if package == "forebay" or importlib.util.find_spec(package) is None:
             with zipfile.ZipFile(wheel) as archive:
                 archive.extractall(HERE / "packages")
-    env = {**os.environ, "FOREBAY_CACHE_DIR": str(HERE / "cache")}
+    env = {**os.environ, "FOREBAY_CACHE_DIR": str(HERE / "cache"), "FOREBAY_PYTHON": sys.executable}
     folders = {
         "LD_LIBRARY_PATH": Path(torch.origin).parent / "lib",
         "PYTHONPATH": HERE / "packages",
@@ -96,6 +96,12 @@ def check(runner: Runner, on_cpu: bool) -> list[Outcome]:
         overlap.passed = float(overlap.summary.split()[1].rstrip("%")) <= MAX_OVERHEAD_PERCENT
 
     outcomes = [host, tests, corruption, overlap]
+    pytest = [sys.executable, "-m", "pytest", "-q", "python/tests"]
+    outcomes.append(runner.run("Python's tensors", pytest, 90, r"\d+ passed.*"))
+    # These are built for CUDA alone. Without a GPU they can only show that they say so.
+    for name in (name for name in ("burn", "candle") if (HERE / "bin" / name).exists()):
+        command = [f"bin/{name}", *["a_missing_gpu"] * on_cpu]
+        outcomes.append(runner.run(f"{name}'s tensors", command, 60, r"test result: .*? failed"))
     cores = len(os.sched_getaffinity(0))
     for threads in (count for count in (1, 2, 4, 8, 16) if count <= cores):
         compare = [sys.executable, "peers/compare.py", "photos", "--forebay=bin/forebay"]

@@ -9,7 +9,7 @@ import bucket
 import turns
 
 DISK_PEERS = ["torch-tuned", "torch-pil", "dali-tuned", "ffcv-jpeg"]
-DISK_PEERS += ["spdl", "spdl-torchvision", "rust-loop"]
+DISK_PEERS += ["spdl", "spdl-torchvision", "rust-loop", "forebay-python", "forebay-python-busy"]
 S3_PEERS = ["webdataset", "torch-s3connector", "torch-boto3"]
 
 

@@ -1,8 +1,10 @@
 """Competing loaders that read a local folder. Each is an endless stream of batches."""
 
+import ctypes
 import itertools
 import random
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -52,6 +54,29 @@ def torch_tuned(job: Job) -> Batches:
         return [decode_and_crop(job, path.read_bytes()) for path in paths]
 
     return normalised(job, data_loader(job.threads, job.files, load))
+
+
+def forebay_python(job: Job) -> Batches:
+    """forebay's own Python package, which must be installed, with PyTorch's tensors."""
+    import forebay
+
+    images = forebay.ImageBatch.train(SIDE) if job.augment else forebay.ImageBatch.eval(SIDE)
+    images = images.dtype("uint8") if job.uint8 else images.normalize(forebay.IMAGENET)
+    photos = forebay.ImageFolder.open(job.data).shuffle(0).repeat().threads(job.threads)
+    return (torch.from_dlpack(batch.images) for batch in photos.batch(BATCH).collate(images))
+
+
+def forebay_python_busy(job: Job) -> Batches:
+    """The same, with a consumer that holds the interpreter's lock half the time, using no core."""
+    sleep_with_the_lock, released = ctypes.PyDLL(None).usleep, time.perf_counter()
+    owed = 0.0
+    for batch in forebay_python(job):
+        yield batch
+        taken = time.perf_counter()
+        owed += taken - released
+        sleep_with_the_lock(max(0, round(owed * 1e6)))
+        released = time.perf_counter()
+        owed -= released - taken
 
 
 def spdl_pipeline(job: Job, load: Callable[[Path], Any], stack: Callable[..., Any]) -> Batches:

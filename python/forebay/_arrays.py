@@ -47,8 +47,14 @@ def view(buffer: _native.Buffer, dtype: str) -> NDArray[Any] | BFloat16Array:
     return BFloat16Array(array) if dtype == "bfloat16" else array
 
 
-def contiguous(value: Any) -> tuple[NDArray[Any], str] | None:
+def contiguous(value: Any, for_transform: bool) -> tuple[NDArray[Any], str] | None:
     """An array or a tensor of numbers in row-major order, and the name of its type."""
+    if for_transform and type(value).__module__.startswith("torchvision.tv_tensors"):
+        # As a plain array it would stay where it is, while its image moves.
+        raise TypeError(
+            f"the sample holds torchvision's `{type(value).__name__}`; "
+            "forebay's transforms take the types of `forebay.transform`"
+        )
     if isinstance(value, BFloat16Array):
         return np.asarray(value.bits, order="C"), "bfloat16"
     if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
@@ -77,4 +83,4 @@ def type_name(dtype: Any) -> str:
         return str(dtype).removeprefix("torch.")
     if dtype is None or dtype in (bool, int, float, str, bytes):
         return getattr(dtype, "__name__", "None")
-    return np.dtype(dtype).name
+    return str(np.dtype(dtype).name)

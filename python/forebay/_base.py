@@ -43,6 +43,7 @@ class Wrapper:
     _kind: ClassVar[str]
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         if cls.__module__.startswith("forebay."):
             cls._kind = exported(cls).__name__
 

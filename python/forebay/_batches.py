@@ -137,7 +137,7 @@ class Batches(Planned[Batch[B]]):
 
         What lies before a checkpoint that has been loaded is still left out.
         """
-        self._call("epoch", number=epoch)
+        self._call("epoch", epoch=epoch)
         self._epoch = int(epoch)
 
     @property
@@ -148,7 +148,7 @@ class Batches(Planned[Batch[B]]):
     def state_dict(self) -> dict[str, str | None]:
         """The place after the last batch that was delivered, whatever has been made ahead."""
         checkpoint = self._delivered or self._resumed
-        return {"checkpoint": checkpoint and str(checkpoint)}
+        return {"checkpoint": None if checkpoint is None else str(checkpoint)}
 
     def load_state_dict(self, state: Mapping[str, str | None]) -> None:
         """Make the next iteration go on from a `state_dict`, on any number of ranks."""
@@ -165,7 +165,7 @@ class Batches(Planned[Batch[B]]):
             return cast(
                 Handle, call("batches.plan", {"self": start, "start_at_epoch": self._epoch})
             )
-        return cast(Handle, call("batches.epoch", {"self": start, "number": self.next_epoch()}))
+        return cast(Handle, call("batches.epoch", {"self": start, "epoch": self.next_epoch()}))
 
     def steps_per_epoch(self) -> int:
         """The number of steps in the first epoch, which is the same on all ranks."""
@@ -177,7 +177,7 @@ class Batches(Planned[Batch[B]]):
 
     def _whole_epoch_len(self) -> int:
         return int(
-            call("batches.steps_left", {"self": self._call("epoch", number=self.next_epoch())})
+            call("batches.steps_left", {"self": self._call("epoch", epoch=self.next_epoch())})
         )
 
     def __len__(self) -> int:
@@ -235,8 +235,8 @@ class Pipeline(Stream[B]):
         call("pipeline.start", {"iterable": (), "steps": copy._steps[-1:]})
         return copy
 
-    def _set(self, **settings: object) -> Self:
-        return cast(Self, self._then("set", **settings))
+    def _apply(self, name: str, /, **arguments: object) -> Self:
+        return cast(Self, self._then(name, **arguments))
 
     def seed(self, seed: int) -> Self:
         """Set the seed of the rows' generators. The default is 0."""
@@ -244,7 +244,7 @@ class Pipeline(Stream[B]):
 
     def buffer_shuffle(self, size: int, seed: int) -> Self:
         """Hold `size` items, and give out a random one of them at a time."""
-        return cast(Self, self._then("buffer_shuffle", size=size, seed=seed))
+        return self._apply("buffer_shuffle", size=size, seed=seed)
 
     def par_map(self, function: Callable[..., U], *, with_row: bool = False) -> "Pipeline[U]":
         """As `Dataset.par_map`."""
@@ -256,7 +256,7 @@ class Pipeline(Stream[B]):
 
     def prefetch_to(self, device: object, depth: int = 2) -> Self:
         """As `Batches.prefetch_to`."""
-        return cast(Self, self._then("prefetch_to", upload=_uploader(device, depth), depth=depth))
+        return self._apply("prefetch_to", upload=_uploader(device, depth), depth=depth)
 
     def _start(self) -> tuple[_native.Stream, Stats]:
         arguments = {"iterable": self._iterable, "steps": self._steps}

@@ -20,9 +20,9 @@ CollatorLike: TypeAlias = Collator | tuple[Any, ...] | dict[str, Any] | Callable
 class Stack(Collator, Settings):
     """Stacks numbers, lists, arrays or tensors of one shape along a new first axis.
 
-    As PyTorch's `default_collate` does, it stacks each field of tuples and dicts, and leaves strings
-    as a list. Python's numbers become int64 or float64, and booleans uint8. `dtype` converts all
-    the numbers instead, and is also what a record's field is read as.
+    As PyTorch's `default_collate` does, it stacks each field of tuples and dicts, and leaves
+    strings as a list. Python's numbers become int64 or float64, and booleans uint8. `dtype`
+    converts all the numbers instead, and is also what a record's field is read as.
     """
 
     dtype: DType = None

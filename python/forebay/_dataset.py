@@ -63,7 +63,7 @@ class Dataset(Planned[T]):
 
     @staticmethod
     def mix(weighted: Iterable[tuple["Dataset[U]", float]]) -> "Dataset[U]":
-        """Datasets interleaved in these proportions. The epoch never ends, unless you `resize` it."""
+        """Datasets interleaved in these proportions. The epoch has no end until you `resize` it."""
         parts = list(weighted)
         if not all(isinstance(part, tuple | list) and len(part) == 2 for part in parts):
             raise TypeError("argument `weighted`: it must hold pairs of a dataset and its weight")
@@ -108,7 +108,7 @@ class Dataset(Planned[T]):
         return self._apply("shuffle_blocks", seed=seed, lanes=lanes, window_bytes=window_bytes)
 
     def subset(self, numbers: Iterable[int]) -> Self:
-        """Keep the samples with these numbers, in this order. They are chosen before any shuffle."""
+        """Keep the samples with these numbers, in this order. It counts them before any shuffle."""
         return self._apply("subset", numbers=numbers)
 
     def holdout(self, share: float, seed: int) -> tuple[Self, Self]:
@@ -177,7 +177,7 @@ class Dataset(Planned[T]):
         length: int,
         packing: Literal["split", "best_fit"] = "split",
     ) -> "Dataset[tokens.Pack]":
-        """Pack sequences of these `lengths` into rows of `length` tokens. "best_fit" splits none."""
+        """Pack sequences of `lengths` into rows of `length` tokens. "best_fit" splits none."""
         made = self._then("tokens.pack", lengths=lengths, length=length, packing=packing)
         return cast(Dataset[Any], made)
 

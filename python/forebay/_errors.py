@@ -7,7 +7,7 @@ from types import FrameType
 
 
 class Error(Exception):
-    """Anything that goes wrong in forebay. Its message names the sample, the cause and any remedy."""
+    """Any error of forebay's. Its message names the sample, the cause and any remedy."""
 
 
 class ConfigError(Error, ValueError):

@@ -230,8 +230,8 @@ class ImageBatch(_Pictures):
 class ViewBatch(_Pictures):
     """Makes a list of views of each picture, which is decoded only once.
 
-    `views` has pairs of a count and the `ImageBatch` for that many views. Call `dtype`, `with_masks`
-    and `with_geometry` on the `ViewBatch` itself.
+    `views` has pairs of a count and the `ImageBatch` for that many views. Call `dtype`,
+    `with_masks` and `with_geometry` on the `ViewBatch` itself.
     """
 
     def __init__(self, views: Sequence[tuple[int, ImageBatch]]) -> None:

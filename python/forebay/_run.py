@@ -42,8 +42,8 @@ class Location(Settings):
     cache_in: Path | None = None
 
     def __repr__(self) -> str:
-        # A URL may hold a signature, as a setting may hold a key.
-        return "Location(…)"
+        # Rust leaves out any signature in the URL, and the settings may hold a key.
+        return f"Location({self._call('shown')!r})"
 
 
 Place = Path | Location

@@ -14,8 +14,9 @@ from ._run import Place
 class Record(Sample):
     """One sample of a shard, a table or a manifest. `record[name]` gives a field as it is stored.
 
-    Dots lead into a struct, a list or JSON, as in "json.width". A CSV cell is a string, and a member
-    of an archive is bytes, so `get` says what to read them as. A missing field is a `CorruptError`.
+    Dots lead into a struct, a list or JSON, as in "json.width". A CSV cell is a string, and a
+    member of an archive is bytes, so `get` says what to read them as. A missing field is a
+    `CorruptError`.
     """
 
     def get(self, name: str, kind: Literal["json", "image", "tokens"] | DType) -> Any:
@@ -47,8 +48,8 @@ class Record(Sample):
 class RecordOptions(TypedDict, total=False):
     """How a location is read. Each is the method of Rust's `Records` that has its name.
 
-    `files` maps fields to the patterns of their files. `filter` is the fields that a function needs,
-    and that function, which says whether to keep a record.
+    `files` maps fields to the patterns of their files. `filter` is the fields that a function
+    needs, and that function, which says whether to keep a record.
     """
 
     format: str

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any, Generic, Self, TypeVar
 
 from . import _native
-from ._base import Wrapper
+from ._base import Wrapper, required
 from ._errors import ConfigError
 from ._run import Rank
 from ._stats import Stats
@@ -18,8 +18,11 @@ class Stream(Wrapper, Generic[T]):
 
     _stats: Stats | None = None
 
-    def _set(self, **settings: object) -> Self:
+    def _apply(self, name: str, /, **arguments: object) -> Self:
         raise NotImplementedError
+
+    def _set(self, **settings: object) -> Self:
+        return self._apply("set", **{name: required(name, own) for name, own in settings.items()})
 
     def _start(self) -> tuple[_native.Stream, Stats]:
         raise NotImplementedError
@@ -45,7 +48,7 @@ class Stream(Wrapper, Generic[T]):
         return self._set(sample_bytes=bytes)
 
     def stall_warning(self, seconds: float) -> Self:
-        """Set how long the consumer may wait before a warning names the cause. The default is 30."""
+        """Set how long the consumer may wait before a warning names the cause: by default 30 s."""
         return self._set(stall_warning=seconds)
 
     def stats(self) -> Stats:
@@ -54,8 +57,8 @@ class Stream(Wrapper, Generic[T]):
             raise ConfigError("there are no statistics before the first iteration has begun")
         return self._stats
 
-    # These are generators so that nothing starts before the first item is asked for. Lightning makes
-    # an iterator, and only then sets the epoch.
+    # These are generators so that nothing starts before the first item is asked for. Lightning
+    # makes an iterator, and only then sets the epoch.
     def __iter__(self) -> Iterator[T]:
         stream, self._stats = self._start()
         try:
@@ -80,12 +83,6 @@ class Stream(Wrapper, Generic[T]):
 
 class Planned(Stream[T]):
     """A stream whose samples are known beforehand, so that it has epochs and ranks."""
-
-    def _apply(self, name: str, /, **arguments: object) -> Self:
-        raise NotImplementedError
-
-    def _set(self, **settings: object) -> Self:
-        return self._apply("set", **settings)
 
     def epochs(self, epochs: int) -> Self:
         """Make one iteration this many passes over the data, each with an order of its own."""

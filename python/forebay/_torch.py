@@ -25,7 +25,7 @@ def usable(given: Any) -> torch.device:
         if (device.index or 0) >= count:
             raise DeviceError(
                 f"PyTorch sees {count} GPUs, so it cannot use {device}\nhelp: install a build of "
-                "PyTorch for CUDA, and see what `nvidia-smi -L` lists and CUDA_VISIBLE_DEVICES hides"
+                "PyTorch for CUDA, and check `nvidia-smi -L` and CUDA_VISIBLE_DEVICES"
             )
         index = torch.cuda.current_device() if device.index is None else device.index
         return torch.device("cuda", index)

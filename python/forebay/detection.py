@@ -118,7 +118,7 @@ class PaddedImages:
 @exported
 @dataclass(frozen=True)
 class Detections:
-    """Padded images and all their objects. Image i has those from `offsets[i]` to `offsets[i + 1]`."""
+    """Padded images and their objects. Image i has those from `offsets[i]` to `offsets[i + 1]`."""
 
     images: Array
     sizes: Array

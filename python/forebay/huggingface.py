@@ -43,7 +43,7 @@ class _Loader:
 
 
 class Trainer(transformers.Trainer):  # type: ignore[misc]
-    """Takes `Batches` as its `train_dataset`, before their `rank` and `prefetch_to`, which it calls.
+    """Takes `Batches` as its `train_dataset`, and calls their `rank` and `prefetch_to` itself.
 
     They decide the batch size and the order, whatever the arguments say. Their place is saved in
     each checkpoint, and a resume reads no earlier sample. `inputs` turns a `Batch` into the model's
@@ -59,7 +59,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         self._loader: _Loader | None = None
 
     def get_train_dataloader(self) -> Any:
-        """This process's share of the batches. Accelerate never sees it, so it is not split again."""
+        """This process's share of the batches. Accelerate does not split it again."""
         batches, args = self.train_dataset, self.args
         if not isinstance(batches, Batches):
             return super().get_train_dataloader()

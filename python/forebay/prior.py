@@ -91,7 +91,7 @@ class Split(Settings):
 @exported
 @dataclass
 class Table:
-    """One dataset: features `x` [T, F], labels `y` [T], and `target_y` where that differs from `y`."""
+    """A dataset: features `x` [T, F], labels `y` [T], and any `target_y` that differs from `y`."""
 
     x: Array
     y: Array

@@ -94,7 +94,7 @@ class Scenes:
         selection: ViewSelection | None = None,
         scene_scale: float | None = 1.0,
     ) -> Dataset[Scene]:
-        """Open a folder or a pattern. `views`, by default 6 and 6, holds where a sampler draws none.
+        """Open a folder or a pattern. Unless a sampler draws them, `views` are 6 and 6 by default.
 
         Poses are normalised to the mean input camera, unless `scene_scale` is `None`.
         """
@@ -104,7 +104,10 @@ class Scenes:
 @exported
 @dataclass(frozen=True)
 class ViewArrays:
-    """`images` [B, V, 3, H, W], `intrinsics` [B, V, 4], `poses` [B, V, 4, 4], `indices` [B, V, 1]."""
+    """`images` [B, V, 3, H, W], `intrinsics` [B, V, 4], `poses` [B, V, 4, 4] and `indices`.
+
+    The last has each frame's number within its scene, and the shape [B, V, 1].
+    """
 
     images: Array
     intrinsics: Array
@@ -126,8 +129,8 @@ class SceneViews:
 class SceneBatch(Collator, Settings):
     """Resizes and crops scenes' frames, and adjusts their intrinsics, into `SceneViews`.
 
-    `pixel_centers` says where the intrinsics put a pixel's centre: "half" as in COLMAP, which is the
-    default, or "integer" as in OpenCV.
+    `pixel_centers` says where the intrinsics put a pixel's centre: "half" as in COLMAP, which is
+    the default, or "integer" as in OpenCV.
     """
 
     _group = "images"

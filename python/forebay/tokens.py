@@ -150,8 +150,8 @@ class Vocabulary(Wrapper):
 class Chat(Wrapper):
     """How `Dataset.chats` tokenises conversations, as `apply_chat_template` does in transformers.
 
-    Give a Jinja `template`, or the tokenizer_config.json that has one as `config`. `field` holds the
-    messages, by default "messages". `truncate` is the most tokens that are kept.
+    Give a Jinja `template`, or the tokenizer_config.json that has one as `config`. `field` holds
+    the messages, by default "messages". `truncate` is the most tokens that are kept.
     """
 
     _group = "tokens"
@@ -334,7 +334,7 @@ class TokenBatch(Collator, Settings):
 
 @dataclass(frozen=True)
 class Document:
-    """A document as a `Rewrite` sees it. `rng` is the same in each epoch, and `epoch_rng` is not."""
+    """A document as a `Rewrite` sees it. `rng` repeats in each epoch, and `epoch_rng` does not."""
 
     text: str
     ids: list[int]

@@ -3,12 +3,12 @@
 use crate::array::{Numeric, TYPES};
 use crate::convert::{from_python, handle, to_python};
 use crate::error::Outcome;
-use crate::interpreter::callback;
+use crate::interpreter::{callback, run};
 use crate::value::{Object, Value};
 use forebay::{AnyArray, Array, ElementType};
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyString, PyTuple};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyString, PyTuple};
 use std::ops::{Range, RangeInclusive};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -141,6 +141,10 @@ pub fn choose<T: Clone>(value: &Bound<PyAny>, choices: &[(&str, T)]) -> PyResult
     chosen.ok_or_else(|| invalid(format!("it must be one of {}, not {given:?}", names())))
 }
 
+pub fn dtype_name<'py>(dtype: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    dtype.py().import("forebay._arrays")?.call_method1("type_name", (dtype,))
+}
+
 /// A count of at least 1.
 pub struct Positive(pub usize);
 
@@ -167,7 +171,7 @@ impl Function {
             .into_iter()
             .map(|argument| to_python(py, argument))
             .collect::<PyResult<Vec<_>>>()?;
-        self.0.bind(py).call1(PyTuple::new(py, arguments)?)
+        run(self.0.bind(py), &PyTuple::new(py, arguments)?)
     }
 
     /// Calls it, and leaves what it returns unopened.
@@ -181,12 +185,14 @@ impl Function {
 }
 
 parsers! {
-    u8, u32, u64, usize, i64: |value| value.extract().map_err(|error: PyErr| {
-        match error.is_instance_of::<PyOverflowError>(value.py()) {
-            true => invalid(format!("it must be from {} to {}, not {value}", Self::MIN, Self::MAX)),
-            false => is_not(value, "an integer"),
+    u8, u32, u64, usize, i64: |value| match value.extract::<Self>() {
+        // A mask would otherwise pass for the indices 0 and 1.
+        Ok(integer) if !value.is_instance_of::<PyBool>() => Ok(integer),
+        Err(error) if error.is_instance_of::<PyOverflowError>(value.py()) => {
+            Err(invalid(format!("it must be from {} to {}, not {value}", Self::MIN, Self::MAX)))
         }
-    });
+        _ => Err(is_not(value, "an integer")),
+    };
     Positive: |value| match i64::parse(value)? {
         count @ 1.. => Ok(Self(count as usize)),
         count => Err(invalid(format!("it must be at least 1, not {count}"))),
@@ -203,10 +209,7 @@ parsers! {
         true => Ok(Self(Arc::new(value.clone().unbind()))),
         false => Err(is_not(value, "callable")),
     };
-    ElementType: |value| {
-        let name = value.py().import("forebay._arrays")?.call_method1("type_name", (value,))?;
-        choose(&name, &TYPES.map(|known| (known.1, known.0)))
-    };
+    ElementType: |value| choose(&dtype_name(value)?, &TYPES.map(|known| (known.1, known.0)));
 }
 
 impl<E: Numeric> Arg for Array<E> {
@@ -224,8 +227,9 @@ impl<T: Arg> Arg for Option<T> {
 impl<T: Arg> Arg for Vec<T> {
     fn parse(value: &Bound<PyAny>) -> PyResult<Self> {
         let is_text = value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>();
+        let plain = if value.hasattr("tolist")? { &value.call_method0("tolist")? } else { value };
         let items =
-            value.try_iter().ok().filter(|_| !is_text).ok_or_else(|| is_not(value, "a list"))?;
+            plain.try_iter().ok().filter(|_| !is_text).ok_or_else(|| is_not(value, "a list"))?;
         items.map(|item| T::parse(&item?)).collect()
     }
 }

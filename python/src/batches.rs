@@ -1,6 +1,6 @@
 //! Streams of batches, and the pipelines of Python's iterables.
 
-use crate::args::{Args, Function, Positive, with};
+use crate::args::{Arg, Args, Function, Positive, with};
 use crate::collators::Collator;
 use crate::dataset::{shared, tuned};
 use crate::device::PyTorch;
@@ -11,6 +11,7 @@ use crate::stream;
 use crate::value::{Object, Value, fields};
 use forebay::{Array, Batch, Batches, Checkpoint, Pipeline, PipelineExt, Replacement};
 use futures::TryStreamExt;
+use pyo3::exceptions::PyStopIteration;
 use pyo3::prelude::*;
 use std::sync::Arc;
 
@@ -31,7 +32,7 @@ pub fn batches(name: &str, args: &Args) -> Outcome<Value> {
     }
     Ok(match name {
         "plan" => with!(args, batches; tail, allow_changes?, resume as Checkpoint, start_at_step, start_at_epoch).into(),
-        "epoch" => batches.epoch(args.get("number")?).into(),
+        "epoch" => batches.epoch(args.get("epoch")?).into(),
         "map_batches" => {
             let function: Function = args.get("function")?;
             batches.map_batches(move |batch| function.map(vec![batch])).into()
@@ -71,10 +72,13 @@ pub fn batch(name: &str, args: &Args) -> Outcome<Value> {
 
 /// Builds a pipeline from its `steps` and starts it, since one cannot be copied.
 pub fn pipeline(_: &str, args: &Args) -> Outcome<Value> {
-    let iterator = args.object("iterable")?.try_iter()?.unbind();
+    let advance = Function::parse(&args.object("iterable")?.try_iter()?.getattr("__next__")?)?;
     let next = move || {
-        callback(|py| Ok(iterator.bind(py).clone().next().transpose()?.map(Value::returned)))
-            .transpose()
+        let item = callback(|py| match advance.call_attached(py, vec![]) {
+            Err(end) if end.is_instance_of::<PyStopIteration>(py) => Ok(None),
+            item => Ok(Some(Value::returned(item?))),
+        });
+        item.transpose()
     };
     let mut pipeline: Pipeline<Value> =
         futures::stream::iter(std::iter::from_fn(next)).try_pipeline();

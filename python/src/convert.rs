@@ -60,7 +60,7 @@ pub fn handle<'py>(object: &Bound<'py, PyAny>) -> Option<Bound<'py, Handle>> {
     object.clone().cast_into().ok().or_else(|| object.getattr("_native").ok()?.cast_into().ok())
 }
 
-/// Copies what forebay knows of `object`. It does not look into an instance of the `opaque` classes.
+/// Copies what forebay knows of `object`. A transform gives the `opaque` classes, which have kernels.
 pub fn from_python(object: &Bound<PyAny>, opaque: Option<&Bound<PyAny>>) -> PyResult<Value> {
     nested(object, opaque, 0)
 }
@@ -98,7 +98,8 @@ fn nested(object: &Bound<PyAny>, opaque: Option<&Bound<PyAny>>, depth: usize) ->
         _ => match handle(object) {
             Some(handle) => Value::Native(handle.get().with(Native::clone)),
             None => {
-                let known = py.import("forebay._arrays")?.call_method1("contiguous", (object,))?;
+                let arguments = (object, opaque.is_some());
+                let known = py.import("forebay._arrays")?.call_method1("contiguous", arguments)?;
                 match known.extract::<Option<(Bound<PyAny>, String)>>()? {
                     Some((array, name)) => Value::Array(from_numpy(&array, &name)?),
                     None => foreign(),

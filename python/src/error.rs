@@ -97,7 +97,7 @@ impl From<Fault> for PyErr {
         let raised =
             std::error::Error::source(&error).and_then(|cause| cause.downcast_ref::<Raised>());
         Python::attach(|py| {
-            let cause = raised.map(|raised| raised.exception.value(py));
+            let cause = raised.map(|raised| raised.exception.clone_ref(py).into_value(py));
             let arguments = (format!("{:?}", error.kind()), error.to_string(), cause);
             let made = py
                 .import("forebay._errors")

@@ -4,7 +4,9 @@ use crate::error::{Outcome, Panicked, exception};
 use forebay::{Error, Result};
 use futures::FutureExt;
 use futures::channel::oneshot;
+use pyo3::ffi::{PyObject, PyObject_CallObject};
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -15,7 +17,7 @@ use std::time::{Duration, Instant};
 /// How often a waiting thread looks for signals such as Ctrl-C.
 const SIGNAL_PERIOD: Duration = Duration::from_millis(100);
 /// How long the exit waits for callbacks that are under way.
-const EXIT_GRACE: Duration = Duration::from_secs(2);
+const EXIT_GRACE: Duration = Duration::from_millis(500);
 
 /// The process in which forebay has started threads.
 static HOME: OnceLock<u32> = OnceLock::new();
@@ -106,13 +108,44 @@ pub fn callback<T>(work: impl FnOnce(Python) -> Outcome<T>) -> Result<T> {
     })
 }
 
+/// Calls the user's code, which may go on for longer than the exit waits.
+///
+/// Before 3.14, Python then ends the thread by unwinding it, which would abort the process on reaching
+/// Rust code. So the thread is stopped here instead, for good, as later versions do themselves.
+pub fn run<'py>(
+    function: &Bound<'py, PyAny>,
+    arguments: &Bound<'py, PyTuple>,
+) -> PyResult<Bound<'py, PyAny>> {
+    type Plain = unsafe extern "C" fn(*mut PyObject, *mut PyObject) -> *mut PyObject;
+    type Unwinding = unsafe extern "C-unwind" fn(*mut PyObject, *mut PyObject) -> *mut PyObject;
+    struct Stop;
+
+    impl Drop for Stop {
+        fn drop(&mut self) {
+            loop {
+                thread::park();
+            }
+        }
+    }
+
+    let stop = Stop;
+    // SAFETY: the two conventions differ only in that the second may unwind. The thread holds the lock,
+    // the arguments are a callable and a tuple, and the result is a new reference or null.
+    unsafe {
+        let call =
+            std::mem::transmute::<Plain, Unwinding>(std::hint::black_box(PyObject_CallObject));
+        let returned = call(function.as_ptr(), arguments.as_ptr());
+        std::mem::forget(stop);
+        Bound::from_owned_ptr_or_err(function.py(), returned)
+    }
+}
+
 /// The number of callbacks in this process so far, and how long they have waited for the lock.
 pub fn lock_waits() -> (u64, Duration) {
     (CALLBACKS.load(Relaxed), Duration::from_nanos(NANOS_WAITED.load(Relaxed)))
 }
 
-/// Runs at exit. Python ends a thread that wants its lock any later, which aborts the process if that
-/// thread is within Rust code.
+/// Runs at exit, after which no thread of forebay's may ask for the lock.
 #[pyfunction]
 pub fn stop_callbacks(py: Python) {
     IS_EXITING.store(true, SeqCst);

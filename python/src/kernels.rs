@@ -5,11 +5,13 @@ use crate::array::{Numeric, with_type};
 use crate::convert::{from_python, to_python};
 use crate::error::{Outcome, unknown};
 use crate::interpreter::callback;
+use crate::samples::check_channels_first;
 use crate::transform::Shared;
 use crate::value::{Object, Value};
 use forebay::detection::Detection;
 use forebay::transform::*;
 use forebay::{AnyArray, Array, Normalize, Resolution, Result, Row, SampleRng};
+use pyo3::prelude::*;
 use std::sync::Arc;
 
 /// An object of a type that forebay does not know, as its registry sees it.
@@ -53,6 +55,7 @@ pub struct Kernels {
     pub registry: Arc<Registry>,
     /// The classes that have kernels, as a tuple.
     classes: Object,
+    has_classes: bool,
 }
 
 natives!(Kernels);
@@ -62,8 +65,31 @@ impl Kernels {
         // It goes through Python, where an earlier transform may have left it in parts.
         let mut sample =
             callback(|py| Ok(from_python(&to_python(py, sample)?, Some(self.classes.bind(py)))?))?;
-        self.registry.apply(transform, &mut sample, rng).map(|()| sample)
+        check_plain_image(&sample)?;
+        self.registry.apply(transform, &mut sample, rng)?;
+        match self.has_classes {
+            // A collator may look into what a transform must not.
+            true => callback(|py| Ok(Value::returned(to_python(py, sample)?))),
+            false => Ok(sample),
+        }
     }
+}
+
+/// In a sample that has no `Image` or `Video`, the first plain array counts as the image.
+fn check_plain_image(sample: &Value) -> Result<()> {
+    let (mut parts, mut first) = (vec![sample], None);
+    while let Some(part) = parts.pop() {
+        match part {
+            Value::List(items) | Value::Tuple(items, _) => parts.extend(items.iter().rev()),
+            Value::Dict(entries) => parts.extend(entries.iter().rev().map(|entry| &entry.1)),
+            Value::Native(own) if matches!(own.class, "Detection" | "Image" | "Video") => {
+                return Ok(());
+            }
+            Value::Array(array) => first = first.or(Some(array.shape())),
+            _ => {}
+        }
+    }
+    first.map_or(Ok(()), check_channels_first)
 }
 
 /// Registers `dispatch` for the operation that Python calls `name`. It gets the operation, its fields and the
@@ -121,6 +147,7 @@ pub fn kernels(name: &str, args: &Args) -> Outcome<Value> {
             Ok(Value::handle(Kernels {
                 registry: Arc::new(registry),
                 classes: args.get("classes")?,
+                has_classes: args.object("classes")?.is_truthy()?,
             }))
         }
         "apply" => {

@@ -3,6 +3,8 @@
 //! The classes, with their signatures and docstrings, are in python/forebay. Each of their methods
 //! passes its name and its arguments to [`call`], and holds the Rust value that it gets in a `Handle`.
 
+#![expect(missing_debug_implementations, reason = "no Rust program uses this library")]
+
 // Each group imports only from the groups above it.
 mod error;
 

@@ -97,6 +97,7 @@ pub fn options(name: &str, args: &Args) -> Outcome<Value> {
                 (None, None) => location,
             })
         }
+        "shown" => args.own::<Location>()?.to_string().into(),
         "Normalize" => Value::handle(Normalize::new(
             args.get::<Several<f32>>("mean")?,
             args.get::<Several<f32>>("std")?,

@@ -1,6 +1,6 @@
 //! The built-in kinds of sample, as Python makes and reads them.
 
-use crate::args::{Arg, Args, choose, invalid, natives, parsers, with};
+use crate::args::{Arg, Args, choose, dtype_name, invalid, natives, parsers, with};
 use crate::array::{Numeric, cast, with_type};
 use crate::error::{Outcome, unknown};
 use crate::value::{Native, Value, fields, from};
@@ -176,7 +176,7 @@ parsers! {
     Kind: |value| match ElementType::parse(value) {
         _ if value.is_none() => Ok(Self::Own),
         Ok(element_type) => Ok(Self::Array(element_type)),
-        Err(_) => choose(value, &[("bool", Self::Bool), ("int", Self::Int), ("float", Self::Float), ("str", Self::Text),
+        Err(_) => choose(&dtype_name(value)?, &[("bool", Self::Bool), ("int", Self::Int), ("float", Self::Float), ("str", Self::Text),
             ("bytes", Self::Bytes), ("json", Self::Json), ("image", Self::Image), ("tokens", Self::Tokens)]),
     };
 }
@@ -262,6 +262,17 @@ fn rows<C: Numeric, const N: usize>(values: AnyArray, name: &str) -> Result<Vec<
     }
 }
 
+/// NumPy's pictures usually have their channels last, and a flip of such a one would mirror its colours.
+pub fn check_channels_first(shape: &[usize]) -> Result<()> {
+    match shape {
+        [.., (5..), _, 1 | 3 | 4] => Err(Error::config(format!(
+            "an image of shape {shape:?} has its channels last"
+        ))
+        .help("transforms need them first, as `transpose(2, 0, 1)` and `Image.decode` give")),
+        _ => Ok(()),
+    }
+}
+
 fn make(name: &str, args: &Args) -> Outcome<Value> {
     // The transforms have kernels for these types alone.
     let nearest = |values: &AnyArray, integers| match values.element_type() {
@@ -272,6 +283,9 @@ fn make(name: &str, args: &Args) -> Outcome<Value> {
     macro_rules! raster {
         ($name:ident) => {{
             let values: AnyArray = args.get("values")?;
+            if name != "Mask" {
+                check_channels_first(values.shape())?;
+            }
             with_type!(nearest(&values, ElementType::I32), E => $name::<E>::new(cast(values)?)?.into();
                 U8 u8, I32 i32, F32 f32; _ => unreachable!())
         }};
@@ -327,7 +341,8 @@ fn make(name: &str, args: &Args) -> Outcome<Value> {
                 args.get::<Option<_>>("original_size")?.unwrap_or(made.original_size);
             made.categories =
                 args.get::<Option<Vec<i64>>>("categories")?.map_or(made.categories, Into::into);
-            made.crowd = args.get::<Option<Vec<u8>>>("crowd")?.map_or(made.crowd, Into::into);
+            made.crowd =
+                args.get::<Option<Array<u8>>>("crowd")?.map_or(Ok(made.crowd), Labels::new)?;
             (made.masks, made.keypoints) = (args.get("masks")?, args.get("keypoints")?);
             made.visibility =
                 args.get::<Option<Array<u8>>>("visibility")?.map(Labels::new).transpose()?;

@@ -186,8 +186,9 @@ pub fn tokens(name: &str, args: &Args) -> Outcome<Value> {
                 Err(_) => TokenBatch::new(&args.get("pad")?)?,
             };
             let tokens = with!(args, tokens; padding, multiple_of, side, keep_end_token, shifted_labels?, tasks);
+            let side = args.get("truncate_side")?;
             let tokens = match args.get("truncate")? {
-                Some(length) => tokens.truncate(length, args.get("truncate_side")?),
+                Some(length) => tokens.truncate(length, side),
                 None => tokens,
             };
             let collator = with_type!(args.get::<ElementType>("dtype")?, I => Collator::either::<Pack, Sequence, _>(tokens.dtype::<I>()); I32 i32, I64 i64;

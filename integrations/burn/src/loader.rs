@@ -1,7 +1,7 @@
 //! burn's `DataLoader` over forebay's batches.
 
 use crate::backend::Burn;
-use crate::slice::device_rank;
+use crate::slice::Slicer;
 use burn::data::dataloader::{DataLoader, DataLoaderIterator, Progress};
 use burn::data::dataset::DatasetError;
 use burn::tensor::Device;
@@ -43,6 +43,7 @@ struct State<B: ToDevice<Burn>> {
     /// The same on the device. Its epochs share one upload thread, and so one of burn's streams.
     tensors: Batches<B::Output>,
     next_epoch: u64,
+    slicer: Slicer,
 }
 
 fn count<B: Send + 'static>(epoch: &Batches<B>) -> Result<usize> {
@@ -60,7 +61,7 @@ impl<B: ToDevice<Burn>, O: 'static> Loader<B, O> {
         let tensors = arrays.clone().prefetch_to(Burn::new(device), DEPTH);
         // After a resume, the first epoch may be only the rest of one.
         let items = count(&tensors.epoch(next_epoch + 1))?;
-        let state = Mutex::new(State { arrays, tensors, next_epoch });
+        let state = Mutex::new(State { arrays, tensors, next_epoch, slicer: Slicer::default() });
         Ok(Self { state, device: device.clone(), items, convert })
     }
 
@@ -69,9 +70,9 @@ impl<B: ToDevice<Burn>, O: 'static> Loader<B, O> {
     }
 
     fn derive(&self, device: &Device, range: Option<Range<usize>>) -> Arc<dyn DataLoader<O>> {
-        let state = self.state();
+        let mut state = self.state();
         let own = state.arrays.own_rank();
-        let rank = range.map_or(Ok(own), |range| device_rank(own, self.items, range));
+        let rank = range.map_or(Ok(own), |range| state.slicer.rank(own, self.items, range));
         let arrays = rank.map(|rank| state.arrays.clone().rank(rank));
         match arrays
             .and_then(|arrays| Self::new(arrays, device, state.next_epoch, self.convert.clone()))

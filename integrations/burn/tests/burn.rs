@@ -129,7 +129,7 @@ fn validation_repeats_and_its_progress_completes_with_the_last_batch() {
 
 #[test]
 fn devices_of_all_processes_slice_the_global_batches() {
-    for (world, devices) in [(1, 2), (1, 3), (1, 8), (2, 3)] {
+    for (world, devices) in [(1, 2), (1, 3), (1, 8), (1, 11), (1, 13), (2, 3)] {
         let batches = numbers(203).shuffle(7).batch(20);
         let process = |index| loader(batches.clone().rank(Rank::new(index, world).unwrap()));
         let parts: Vec<_> = (0..world)

@@ -17,7 +17,7 @@ PadMode: TypeAlias = Literal["constant", "edge", "reflect", "symmetric"]
 
 @dataclass(frozen=True, kw_only=True)
 class Affine(Operation, Settings):
-    """Shears, rotates clockwise and scales about `center`, and then translates. Angles are in degrees."""
+    """Shears, rotates clockwise and scales about `center`, in degrees, and then translates."""
 
     angle: float | None = None
     translate: tuple[float, float] | None = None

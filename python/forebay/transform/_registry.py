@@ -86,5 +86,5 @@ class Registry(Wrapper):
         self._add(operation._kind, cls, kernel)
 
     def register_size(self, cls: type[T], size: Callable[[T], Size]) -> None:
-        """Tell random transforms the height and width of a `cls`, which its sample must agree on."""
+        """Tell random transforms the height and width of a `cls`, which must be its image's."""
         self._add("GetSize", cls, size)

@@ -1,0 +1,32 @@
+"""Lightning and transformers see each sample once, in the same order after a resume."""
+
+import importlib.util
+import json
+import subprocess
+
+import pytest
+from test_examples import TORCHRUN
+
+
+#: Each run's gradient accumulation, the step that it resumes, and the batches before that step.
+#: An epoch has four batches, which with accumulation make a step of three and a step of one.
+RUNS = [[1, 0, 0], [1, 2, 2], [1, 4, 4], [1, 7, 7], [3, 0, 0], [3, 1, 3], [3, 2, 4], [3, 3, 7]]
+
+
+@pytest.mark.parametrize("package", ["lightning", "transformers"])
+def test_two_ranks_share_the_batches_and_resume(tmp_path, monkeypatch, package):
+    if not importlib.util.find_spec(package):
+        pytest.skip(f"{package} is not installed")
+    import trainers
+
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    command = [*TORCHRUN, "--nproc-per-node=2", trainers.__file__, f"in_{package}", tmp_path]
+    done = subprocess.run([*command, *map(str, RUNS)], capture_output=True, timeout=600)
+    assert done.returncode == 0, done.stderr.decode()
+
+    ranks = [json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2)]
+    whole = [batch["number"].tolist() for batch in trainers.batches().epochs(trainers.EPOCHS)]
+    for run, *halves in zip(RUNS, *ranks, strict=True):
+        assert [first + second for first, second in zip(*halves, strict=True)] == whole[run[2] :], (
+            run
+        )
