@@ -17,7 +17,7 @@ from . import _native, detection, generator, prior, scenes, tokens, transform
 from ._arrays import BFloat16Array
 from ._base import Rect, Resolution
 from ._batch import Batch, Replacement
-from ._batches import Batches, Pipeline
+from ._batches import Batches
 from ._collators import Collator, PadBatch, Padded, Ragged, RaggedRows, Stack
 from ._dataset import Dataset
 from ._errors import (
@@ -49,6 +49,7 @@ from ._images import (
     Unnormalized,
     ViewBatch,
 )
+from ._pipeline import Pipeline
 from ._run import Checkpoint, Location, Rank, Row
 from ._samplers import AspectBuckets, DynamicBatches, Pool, RepeatedAugmentation, Sampler, Schedule
 from ._sources import ImageFolder, Record, RecordOptions, Records

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from . import _native
 
 # Tensors lack the unsigned types.
-_WIDER = {"bool": "uint8", "uint16": "int32", "uint32": "int64", "uint64": "int64"}
+_WIDER = {"uint16": "int32", "uint32": "int64", "uint64": "int64"}
 
 
 class BFloat16Array:

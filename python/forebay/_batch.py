@@ -1,7 +1,7 @@
 """One delivered batch."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -9,31 +9,13 @@ from numpy.typing import NDArray
 
 from ._base import exported
 from ._native import Handle, call
+from ._nested import map_leaves
 from ._run import Checkpoint, find_params
 
 B = TypeVar("B")
 T = TypeVar("T")
 
-#: The metadata of a dataclass's field that `prefetch_to` leaves as it is.
-ON_HOST = {"forebay": "on host"}
-
-
-def map_leaves(change: Callable[[Any], Any], data: Any) -> Any:
-    """A copy of nested tuples, lists, dicts and dataclasses, with `change` applied to their parts.
-
-    `change` gives `NotImplemented` for what it leaves alone.
-    """
-    if (changed := change(data)) is not NotImplemented:
-        return changed
-    if isinstance(data, Mapping):
-        return {key: map_leaves(change, value) for key, value in data.items()}
-    if isinstance(data, tuple | list):
-        items = [map_leaves(change, item) for item in data]
-        return type(data)(*items) if hasattr(data, "_fields") else type(data)(items)
-    if dataclasses.is_dataclass(data) and not isinstance(data, type):
-        moved = [f.name for f in dataclasses.fields(data) if f.init and f.metadata != ON_HOST]
-        return dataclasses.replace(data, **{n: map_leaves(change, getattr(data, n)) for n in moved})
-    return data
+_PROTOCOLS = {"__array__", "__dlpack__", "__dlpack_device__"}
 
 
 @exported
@@ -52,8 +34,12 @@ class Batch(Generic[B]):
     `images, labels = batch` all work. `batch.data` is the output itself.
     """
 
+    data: B
+    _checkpoint: Checkpoint
+    _rows: Handle
+
     def __init__(self, data: B, checkpoint: Checkpoint, rows: Handle) -> None:
-        self.data, self._checkpoint, self._rows = data, checkpoint, rows
+        vars(self).update(data=data, _checkpoint=checkpoint, _rows=rows)
 
     def _call(self, name: str) -> Any:
         return call(f"batch.{name}", {"self": self._rows})
@@ -95,17 +81,37 @@ class Batch(Generic[B]):
         return find_params(self._call("params"), kind)
 
     def to(self, *args: Any, **kwargs: Any) -> "Batch[B]":
-        """The batch after each of its tensors' `to`. Lightning moves a batch by this."""
+        """The batch as PyTorch's tensors, after each one's `to`. Lightning moves it by this."""
+        from ._torch import Uploader
+
+        tensors = Uploader("cpu", 1).tensors(self.data, [])
 
         def move(part: Any) -> Any:
-            return part.to(*args, **kwargs) if hasattr(part, "is_cuda") else NotImplemented
+            return part.to(*args, **kwargs) if hasattr(part, "to") else NotImplemented
 
-        return Batch(map_leaves(move, self.data), self._checkpoint, self._rows)
+        return Batch(map_leaves(move, tensors), self._checkpoint, self._rows)
 
     def __getattr__(self, name: str) -> Any:
-        if name == "data" or name.startswith("_"):
+        if name == "data" or (name.startswith("_") and name not in _PROTOCOLS):
             raise AttributeError(name)
         return getattr(self.data, name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name == "data":
+            vars(self)[name] = value
+        else:
+            setattr(self.data, name, value)
+
+    def __setitem__(self, key: Any, value: object) -> None:
+        data: Any = self.data
+        data[key] = value
+
+    def __len__(self) -> int:
+        data: Any = self.data
+        return len(dataclasses.fields(data) if dataclasses.is_dataclass(data) else data)
+
+    def __bool__(self) -> bool:
+        return True
 
     def __getitem__(self, key: Any) -> Any:
         data: Any = self.data
@@ -117,7 +123,10 @@ class Batch(Generic[B]):
 
     def __iter__(self) -> Iterator[Any]:
         data: Any = self.data
-        return iter(vars(data).values() if dataclasses.is_dataclass(data) else data)
+        if dataclasses.is_dataclass(data):
+            return (getattr(data, field.name) for field in dataclasses.fields(data))
+        items: Iterator[Any] = iter(data)
+        return items
 
     def __repr__(self) -> str:
         return f"Batch(epoch={self.epoch()}, step={self.step()}, data={self.data!r})"

@@ -1,8 +1,10 @@
 """Streams of batches."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Self, TypeAlias, TypeVar, cast
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar, cast
 
 from . import _native
 from ._base import Tail, required
@@ -12,19 +14,30 @@ from ._errors import CheckpointError, warn
 from ._native import Handle, call
 from ._run import Checkpoint
 from ._stats import Stats
-from ._stream import Planned, Stream
+from ._stream import Planned, Step, uploader
 
 B = TypeVar("B")
 U = TypeVar("U")
-_Step: TypeAlias = tuple[str, dict[str, object]]
 
 ENDLESS = 2**64 - 1
 
 
-def _uploader(device: object, depth: int) -> object:
-    from ._torch import Uploader
+@dataclass
+class _Place:
+    """Where batches are in their run."""
 
-    return Uploader(device, depth)
+    #: The checkpoint that iterations start from, and that of the last batch delivered.
+    resumed: Checkpoint | None = None
+    delivered: Checkpoint | None = None
+    #: The epoch that `set_epoch` has chosen, and the one after the latest iteration's.
+    chosen: int | None = None
+    following: int | None = None
+
+
+def _is_read_ahead() -> bool:
+    """Whether Lightning is iterating. It takes one batch early from a loader that has no length."""
+    frames = traceback.walk_stack(sys._getframe())
+    return any(frame.f_code.co_qualname.startswith("_PrefetchDataFetcher.") for frame, _ in frames)
 
 
 class Batches(Planned[Batch[B]]):
@@ -37,27 +50,28 @@ class Batches(Planned[Batch[B]]):
 
     _group = "batches"
 
+    #: Lightning looks for it.
+    batch_sampler: None = None
+
     #: The calls that have made it, from the one that takes the collator on.
-    _steps: tuple[_Step, ...] = ()
+    _steps: tuple[Step, ...]
+    _place: _Place
     _is_whole_run = False
     _has_rank = False
-    #: The checkpoint that iterations start from, and that of the last batch delivered.
-    _resumed: Checkpoint | None = None
-    _delivered: Checkpoint | None = None
-    #: The epoch of the next iteration, unless that is the starting point's.
-    _epoch: int | None = None
     _reported_len: int | None = None
+    #: Holds back the checkpoint of a batch that the trainer has taken early.
+    _untrained: list[Checkpoint | None]
 
     @classmethod
     def _of(cls, name: str, /, **arguments: object) -> "Batches[Any]":
         batches = cls._wrap(call(name, arguments))
-        batches._steps = ((name, arguments),)
+        batches._steps, batches._place = ((name, arguments),), _Place()
         batches._is_whole_run = batches.samples() == ENDLESS
         return batches
 
-    def _copy(self, native: Handle, steps: tuple[_Step, ...]) -> Self:
+    def _copy(self, native: Handle, steps: tuple[Step, ...]) -> Self:
         copy = self._wrap(native)
-        copy._steps, copy._resumed = steps, self._resumed
+        copy._steps, copy._place = steps, _Place(self._place.resumed, chosen=self._place.chosen)
         copy._is_whole_run, copy._has_rank = self._is_whole_run, self._has_rank
         return copy
 
@@ -93,8 +107,12 @@ class Batches(Planned[Batch[B]]):
 
         On the CPU nothing is copied. On CUDA the copies go through pinned memory on a side stream,
         which the current stream of the thread that iterates is made to wait for.
+
+        Unlike other copies, this one shares its epoch and its state with the original.
         """
-        return self._apply("prefetch_to", upload=_uploader(device, depth), depth=depth)
+        view = self._apply("prefetch_to", upload=uploader(device, depth), depth=depth)
+        view._place = self._place
+        return view
 
     def tail(self, tail: Tail) -> Self:
         """Set what becomes of the samples that do not fill an epoch's last batch.
@@ -107,7 +125,7 @@ class Batches(Planned[Batch[B]]):
         """Begin with the step that follows `checkpoint`. `None` changes nothing."""
         self._call("plan", resume=checkpoint)
         copy = self._copy(self._native, self._steps)
-        copy._resumed = checkpoint or self._resumed
+        copy._place.resumed = checkpoint or self._place.resumed
         return copy
 
     def allow_changes(self) -> Self:
@@ -123,22 +141,32 @@ class Batches(Planned[Batch[B]]):
         return self._apply("plan", start_at_epoch=required("epoch", epoch))
 
     def _from_start(self) -> Handle:
-        native: Handle = self._call("plan", resume=self._resumed)
+        native: Handle = self._call("plan", resume=self._place.resumed)
         return native
 
     def next_epoch(self) -> int:
         """The epoch with which the next iteration begins."""
-        if self._epoch is not None:
-            return self._epoch
+        for epoch in (self._place.following, self._place.chosen):
+            if epoch is not None:
+                return epoch
         return int(call("batches.next_epoch", {"self": self._from_start()}))
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the epoch with which the next iteration begins.
 
-        What lies before a checkpoint that has been loaded is still left out.
+        What lies before a checkpoint that has been loaded is still left out. If the run has no
+        end and has begun, any epoch but 0 makes it go on after the last batch that was delivered.
         """
         self._call("epoch", epoch=epoch)
-        self._epoch = int(epoch)
+        place = self._place
+        latest = place.delivered or place.resumed
+        if epoch and latest and self._has_no_end():
+            place.resumed, place.chosen = latest, None
+        else:
+            place.chosen, place.following = int(epoch), None
+
+    def _has_no_end(self) -> bool:
+        return self._is_whole_run and self._call("steps_left") is None
 
     @property
     def sampler(self) -> Self:
@@ -147,23 +175,22 @@ class Batches(Planned[Batch[B]]):
 
     def state_dict(self) -> dict[str, str | None]:
         """The place after the last batch that was delivered, whatever has been made ahead."""
-        checkpoint = self._delivered or self._resumed
+        checkpoint = self._place.delivered or self._place.resumed
         return {"checkpoint": None if checkpoint is None else str(checkpoint)}
 
     def load_state_dict(self, state: Mapping[str, str | None]) -> None:
         """Make the next iteration go on from a `state_dict`, on any number of ranks."""
-        if not isinstance(state, Mapping) or "checkpoint" not in state:
+        text = state.get("checkpoint", False) if isinstance(state, Mapping) else False
+        if not isinstance(text, str | None):
             raise CheckpointError("the state is not one that forebay's `state_dict` gave")
-        text = state["checkpoint"]
-        self._resumed = None if text is None else Checkpoint(text)
-        self._delivered = self._epoch = None
+        vars(self._place).update(vars(_Place(None if text is None else Checkpoint(text))))
 
     def _upcoming(self) -> Handle:
         """What the next iteration runs."""
         start = self._from_start()
         if self._is_whole_run:
             return cast(
-                Handle, call("batches.plan", {"self": start, "start_at_epoch": self._epoch})
+                Handle, call("batches.plan", {"self": start, "start_at_epoch": self._place.chosen})
             )
         return cast(Handle, call("batches.epoch", {"self": start, "epoch": self.next_epoch()}))
 
@@ -206,58 +233,14 @@ class Batches(Planned[Batch[B]]):
                 f"this epoch has {steps} steps, but `len` gave {self._reported_len} for an earlier "
                 "one; a trainer that stops there leaves samples out"
             )
-        return cast(tuple[_native.Stream, Stats], call("batches.start", {"self": self._upcoming()}))
+        started = call("batches.start", {"self": self._upcoming()})
+        if not self._is_whole_run:
+            self._place.following = self.next_epoch() + 1
+        self._untrained = [self._place.resumed] if _is_read_ahead() and self._has_no_end() else []
+        return cast(tuple[_native.Stream, Stats], started)
 
     def _deliver(self, item: Any) -> Batch[B]:
         batch: Batch[B] = Batch(*item)
-        self._delivered = batch.checkpoint()
-        if not self._is_whole_run:
-            self._epoch = batch.epoch() + 1
+        self._untrained.append(batch.checkpoint())
+        self._place.delivered = self._untrained.pop(0)
         return batch
-
-
-class Pipeline(Stream[B]):
-    """Any iterable on forebay's workers, for data that can only be read in order.
-
-    Its output does not depend on the threads, but it has no ranks and no checkpoints.
-    """
-
-    def __init__(self, iterable: Iterable[B]) -> None:
-        if not isinstance(iterable, Iterable):
-            raise TypeError(f"argument `iterable`: a `{type(iterable).__name__}` is not iterable")
-        self._iterable = iterable
-        self._steps: tuple[_Step, ...] = ()
-
-    def _then(self, name: str, /, **arguments: object) -> Any:
-        copy = Pipeline(self._iterable)
-        copy._steps = (*self._steps, (name, arguments))
-        # It checks the arguments, and starts nothing.
-        call("pipeline.start", {"iterable": (), "steps": copy._steps[-1:]})
-        return copy
-
-    def _apply(self, name: str, /, **arguments: object) -> Self:
-        return cast(Self, self._then(name, **arguments))
-
-    def seed(self, seed: int) -> Self:
-        """Set the seed of the rows' generators. The default is 0."""
-        return self._set(seed=seed)
-
-    def buffer_shuffle(self, size: int, seed: int) -> Self:
-        """Hold `size` items, and give out a random one of them at a time."""
-        return self._apply("buffer_shuffle", size=size, seed=seed)
-
-    def par_map(self, function: Callable[..., U], *, with_row: bool = False) -> "Pipeline[U]":
-        """As `Dataset.par_map`."""
-        return cast(Pipeline[U], self._then("par_map", function=function, with_row=with_row))
-
-    def collate(self, size: int, collator: CollatorLike) -> "Pipeline[Any]":
-        """Have `collator` make a batch of each `size` items, and of those left at the end."""
-        return cast(Pipeline[Any], self._then("collate", size=size, collator=collator))
-
-    def prefetch_to(self, device: object, depth: int = 2) -> Self:
-        """As `Batches.prefetch_to`."""
-        return self._apply("prefetch_to", upload=_uploader(device, depth), depth=depth)
-
-    def _start(self) -> tuple[_native.Stream, Stats]:
-        arguments = {"iterable": self._iterable, "steps": self._steps}
-        return cast(tuple[_native.Stream, Stats], call("pipeline.start", arguments))

@@ -20,9 +20,10 @@ CollatorLike: TypeAlias = Collator | tuple[Any, ...] | dict[str, Any] | Callable
 class Stack(Collator, Settings):
     """Stacks numbers, lists, arrays or tensors of one shape along a new first axis.
 
-    As PyTorch's `default_collate` does, it stacks each field of tuples and dicts, and leaves
-    strings as a list. Python's numbers become int64 or float64, and booleans uint8. `dtype`
-    converts all the numbers instead, and is also what a record's field is read as.
+    As PyTorch's `default_collate` does, it stacks each field of tuples, dicts and lists, and leaves
+    strings as a list. But a list of numbers is one array. Python's numbers become int64, or float64
+    in a batch that has any float. `dtype` converts all the numbers instead, and is also what a
+    record's field is read as.
     """
 
     dtype: DType = None
@@ -31,7 +32,7 @@ class Stack(Collator, Settings):
 @exported
 @dataclass(frozen=True)
 class Padded:
-    """Padded `values`, each sample's `lengths`, and on request a `mask` with 0 for padding."""
+    """Padded `values`, each sample's `lengths`, and on request a `mask` with False for padding."""
 
     values: Array
     lengths: Array

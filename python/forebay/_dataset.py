@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeVar, cast
 
 from . import _native
 from ._base import Ids
-from ._batches import Batches
+from ._batches import ENDLESS, Batches
 from ._native import call
 from ._samplers import Sampler, Schedule
 from ._stats import Stats
@@ -34,6 +34,7 @@ class Dataset(Planned[T]):
     `Dataset(source)` takes any object with `__len__` and `__getitem__`, which is called on several
     threads. With `with_row`, that method gets the `Row` as a second argument. Take randomness from
     its `rng()`: global generators are shared by the threads, so their draws do not repeat.
+    Iterating the dataset itself always begins with its first epoch.
     """
 
     _group = "dataset"
@@ -132,8 +133,8 @@ class Dataset(Planned[T]):
     def balanced(self, labels: Iterable[Hashable], seed: int) -> Self:
         """Draw the samples with replacement, so that all these labels are equally likely."""
         numbers: dict[Hashable, int] = {}
-        # The items of a tensor would each be a class of their own.
-        plain = labels.tolist() if hasattr(labels, "tolist") else labels
+        # Tensors would each be a class of their own.
+        plain = (label.item() if hasattr(label, "item") else label for label in labels)
         numbered = [numbers.setdefault(label, len(numbers)) for label in plain]
         return self._apply("balanced", labels=numbered, seed=seed)
 
@@ -196,6 +197,12 @@ class Dataset(Planned[T]):
     def sample(self, sampler: Sampler) -> Batches[list[T]]:
         """Group the samples into the batches that `sampler` plans."""
         return self._batched("sample", sampler=sampler)
+
+    def __len__(self) -> int:
+        """The number of samples in an epoch, over all ranks."""
+        if (samples := self.samples()) == ENDLESS:
+            raise TypeError("this dataset has no end, and so no length")
+        return samples
 
     def _start(self) -> tuple[_native.Stream, Stats]:
         return cast(tuple[_native.Stream, Stats], self._call("start"))

@@ -1,6 +1,7 @@
 """An exception for each kind of error, and the warnings."""
 
 import os
+import re
 import sys
 import warnings
 from types import FrameType
@@ -84,6 +85,9 @@ _KINDS = {
 
 def of_kind(kind: str, message: str, raised: BaseException | None) -> BaseException:
     """The exception for an error of Rust's. One that a callback has `raised` is raised again."""
+    cause, mark, remedy = message.partition("\nhelp: ")
+    remedy = re.sub(r"Tail::(\w+)", lambda found: f'"{found[1].lower()}"', remedy)
+    message = cause + mark + re.sub(r"OnCorrupt::ReplaceUpTo\((\w+)\)", r"\1", remedy)
     if raised is None:
         return _KINDS.get(kind, Error)(message)
     raised.add_note(f"forebay: {message}")

@@ -1,11 +1,13 @@
 """The sources of pictures and records."""
 
+import contextlib
 import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack, cast
 
-from ._base import DType, pairs
+from ._base import DType, pairs, required
 from ._dataset import Dataset
+from ._errors import CorruptError
 from ._files import LabeledImage, Sample
 from ._native import call
 from ._run import Place
@@ -25,7 +27,7 @@ class Record(Sample):
         "json" parses it, "image" gives an `EncodedImage`, "tokens" gives ids, and a type such as
         "float32" gives an array.
         """
-        return self._call("field", name=name, kind=kind)
+        return self._call("field", name=name, kind=required("kind", kind))
 
     def key(self) -> str:
         """A tar sample's name without its extensions, a listed file's path, or "shard#row"."""
@@ -39,7 +41,9 @@ class Record(Sample):
         return self._call("field", name=name)
 
     def __contains__(self, name: object) -> bool:
-        return name in self.fields()
+        with contextlib.suppress(CorruptError):
+            return name in self.fields() or (isinstance(name, str) and self[name] is not None)
+        return False
 
     def __repr__(self) -> str:
         return f"Record({self.key()!r}, fields={self.fields()})"

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from . import _native
 from ._base import Wrapper, required
@@ -11,6 +11,15 @@ from ._run import Rank
 from ._stats import Stats
 
 T = TypeVar("T")
+#: A call of the native module: its name and its arguments.
+Step: TypeAlias = tuple[str, dict[str, object]]
+
+
+def uploader(device: object, depth: int) -> object:
+    """What makes the copies of `prefetch_to`. Only this needs PyTorch."""
+    from ._torch import Uploader
+
+    return Uploader(device, depth)
 
 
 class Stream(Wrapper, Generic[T]):

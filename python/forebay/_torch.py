@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from ._arrays import BFloat16Array
-from ._batch import map_leaves
 from ._errors import DeviceError
 from ._images import Unnormalized
+from ._nested import map_leaves
 
 
 def usable(given: Any) -> torch.device:

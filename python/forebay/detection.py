@@ -7,11 +7,11 @@ from typing import Any, cast
 from numpy.typing import ArrayLike, NDArray
 
 from ._base import Array, DType, Ids, Layout, Resolution, Settings, Size, exported
-from ._batch import ON_HOST
 from ._collators import Collator
 from ._dataset import Dataset
 from ._files import DecodeOptions, Sample
 from ._native import call
+from ._nested import ON_HOST
 from ._run import Place
 from .transform import BoundingBoxes, Image, KeyPoints, Mask, Normalize
 

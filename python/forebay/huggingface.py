@@ -1,5 +1,6 @@
 """A `Trainer` of transformers that takes forebay's batches. Importing this needs transformers."""
 
+import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -42,17 +43,33 @@ class _Loader:
             yield dict(inputs)
 
 
+def _check(arguments: Mapping[str, Any]) -> None:
+    evaluated = arguments.get("eval_dataset")
+    each = evaluated.values() if isinstance(evaluated, dict) else [evaluated]
+    if any(isinstance(own, Batches) for own in each):
+        raise TypeError("argument `eval_dataset`: evaluation needs an ordinary dataset")
+    if not isinstance(batches := arguments.get("train_dataset"), Batches):
+        return
+    if arguments.get("data_collator") is not None and evaluated is None:
+        raise ValueError("argument `data_collator`: give it to the batches' `collate` instead")
+    starts = (own.keys() & {"start_at_step", "start_at_epoch"} for _, own in batches._steps)
+    if batches._place.resumed or any(starts):
+        raise ValueError("argument `train_dataset`: resume it with `resume_from_checkpoint` alone")
+
+
 class Trainer(transformers.Trainer):  # type: ignore[misc]
     """Takes `Batches` as its `train_dataset`, and calls their `rank` and `prefetch_to` itself.
 
     They decide the batch size and the order, whatever the arguments say. Their place is saved in
     each checkpoint, and a resume reads no earlier sample. `inputs` turns a `Batch` into the model's
-    keyword arguments, and is not needed if the batches are dicts.
+    keyword arguments, and is not needed if the batches are dicts. A `data_collator` applies
+    only to evaluation.
     """
 
     def __init__(
         self, *args: Any, inputs: Callable[[Any], Any] | None = None, **kwargs: Any
     ) -> None:
+        _check(inspect.signature(super().__init__).bind(*args, **kwargs).arguments)
         super().__init__(*args, **kwargs)
         self._inputs = inputs or (lambda batch: batch.data)
         self._resumed: Checkpoint | None = None
@@ -67,7 +84,9 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
             batches = batches.rank(
                 Rank.from_env().data_parallel(args.process_index, args.world_size)
             )
-        self._loader = _Loader(batches.resume(self._resumed).prefetch_to(args.device), self._inputs)
+        if all(name != "prefetch_to" for name, _ in batches._steps):
+            batches = batches.prefetch_to(args.device)
+        self._loader = _Loader(batches.resume(self._resumed), self._inputs)
         return self._loader
 
     def get_resumed_dataloader(self, dataloader: Any, *args: Any, **kwargs: Any) -> Any:

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._base import Array, Settings, Wrapper, exported, generator, pairs
-from ._batch import ON_HOST
 from ._batches import Batches
 from ._native import call
+from ._nested import ON_HOST
 
 __all__ = [
     "Bag",

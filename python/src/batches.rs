@@ -82,12 +82,17 @@ pub fn pipeline(_: &str, args: &Args) -> Outcome<Value> {
     };
     let mut pipeline: Pipeline<Value> =
         futures::stream::iter(std::iter::from_fn(next)).try_pipeline();
+    // The first epoch has the seeds themselves, as in Rust.
+    let shift = args.get::<u64>("epoch")?.wrapping_mul(0x9e37_79b9_7f4a_7c15);
     for (name, arguments) in args.get::<Vec<(String, Object)>>("steps")? {
         let args = &Args::new(arguments.bind(args.py()).clone().cast_into().map_err(PyErr::from)?);
         let size = || args.get::<Positive>("size").map(|size| size.0);
         pipeline = match name.as_str() {
-            "set" => with!(args, tuned!(args, pipeline); seed),
-            "buffer_shuffle" => pipeline.buffer_shuffle(size()?, args.get("seed")?),
+            "set" => match args.get::<Option<u64>>("seed")? {
+                Some(seed) => pipeline.seed(seed ^ shift),
+                None => tuned!(args, pipeline),
+            },
+            "buffer_shuffle" => pipeline.buffer_shuffle(size()?, args.get::<u64>("seed")? ^ shift),
             "par_map" => {
                 let (function, has_row): (Function, _) =
                     (args.get("function")?, args.is_on("with_row")?);

@@ -5,7 +5,7 @@ use crate::interpreter::callback;
 use crate::value::{Handle, Native, Value};
 use forebay::Result;
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
 use std::sync::Arc;
@@ -40,6 +40,7 @@ pub fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAny>> {
         Value::Text(text) => text.into_bound_py_any(py),
         Value::Bytes(bytes) => Ok(PyBytes::new(py, &bytes).into_any()),
         Value::Array(array) => to_numpy(py, array),
+        Value::Flags(array) => to_numpy(py, array)?.call_method1("astype", ("bool",)),
         Value::List(items) => each(items)?.into_bound_py_any(py),
         Value::Tuple(items, None) => Ok(PyTuple::new(py, each(items)?)?.into_any()),
         Value::Tuple(items, Some(class)) => class.bind(py).call1(PyTuple::new(py, each(items)?)?),
@@ -91,8 +92,12 @@ fn nested(object: &Bound<PyAny>, opaque: Option<&Bound<PyAny>>, depth: usize) ->
             Value::Tuple(items()?, class)
         }
         _ if object.cast::<PyMapping>().is_ok() => {
-            let entry =
-                |key: Bound<PyAny>| Ok((key.extract::<String>()?, inner(&object.get_item(&key)?)?));
+            let entry = |key: Bound<PyAny>| match key.extract::<String>() {
+                Ok(name) => Ok((name, inner(&object.get_item(&key)?)?)),
+                Err(_) => Err(PyTypeError::new_err(format!(
+                    "a sample's keys must be strings, not {key:?}"
+                ))),
+            };
             Value::Dict(object.try_iter()?.map(|key| entry(key?)).collect::<PyResult<_>>()?)
         }
         _ => match handle(object) {
@@ -101,6 +106,9 @@ fn nested(object: &Bound<PyAny>, opaque: Option<&Bound<PyAny>>, depth: usize) ->
                 let arguments = (object, opaque.is_some());
                 let known = py.import("forebay._arrays")?.call_method1("contiguous", arguments)?;
                 match known.extract::<Option<(Bound<PyAny>, String)>>()? {
+                    Some((array, name)) if name == "bool" => {
+                        Value::Flags(from_numpy(&array, "uint8")?)
+                    }
                     Some((array, name)) => Value::Array(from_numpy(&array, &name)?),
                     None => foreign(),
                 }

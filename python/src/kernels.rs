@@ -1,16 +1,16 @@
 //! Transforming Python's samples, with the kernels that Python types have registered.
 
 use crate::args::{Args, Function, invalid, native, natives};
-use crate::array::{Numeric, with_type};
+use crate::array::{Numeric, cast, with_type};
 use crate::convert::{from_python, to_python};
 use crate::error::{Outcome, unknown};
 use crate::interpreter::callback;
-use crate::samples::check_channels_first;
+use crate::samples::{check_channels_first, with_kernels};
 use crate::transform::Shared;
 use crate::value::{Object, Value};
 use forebay::detection::Detection;
 use forebay::transform::*;
-use forebay::{AnyArray, Array, Normalize, Resolution, Result, Row, SampleRng};
+use forebay::{AnyArray, Array, ElementType, Normalize, Resolution, Result, Row, SampleRng};
 use pyo3::prelude::*;
 use std::sync::Arc;
 
@@ -33,13 +33,15 @@ impl Sample for Value {
                 Some(detection) => detection.visit(visit),
                 None => visit(native.as_mut()),
             },
-            Self::Array(array) => with_type!(array.element_type(), E => {
-                let empty = AnyArray::from(Array::<u8>::from(vec![]));
-                let mut typed = E::unwrap(std::mem::replace(array, empty)).expect("that is its type");
-                let visited = visit(&mut typed);
-                *array = typed.into();
-                visited
-            }),
+            Self::Array(array) if array.shape().len() >= 2 => {
+                with_type!(array.element_type(), E => {
+                    let empty = AnyArray::from(Array::<u8>::from(vec![]));
+                    let mut typed = E::unwrap(std::mem::replace(array, empty)).expect("that is its type");
+                    let visited = visit(&mut typed);
+                    *array = typed.into();
+                    visited
+                })
+            }
             Self::Foreign(object) => {
                 let mut foreign = Foreign(object.clone());
                 visit(&mut foreign).map(|()| *object = foreign.0)
@@ -65,7 +67,7 @@ impl Kernels {
         // It goes through Python, where an earlier transform may have left it in parts.
         let mut sample =
             callback(|py| Ok(from_python(&to_python(py, sample)?, Some(self.classes.bind(py)))?))?;
-        check_plain_image(&sample)?;
+        prepare_plain_image(&mut sample)?;
         self.registry.apply(transform, &mut sample, rng)?;
         match self.has_classes {
             // A collator may look into what a transform must not.
@@ -75,21 +77,28 @@ impl Kernels {
     }
 }
 
-/// In a sample that has no `Image` or `Video`, the first plain array counts as the image.
-fn check_plain_image(sample: &Value) -> Result<()> {
+/// In a sample that has no `Image` or `Video`, the first plain array of several axes counts as the image. This
+/// gives it a type that has kernels.
+fn prepare_plain_image(sample: &mut Value) -> Result<()> {
+    let has_axes = |part: &Value| matches!(part, Value::Array(own) | Value::Flags(own) if own.shape().len() >= 2);
     let (mut parts, mut first) = (vec![sample], None);
     while let Some(part) = parts.pop() {
         match part {
-            Value::List(items) | Value::Tuple(items, _) => parts.extend(items.iter().rev()),
-            Value::Dict(entries) => parts.extend(entries.iter().rev().map(|entry| &entry.1)),
+            Value::List(items) | Value::Tuple(items, _) => parts.extend(items.iter_mut().rev()),
+            Value::Dict(entries) => {
+                parts.extend(entries.iter_mut().rev().map(|entry| &mut entry.1))
+            }
             Value::Native(own) if matches!(own.class, "Detection" | "Image" | "Video") => {
                 return Ok(());
             }
-            Value::Array(array) => first = first.or(Some(array.shape())),
-            _ => {}
+            other => first = first.or(has_axes(other).then_some(other)),
         }
     }
-    first.map_or(Ok(()), check_channels_first)
+    let Some(first) = first else { return Ok(()) };
+    let image = std::mem::replace(first, Value::None).into_any_array()?;
+    check_channels_first(image.shape())?;
+    *first = with_type!(with_kernels(&image, ElementType::I32), E => cast::<E>(image)?.into());
+    Ok(())
 }
 
 /// Registers `dispatch` for the operation that Python calls `name`. It gets the operation, its fields and the

@@ -273,20 +273,23 @@ pub fn check_channels_first(shape: &[usize]) -> Result<()> {
     }
 }
 
-fn make(name: &str, args: &Args) -> Outcome<Value> {
-    // The transforms have kernels for these types alone.
-    let nearest = |values: &AnyArray, integers| match values.element_type() {
+/// The nearest type to that of `values` for which the transforms have kernels.
+pub fn with_kernels(values: &AnyArray, integers: ElementType) -> ElementType {
+    match values.element_type() {
         own @ (ElementType::U8 | ElementType::I32) => own,
         _ if is_integer(values) => integers,
         _ => ElementType::F32,
-    };
+    }
+}
+
+fn make(name: &str, args: &Args) -> Outcome<Value> {
     macro_rules! raster {
         ($name:ident) => {{
             let values: AnyArray = args.get("values")?;
             if name != "Mask" {
                 check_channels_first(values.shape())?;
             }
-            with_type!(nearest(&values, ElementType::I32), E => $name::<E>::new(cast(values)?)?.into();
+            with_type!(with_kernels(&values, ElementType::I32), E => $name::<E>::new(cast(values)?)?.into();
                 U8 u8, I32 i32, F32 f32; _ => unreachable!())
         }};
     }
@@ -308,7 +311,7 @@ fn make(name: &str, args: &Args) -> Outcome<Value> {
         "Video" => raster!(Video),
         "Labels" => {
             let values: AnyArray = args.get("values")?;
-            with_type!(nearest(&values, ElementType::I64), E => Labels::<E>::new(cast(values)?)?.into();
+            with_type!(with_kernels(&values, ElementType::I64), E => Labels::<E>::new(cast(values)?)?.into();
                 U8 u8, I32 i32, I64 i64, F32 f32; _ => unreachable!())
         }
         "BoundingBoxes" => coordinates!("boxes", |boxes| {

@@ -91,17 +91,40 @@ fn arrays(samples: Kept, dtype: Option<ElementType>) -> Result<(Arrays, ElementT
 /// Runs a collator that takes arrays of any type.
 macro_rules! collate_arrays {
     ($collator:expr, $samples:expr, $dtype:expr, $rows:expr) => {{
+        let is_boolean = |(sample, _): &(Value, _)| sample.all(&mut |leaf| matches!(leaf, Value::Bool(_) | Value::Flags(_)));
+        let are_boolean = $dtype.is_none() && $samples.iter().all(is_boolean);
         let (arrays, dtype) = arrays($samples, $dtype)?;
         with_type!(dtype, E => {
             collate_now::<Array<E>, _>($collator, arrays.into_iter().map(|(array, row)| (cast(array), row)), $rows)
         })
+        .map(|batch| with_booleans(batch, are_boolean && dtype == ElementType::U8))
     }};
 }
 
-/// Stacks each field of tuples and dicts by itself, as PyTorch's `default_collate` does.
+/// Makes a batch's mask boolean, and its values too if they were. With integers, `~mask` would be wrong.
+fn with_booleans(batch: Value, values_too: bool) -> Value {
+    let field = |(name, value)| {
+        (name, with_booleans(value, name == "mask" || name == "values" && values_too))
+    };
+    match batch {
+        Value::Array(array) if values_too => Value::Flags(array),
+        Value::Struct(class, fields) => {
+            Value::Struct(class, fields.into_iter().map(field).collect())
+        }
+        other => other,
+    }
+}
+
+/// Stacks each field of tuples, dicts and lists by itself, as PyTorch's `default_collate` does. But a list of
+/// numbers is an array.
 fn stack(samples: Kept, dtype: Option<ElementType>, rows: &Rows) -> Result<Value> {
+    let mut is_number = |leaf: &Value| match leaf {
+        Value::Array(array) | Value::Flags(array) => array.shape().is_empty(),
+        other => matches!(other, Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::None),
+    };
     let (names, class) = match &samples[0].0 {
         Value::Tuple(items, class) => (vec![None; items.len()], class.clone()),
+        list @ Value::List(items) if !list.all(&mut is_number) => (vec![None; items.len()], None),
         Value::Dict(entries) => (entries.iter().map(|entry| Some(entry.0.clone())).collect(), None),
         Value::Text(_) => return Ok(Value::list(samples.into_iter().map(|(text, _)| text))),
         _ => return collate_arrays!(&Stack, samples, dtype, rows),
@@ -140,13 +163,15 @@ pub fn collator(name: &str, args: &Args) -> Outcome<Value> {
             Value::opened,
         ),
         "Ragged" => {
-            let finish = move |samples, rows: &Rows| collate_arrays!(&Ragged, samples, dtype, rows);
+            let finish =
+                move |samples: Kept, rows: &Rows| collate_arrays!(&Ragged, samples, dtype, rows);
             Collator::converting(Deferred(finish), Value::opened)
         }
         "PadBatch" => {
             let pad =
                 with!(args, PadBatch::new(); axes as Vec<usize>, value, length, multiple_of, mask?);
-            let finish = move |samples, rows: &Rows| collate_arrays!(&pad, samples, dtype, rows);
+            let finish =
+                move |samples: Kept, rows: &Rows| collate_arrays!(&pad, samples, dtype, rows);
             Collator::converting(Deferred(finish), Value::opened)
         }
         _ => return unknown(name),

@@ -1,9 +1,9 @@
 //! Any sample, batch or result, in a form that needs no interpreter.
 
-use crate::array::{Number, Numeric, cast, from_numbers, numbers, type_name};
+use crate::array::{Number, Numeric, cast, from_numbers, numbers, type_name, with_type};
 use crate::interpreter::lock;
 use forebay::bytes::Bytes;
-use forebay::{AnyArray, Array, Element, Error, Resolution, Result};
+use forebay::{AnyArray, Array, Element, ElementType, Error, Resolution, Result};
 use pyo3::prelude::*;
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -20,6 +20,8 @@ pub enum Value {
     Text(String),
     Bytes(Bytes),
     Array(AnyArray),
+    /// An array of booleans, which forebay holds as `u8`.
+    Flags(AnyArray),
     List(Vec<Value>),
     /// With its class, if that is a named tuple.
     Tuple(Vec<Value>, Option<Object>),
@@ -125,6 +127,7 @@ impl Value {
             Self::Array(array) => {
                 format!("an array {:?} of {}", array.shape(), type_name(array.element_type()))
             }
+            Self::Flags(array) => format!("an array {:?} of bool", array.shape()),
             Self::List(items) => format!("a list of {}", items.len()),
             Self::Tuple(items, _) => format!("a tuple of {}", items.len()),
             Self::Dict(_) => "a dict".into(),
@@ -153,7 +156,7 @@ impl Value {
             Self::Bool(truth) => out.push(Number::Int(truth.into())),
             Self::Int(integer) => out.push(Number::Int(integer)),
             Self::Float(float) => out.push(Number::Float(float)),
-            Self::Array(array) => {
+            Self::Array(array) | Self::Flags(array) => {
                 let shape = array.shape().to_vec();
                 out.extend(numbers(array));
                 return Ok(shape);
@@ -182,13 +185,30 @@ impl Value {
         from_numbers(&self.flatten(&mut numbers)?, numbers)
     }
 
-    /// The same in its own type. Python's numbers are `int64` or `float64`, and a boolean is `uint8`.
+    /// Whether `test` holds for all that its lists and tuples hold.
+    pub fn all(&self, test: &mut impl FnMut(&Self) -> bool) -> bool {
+        match self {
+            Self::List(items) | Self::Tuple(items, _) => items.iter().all(|item| item.all(test)),
+            leaf => test(leaf),
+        }
+    }
+
+    /// The same in its own type. Python's numbers are `int64` or `float64`, and booleans are `uint8`.
     pub fn into_any_array(self) -> Result<AnyArray> {
-        let mut numbers = Vec::new();
-        let shape = match self {
-            Self::Array(array) => return Ok(array),
-            Self::Bool(_) => return Ok(self.into_array::<u8>()?.into()),
-            other => other.flatten(&mut numbers)?,
+        let (mut common, mut numbers) = (None, Vec::new());
+        let is_alike = self.all(&mut |leaf| match leaf {
+            Self::Bool(_) => *common.get_or_insert(ElementType::U8) == ElementType::U8,
+            Self::Array(own) | Self::Flags(own) => {
+                *common.get_or_insert(own.element_type()) == own.element_type()
+            }
+            _ => false,
+        });
+        let shape = match (self, common.filter(|_| is_alike)) {
+            (Self::Array(array) | Self::Flags(array), _) => return Ok(array),
+            (list, Some(common)) => {
+                return with_type!(common, E => list.into_array::<E>().map(AnyArray::from));
+            }
+            (other, None) => other.flatten(&mut numbers)?,
         };
         match numbers.iter().any(|number| matches!(number, Number::Float(_))) {
             true => from_numbers::<f64>(&shape, numbers).map(AnyArray::from),

@@ -105,9 +105,10 @@ def test_the_protocol_for_cuda_on_a_simulated_device(monkeypatch):
 
     class Event:
         def __init__(self, blocking):
-            self.number = sum(entry[1] == "record" for entry in log)
+            self.number = None
 
         def record(self, stream):
+            self.number = local.copied
             note("record", stream.name, self.number)
 
         def synchronize(self):
@@ -125,6 +126,7 @@ def test_the_protocol_for_cuda_on_a_simulated_device(monkeypatch):
         return pinned
 
     def copy(tensor, device, non_blocking=False):
+        local.copied = tensor.item()
         note("copy", str(device), local.stream, tensor.is_staged and non_blocking, tensor.item())
         return tensor.clone()
 
@@ -141,7 +143,11 @@ def test_the_protocol_for_cuda_on_a_simulated_device(monkeypatch):
     consumer, uploader = [], []
     for n in range(5):
         consumer += [("wait", "consumer's", n), ("keep", "consumer's", n), ("step", n)]
-        uploader += [("synchronize", n - 3)] * (n >= 3) + [("device", "cuda:1")]
+    # The copies begin in the order in which their batches become ready.
+    order = [entry[-1] for entry in log if entry[1] == "copy"]
+    assert sorted(order) == list(range(5))
+    for place, n in enumerate(order):
+        uploader += [("synchronize", order[place - 3])] * (place >= 3) + [("device", "cuda:1")]
         uploader += [("copy", "cuda:1", "side", True, n), ("record", "side", n)]
     assert [entry[1:] for entry in log if entry[0]] == consumer
     assert [entry[1:] for entry in log if not entry[0]] == uploader

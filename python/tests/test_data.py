@@ -83,13 +83,17 @@ def test_a_step_draws_its_resolution(photos):
 
 
 def test_records_give_their_fields(tmp_path):
-    rows = [{"n": n, "name": f"é{n}", "ids": [7] * (n + 1), "about": {"a": [n]}} for n in range(3)]
+    rows = [
+        {"n": n, "name": f"é{n}", "ids": [7] * (n + 1), "about": {"a": [n]}, "odd": n == 1}
+        for n in range(3)
+    ]
     (file := tmp_path / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     record = list(Records.open(file))[1]
     assert (record["n"], record["name"], record["about"]) == (1, "é1", {"a": [1]})
     assert type(record["n"]) is int
     assert (record.get("n", float), record.get("ids", "int32").dtype) == (1.0, np.int32)
-    assert "name" in record and "other" not in record
+    assert "about.a" in record and "other" not in record
+    assert record["odd"] is True
 
     fields = {"n": Stack("float32"), "name": Stack(), "ids": forebay.PadBatch(value=-1)}
     batch = first(Records.open(file).batch(3).collate(fields))

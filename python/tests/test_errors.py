@@ -30,6 +30,7 @@ NUMBERS = Dataset(range(4))
         (lambda: NUMBERS.batch(2).collate(Stack), TypeError, "`collator`"),
         (lambda: NUMBERS.batch(2).resume("data.ckpt"), TypeError, "`resume`"),
         (lambda: NUMBERS.batch(2).set_epoch(-1), ValueError, "`epoch`"),
+        (lambda: list(NUMBERS.shuffle(1).batch(9)), ValueError, '"short"'),
         (lambda: NUMBERS.prefetch(0), ValueError, "`depth`"),
         (lambda: Dataset(n for n in range(2)), TypeError, "`source`.*Pipeline"),
         (lambda: forebay.Rank(2, 2), ValueError, "rank"),

@@ -6,6 +6,7 @@ import pickle
 import time
 
 import forebay
+import numpy as np
 import pytest
 from forebay import Dataset, Rank
 
@@ -113,3 +114,47 @@ def test_a_pipeline_takes_any_iterable():
     flat = list(itertools.chain(*run(1)))
     assert run(3) == run(1)
     assert sorted(flat) == [n * n for n in range(10)] != flat
+
+
+def test_each_iteration_of_a_pipeline_has_seeds_of_its_own():
+    pipeline = forebay.Pipeline(range(9)).buffer_shuffle(9, 1)
+    pipeline = pipeline.par_map(lambda n, row: (n, row.rng().random()), with_row=True)
+    first, second = list(pipeline), list(pipeline)
+    assert all(
+        a != b for a, b in zip(zip(*first, strict=True), zip(*second, strict=True), strict=True)
+    )
+    pipeline.set_epoch(1)
+    assert list(pipeline) == second
+
+    once = forebay.Pipeline(iter(range(3)))
+    assert list(once) == [0, 1, 2]
+    with pytest.warns(forebay.DataWarning, match="used already"):
+        assert list(once) == []
+
+
+def test_a_copy_keeps_the_chosen_epoch_and_prefetch_to_shares_the_place():
+    whole, batches = rows(loader().epochs(3)), loader()
+    batches.set_epoch(1)
+    assert rows(batches.threads(1)) == rows(batches.threads(2)) == whole[3:6]
+    pytest.importorskip("torch")
+    assert rows(batches.prefetch_to("cpu")) + rows(batches.prefetch_to("cpu")) == whole[3:]
+    assert forebay.Checkpoint(batches.state_dict()["checkpoint"]).step() == 9
+
+
+def test_an_endless_run_goes_on_through_a_trainers_own_epochs():
+    for batches in (loader().repeat(), Dataset.mix([(Dataset(range(5)), 1)]).batch(2)):
+        steps = []
+        for epoch in range(3):
+            batches.set_epoch(epoch)
+            steps += [batch.step() for batch in itertools.islice(batches, 4)]
+        assert steps == list(range(12))
+
+
+def test_a_batch_stands_for_its_data():
+    batch = next(iter(Dataset([{"x": 1}]).batch(1).collate(forebay.Stack())))
+    batch["y"] = 2
+    assert (len(batch), list({**batch}), batch.data["y"]) == (2, ["x", "y"], 2)
+    batch = next(iter(Dataset([1, 2]).batch(2).collate(forebay.Stack())))
+    assert np.asarray(batch).tolist() == [1, 2]
+    with pytest.raises(AttributeError):
+        batch.images = None

@@ -58,6 +58,25 @@ def test_stack_keeps_the_samples_structure():
     assert (batch["ids"].tolist(), batch["ids"].dtype) == ([[0, 0], [1, 1], [2, 2]], np.int32)
 
 
+def test_booleans_and_lists_of_arrays_keep_their_types():
+    view, flags = np.ones(2, np.float32), np.array([True, False])
+    samples = Dataset([([view, 2 * view], flags, True, [False], [np.int8(1)])] * 3)
+    (first, second), *others = next(iter(samples.batch(3).collate(Stack())))
+    assert (first.dtype, second.tolist()) == (np.float32, [[2, 2]] * 3)
+    assert [own.dtype for own in others] == [bool, bool, bool, np.int8]
+    (padded,) = Dataset([flags, flags[:1]]).batch(2).collate(forebay.PadBatch(mask=True))
+    assert (~padded.values).tolist() == [[False, True]] * 2
+    assert (~padded.mask).tolist() == [[False, False], [False, True]]
+
+
+def test_labels_that_are_arrays_are_balanced_by_their_values():
+    def order(labels):
+        return list(Dataset(range(6)).balanced(labels, 1).epochs(9))
+
+    labels = [0, 0, 0, 0, 0, 1]
+    assert order([np.array(label) for label in labels]) == order(labels)
+
+
 def test_an_exception_keeps_its_type_and_its_traceback():
     def planted(index):
         return {0: 0}[index]

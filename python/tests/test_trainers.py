@@ -7,10 +7,11 @@ import subprocess
 import pytest
 from test_examples import TORCHRUN
 
-
-#: Each run's gradient accumulation, the step that it resumes, and the batches before that step.
-#: An epoch has four batches, which with accumulation make a step of three and a step of one.
-RUNS = [[1, 0, 0], [1, 2, 2], [1, 4, 4], [1, 7, 7], [3, 0, 0], [3, 1, 3], [3, 2, 4], [3, 3, 7]]
+#: Each run's gradient accumulation, the step that it resumes, the batches before that step, and
+#: whether they are endless. An epoch has four, which with accumulation make a step of three and one
+#: of one.
+RUNS = [[1, step, step, 0] for step in (0, 2, 4, 7)] + [[1, step, step, 1] for step in (0, 5)]
+RUNS += [[3, step, before, 0] for step, before in enumerate([0, 3, 4, 7])]
 
 
 @pytest.mark.parametrize("package", ["lightning", "transformers"])

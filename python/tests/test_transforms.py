@@ -195,12 +195,23 @@ def test_each_application_within_a_map_draws_anew():
     assert [found] == list(data) and found[0] != found[1]
 
 
+@pytest.mark.parametrize("dtype", ["float64", "float16", "int64", "int16", "uint16", "bool"])
+def test_a_plain_array_of_any_type_moves_with_its_mask(dtype):
+    image = (PIXELS % 2).astype(dtype)
+    sample = (np.float32(1), image, tf.Mask(image[0]), image)
+    ((_, found, mask, other),) = Dataset([sample]).transform(tf.HorizontalFlip())
+    assert np.array_equal(found, image[..., ::-1]) and np.array_equal(found[0], mask)
+    assert np.array_equal(other, image)
+
+
 def test_what_would_be_transformed_wrongly_is_refused():
     channels_last = PIXELS.transpose(1, 2, 0)
     with pytest.raises(ValueError, match="channels last"):
         tf.Image(channels_last)
     with pytest.raises(ValueError, match="channels last"):
-        list(Dataset([{"image": channels_last, "label": 1}]).transform(tf.HorizontalFlip()))
+        list(
+            Dataset([{"label": np.int64(1), "image": channels_last}]).transform(tf.HorizontalFlip())
+        )
     ((_, other),) = Dataset([(tf.Image(PIXELS), channels_last)]).transform(tf.HorizontalFlip())
     assert np.array_equal(other, channels_last)
 

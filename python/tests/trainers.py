@@ -14,9 +14,10 @@ SAMPLES, BATCH, EPOCHS = 26, 6, 3
 seen = []
 
 
-def batches():
+def batches(endless=False):
     samples = [{"number": number} for number in range(SAMPLES)]
-    return forebay.Dataset(samples).shuffle(7).batch(BATCH).collate(forebay.Stack())
+    data = forebay.Dataset(samples).shuffle(7)
+    return (data.repeat() if endless else data).batch(BATCH).collate(forebay.Stack())
 
 
 class Model(torch.nn.Module):
@@ -29,7 +30,7 @@ class Model(torch.nn.Module):
         return {"loss": (self.weight * number).square().mean()}
 
 
-def in_lightning(folder, step, accumulation):
+def in_lightning(folder, step, accumulation, endless):
     import lightning
 
     class Module(lightning.LightningModule):
@@ -39,7 +40,13 @@ def in_lightning(folder, step, accumulation):
 
         def train_dataloader(self):
             rank = forebay.Rank(self.trainer.global_rank, self.trainer.world_size)
-            return batches().rank(rank).prefetch_to("cpu")
+            return batches(endless).rank(rank)
+
+        def val_dataloader(self):
+            return batches().rank(forebay.Rank.from_env()).prefetch_to(self.device)
+
+        def validation_step(self, batch, _):
+            assert batch["number"].shape == (BATCH // 2,)
 
         def training_step(self, batch, _):
             return self.model(batch["number"])["loss"]
@@ -52,6 +59,7 @@ def in_lightning(folder, step, accumulation):
         accelerator="cpu",
         devices=forebay.Rank.from_env().world(),
         max_epochs=EPOCHS,
+        max_steps=4 * EPOCHS if endless else -1,
         accumulate_grad_batches=accumulation,
         logger=False,
         enable_progress_bar=False,
@@ -60,20 +68,21 @@ def in_lightning(folder, step, accumulation):
     trainer.fit(Module(), ckpt_path=step and folder / f"step={step}.ckpt")
 
 
-def in_transformers(folder, step, accumulation):
+def in_transformers(folder, step, accumulation, endless):
     import transformers
     from forebay.huggingface import Trainer
 
     arguments = transformers.TrainingArguments(
         str(folder),
         num_train_epochs=EPOCHS,
+        max_steps=4 * EPOCHS if endless else -1,
         gradient_accumulation_steps=accumulation,
         save_steps=1,
         use_cpu=True,
         report_to=[],
         disable_tqdm=True,
     )
-    trainer = Trainer(model=Model(), args=arguments, train_dataset=batches())
+    trainer = Trainer(model=Model(), args=arguments, train_dataset=batches(endless))
     trainer.train(step and str(folder / f"checkpoint-{step}"))
 
 
@@ -82,7 +91,9 @@ if __name__ == "__main__":
     torch.serialization.register_package(0, lambda _: None, lambda storage, _: storage)
     name, folder, *runs = sys.argv[1:]
     found = []
-    for accumulation, step, *_ in map(json.loads, runs):
-        globals()[name](Path(folder, str(accumulation)), step or None, accumulation)
+    for accumulation, step, _, endless in map(json.loads, runs):
+        globals()[name](
+            Path(folder, f"{accumulation}-{endless}"), step or None, accumulation, endless
+        )
         found, seen = [*found, seen], []
     Path(folder, f"{forebay.Rank.from_env().index()}.json").write_text(json.dumps(found))

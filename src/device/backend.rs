@@ -12,7 +12,7 @@ pub type HandOver = Box<dyn FnOnce() -> Result<()> + Send>;
 /// One device of a tensor framework, for [`prefetch_to`](crate::Batches::prefetch_to).
 ///
 /// The crates `forebay-candle` and `forebay-burn` implement it. All methods but `check` run on one
-/// thread of forebay's, batch after batch.
+/// thread of forebay's, batch after batch, in the order in which those become ready.
 ///
 /// ```
 /// use forebay::{AnyArray, Backend, Dataset, Error, Result, Stack, Unnormalized};

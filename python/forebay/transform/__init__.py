@@ -1,9 +1,9 @@
 """torchvision's augmentations, on images together with their boxes, masks and keypoints.
 
-A sample is one of these types, or tuples, lists and dicts of them. A plain array counts as the
-image only if it is the first in a sample that has no `Image` or `Video`. A setting that is `None`
-has the default that it has in Rust and in torchvision. `fill` is for images, and `mask_fill` for
-masks.
+A sample is one of these types, or tuples, lists and dicts of them. In a sample that has no
+`Image` or `Video`, the first plain array or tensor of several axes counts as the image. Tensors
+come out as NumPy's arrays. A setting that is `None` has the default that it has in Rust and in
+torchvision. `fill` is for images, and `mask_fill` for masks.
 """
 
 from ._operations import (
