@@ -1,11 +1,12 @@
 """Datasets, and their combinators."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Awaitable, Callable, Hashable, Iterable
 from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeVar, cast
 
 from . import _native
 from ._base import Ids
 from ._batches import ENDLESS, Batches
+from ._coroutines import waited_for
 from ._native import call
 from ._samplers import Sampler, Schedule
 from ._stats import Stats
@@ -56,6 +57,12 @@ class Dataset(Planned[T]):
         """The samples that `function` makes of the indices below `length`."""
         arguments = {"length": length, "function": function, "with_row": with_row}
         return cast(Dataset[U], call("source.indexed", arguments))
+
+    @staticmethod
+    def from_async_fn(length: int, function: Callable[[int], Awaitable[U]]) -> "Dataset[U]":
+        """As `from_fn`, for an `async def`. Many calls run at once, on forebay's own event loop."""
+        arguments = {"length": length, "function": waited_for(function)}
+        return cast(Dataset[U], call("source.awaited", arguments))
 
     @staticmethod
     def concatenate(datasets: Iterable["Dataset[U]"]) -> "Dataset[U]":
@@ -156,6 +163,13 @@ class Dataset(Planned[T]):
         With `with_row`, `function` gets the `Row` too, whose `rng()` makes it reproducible.
         """
         return cast(Dataset[U], self._then("dataset.par_map", function=function, with_row=with_row))
+
+    def par_map_async(
+        self, function: Callable[..., Awaitable[U]], *, with_row: bool = False
+    ) -> "Dataset[U]":
+        """As `par_map`, for an `async def`. Many calls run at once, on forebay's own event loop."""
+        made = self._then("dataset.par_map_async", function=waited_for(function), with_row=with_row)
+        return cast(Dataset[U], made)
 
     def transform(self, transform: TransformLike, registry: Registry | None = None) -> Self:
         """Apply a transform, or a list of them, to each sample, with any kernels of `registry`."""

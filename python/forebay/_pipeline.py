@@ -1,10 +1,11 @@
 """Data that can only be read in order."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any, Self, TypeVar, cast
 
 from . import _native
 from ._collators import CollatorLike
+from ._coroutines import waited_for
 from ._errors import warn
 from ._stats import Stats
 from ._stream import Step, Stream, uploader
@@ -50,6 +51,13 @@ class Pipeline(Stream[B]):
     def par_map(self, function: Callable[..., U], *, with_row: bool = False) -> "Pipeline[U]":
         """As `Dataset.par_map`."""
         return cast(Pipeline[U], self._apply("par_map", function=function, with_row=with_row))
+
+    def par_map_async(
+        self, function: Callable[..., Awaitable[U]], *, with_row: bool = False
+    ) -> "Pipeline[U]":
+        """As `Dataset.par_map_async`."""
+        mapped = self._apply("par_map_async", function=waited_for(function), with_row=with_row)
+        return cast(Pipeline[U], mapped)
 
     def collate(self, size: int, collator: CollatorLike) -> "Pipeline[Any]":
         """Have `collator` make a batch of each `size` items, and of those left at the end."""

@@ -48,6 +48,10 @@ class Stream(Wrapper, Generic[T]):
         """Set how many batches are made ahead of the consumer."""
         return self._set(depth=depth)
 
+    def concurrency(self, calls: int) -> Self:
+        """Set how many calls of each async function may be under way. The default is 256."""
+        return self._set(calls=calls)
+
     def memory_budget(self, bytes: int) -> Self:
         """Bound the memory of fetched samples and batch arrays. The default is 1 GiB."""
         return self._set(memory_budget=bytes)

@@ -2,6 +2,7 @@
 
 use crate::args::{Arg, Args, Function, Positive, with};
 use crate::collators::Collator;
+use crate::coroutines;
 use crate::dataset::{shared, tuned};
 use crate::device::PyTorch;
 use crate::error::{Outcome, unknown};
@@ -100,6 +101,7 @@ pub fn pipeline(_: &str, args: &Args) -> Outcome<Value> {
                     function.map([item].into_iter().chain(has_row.then(|| row.into())).collect())
                 })
             }
+            "par_map_async" => pipeline.par_map_async(coroutines::map(args)?),
             "collate" => pipeline.collate(size()?, args.get::<Collator>("collator")?),
             "prefetch_to" => {
                 backend(args).map(|(backend, depth)| pipeline.prefetch_to(backend, depth))?

@@ -2,6 +2,7 @@
 
 use crate::args::{Args, Function, Positive, invalid, native, parsers, with};
 use crate::collators::Collator;
+use crate::coroutines;
 use crate::error::{Outcome, unknown};
 use crate::interpreter::blocking;
 use crate::kernels::Kernels;
@@ -78,9 +79,10 @@ impl<T: Variant> From<Dataset<T>> for Value {
 
 impl AnyDataset {
     pub fn values(self) -> Dataset<Value> {
-        Value::unwrap(self).unwrap_or_else(
-            |other| each!(*other, dataset => dataset.par_map(|sample, _| Ok(Value::from(sample)))),
-        )
+        fn converted<T: Variant>(dataset: Dataset<T>) -> Dataset<Value> {
+            dataset.par_map(|sample, _| Ok(sample.into()))
+        }
+        Value::unwrap(self).unwrap_or_else(|other| each!(*other, dataset => converted(dataset)))
     }
 
     /// Its samples as `T`s. The stream fails at one that is none.
@@ -98,6 +100,7 @@ macro_rules! tuned {
         let count = |name| $args.get::<Option<$crate::args::Positive>>(name).map(|count| count.map(|count| count.0));
         let stream = count("threads")?.into_iter().fold(stream, |stream, threads| stream.threads(threads));
         let stream = count("depth")?.into_iter().fold(stream, |stream, depth| stream.prefetch(depth));
+        let stream = count("calls")?.into_iter().fold(stream, |stream, calls| stream.concurrency(calls));
         $crate::args::with!($args, stream; memory_budget, sample_bytes, stall_warning)
     }};
 }
@@ -177,6 +180,7 @@ fn method<T: Variant>(name: &str, args: &Args, dataset: Dataset<T>) -> Outcome<V
             };
             dataset.par_map(map).into()
         }
+        "par_map_async" => dataset.par_map_async(coroutines::map(args)?).into(),
         "batch" => Value::handle(dataset.batch(size()?).collate(collator(args)?)),
         "batch_per_rank" => Value::handle(dataset.batch_per_rank(size()?).collate(collator(args)?)),
         "sample" => Value::handle(

@@ -112,7 +112,7 @@ impl Ending {
     }
 
     fn single<P: Pixel>(self, images: ImageBatch<P>) -> PyResult<Collator> {
-        Ok(match (self.mix.clone(), self.on_device.clone(), self.has_geometry, self.has_masks) {
+        Ok(match (self.mix, self.on_device.clone(), self.has_geometry, self.has_masks) {
             (None, None, false, _) => self.collator(images),
             (None, None, true, _) => self.collator(images.with_geometry()),
             (None, Some(normalize), false, _) => {

@@ -64,11 +64,18 @@ natives!(Kernels);
 
 impl Kernels {
     pub fn apply(&self, transform: &Shared, sample: Value, rng: &mut SampleRng) -> Result<Value> {
+        self.on(sample, |mut sample| {
+            self.registry.apply(transform, &mut sample, rng).map(|()| sample)
+        })
+    }
+
+    /// Gives `change` the sample in the form that the registry can visit.
+    fn on(&self, sample: Value, change: impl FnOnce(Value) -> Result<Value>) -> Result<Value> {
         // It goes through Python, where an earlier transform may have left it in parts.
         let mut sample =
             callback(|py| Ok(from_python(&to_python(py, sample)?, Some(self.classes.bind(py)))?))?;
         prepare_plain_image(&mut sample)?;
-        self.registry.apply(transform, &mut sample, rng)?;
+        let sample = change(sample)?;
         match self.has_classes {
             // A collator may look into what a transform must not.
             true => callback(|py| Ok(Value::returned(to_python(py, sample)?))),
@@ -165,6 +172,15 @@ pub fn kernels(name: &str, args: &Args) -> Outcome<Value> {
             let mut row = native::<Row>(&args.object("row")?, "a `Row`")?.fork(args.get("draw")?);
             let sample = Value::returned(args.object("sample")?);
             Ok(args.py().detach(|| kernels.apply(&transform, sample, row.rng()))?)
+        }
+        "five_crop" | "ten_crop" => {
+            let (kernels, size): (Kernels, Resolution) = (args.get("registry")?, args.get("size")?);
+            let crop = |sample| match name {
+                "five_crop" => kernels.registry.five_crop(&sample, size).map(Vec::from),
+                _ => kernels.registry.ten_crop(&sample, size).map(Vec::from),
+            };
+            let sample = Value::returned(args.object("sample")?);
+            Ok(args.py().detach(|| kernels.on(sample, |sample| crop(sample).map(Value::List)))?)
         }
         _ => unknown(name),
     }

@@ -27,6 +27,7 @@ mod row;
 mod stream;
 mod transform;
 
+mod coroutines;
 mod images;
 mod kernels;
 mod samplers;

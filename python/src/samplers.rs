@@ -9,6 +9,7 @@ use forebay::{AspectBuckets, Batches, Dataset, DynamicBatches, RepeatedAugmentat
 
 /// Not a trait object, since one could not pass on the hidden methods that checkpoints depend on.
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "it is kept in a box")]
 pub enum AnySampler {
     Aspect(AspectBuckets),
     Budget(TokenBudget),
@@ -34,8 +35,9 @@ parsers! {
 }
 
 fn dynamic(args: &Args) -> Outcome<DynamicBatches> {
+    type Weights = Option<Vec<f64>>;
     let mut sampler = DynamicBatches::new();
-    let pools: Vec<((String, Object), Option<Vec<f64>>)> = args.get("pools")?;
+    let pools: Vec<((String, Object), Weights)> = args.get("pools")?;
     for (number, ((class, values), weights)) in pools.into_iter().enumerate() {
         let pool = pool(number, &class, values.bind(args.py()))?;
         sampler = sampler.pool(weights.into_iter().fold(pool, forebay::Pool::weights));

@@ -1,6 +1,7 @@
 //! The sources of datasets.
 
 use crate::args::{Args, Function, choices, natives, with};
+use crate::coroutines::awaited;
 use crate::dataset::AnyDataset;
 use crate::error::{Outcome, unknown};
 use crate::interpreter::blocking;
@@ -93,6 +94,11 @@ pub fn source(name: &str, args: &Args) -> Outcome<Value> {
     }
     let location = |name| args.get::<Location>(name);
     Ok(match name {
+        "awaited" => {
+            let function: Function = args.get("function")?;
+            let fetch = move |index: u64| awaited(&function, vec![index.into()]);
+            Dataset::from_async_fn(args.get("length")?, fetch).into()
+        }
         "indexed" => {
             Dataset::new(Indexed { len: args.get("length")?, function: args.get("function")?, has_row: args.is_on("with_row")? }).into()
         }

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 /// A Python object that any thread may share.
 pub type Object = Arc<Py<PyAny>>;
 
+#[derive(Clone)]
 pub enum Value {
     None,
     Bool(bool),

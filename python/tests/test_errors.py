@@ -26,6 +26,8 @@ NUMBERS = Dataset(range(4))
         (lambda: NUMBERS.subset([True, False]), TypeError, "`numbers`"),
         (lambda: NUMBERS.subset(np.array([True, False])), TypeError, "`numbers`"),
         (lambda: NUMBERS.par_map(3), TypeError, "`function`"),
+        (lambda: NUMBERS.par_map_async(3), TypeError, "`function`"),
+        (lambda: NUMBERS.concurrency(0), ValueError, "`calls`"),
         (lambda: NUMBERS.batch(2).tail("keep"), ValueError, '`tail`.*"drop"'),
         (lambda: NUMBERS.batch(2).collate(Stack), TypeError, "`collator`"),
         (lambda: NUMBERS.batch(2).resume("data.ckpt"), TypeError, "`resume`"),

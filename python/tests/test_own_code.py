@@ -1,5 +1,6 @@
 """Python's objects and functions as sources, maps, collators, priors and kernels."""
 
+import asyncio
 import dataclasses
 import traceback
 from typing import NamedTuple
@@ -32,6 +33,48 @@ def test_order_and_draws_hold_on_any_threads_and_ranks():
     assert len({sample[place] for sample in samples for place in (1, 2, 4)}) == 3 * 48
     assert all({sample[3] for sample in batch} == {batch.params(str)} for batch in alone)
     assert {batch.params(str) for batch in alone} == {"a", "b"}
+
+
+@pytest.mark.parametrize("start", ["source", "map", "pipeline"])
+def test_coroutines_overlap_up_to_the_limit_and_keep_their_order(start):
+    barrier, under_way, peaks = asyncio.Barrier(4), set(), []
+
+    async def negate(number):
+        under_way.add(number)
+        peaks.append(len(under_way))
+        await asyncio.wait_for(barrier.wait(), 60)
+        await asyncio.sleep(0.01 * (-number % 4))
+        under_way.remove(number)
+        return -number
+
+    if start == "pipeline":
+        batches = forebay.Pipeline(range(16)).par_map_async(negate).collate(8, list)
+    elif start == "map":
+        batches = Dataset(range(16)).par_map_async(negate).batch(8)
+    else:
+        batches = Dataset.from_async_fn(16, negate).batch(8)
+    assert [n for batch in batches.concurrency(4) for n in batch] == list(range(0, -16, -1))
+    assert max(peaks) == 4
+
+
+def test_a_coroutine_draws_what_a_function_would():
+    async def draw(_, row):
+        return row.rng().random()
+
+    data = Dataset(range(9)).shuffle(3)
+    expected = list(data.par_map(lambda _, row: row.rng().random(), with_row=True))
+    assert list(data.par_map_async(draw, with_row=True)) == expected
+    assert len(set(expected)) == 9
+
+
+@pytest.mark.parametrize("kind", [SystemExit, asyncio.CancelledError])
+def test_a_coroutine_that_gives_up_leaves_the_event_loop_running(kind):
+    async def give_up(_):
+        raise kind
+
+    with pytest.raises(kind):
+        list(Dataset.from_async_fn(2, give_up))
+    assert list(Dataset.from_async_fn(2, lambda n: asyncio.sleep(0, n))) == [0, 1]
 
 
 def test_any_object_passes_through_untouched():
@@ -81,8 +124,13 @@ def test_an_exception_keeps_its_type_and_its_traceback():
     def planted(index):
         return {0: 0}[index]
 
+    async def awaited(index):
+        return planted(index)
+
     numbers = Dataset(range(2))
     for stream in [
+        Dataset.from_async_fn(2, awaited),
+        numbers.par_map_async(awaited).batch(1),
         Dataset.from_fn(2, planted),
         numbers.par_map(planted).batch(1),
         numbers.batch(1).collate(lambda rows: planted(rows[0])),

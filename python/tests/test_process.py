@@ -68,6 +68,17 @@ def test_an_exit_with_work_under_way_is_clean(python, work):
     assert (process.communicate(timeout=LIMIT), process.returncode) == (("", ""), 0)
 
 
+def test_an_exit_with_coroutines_under_way_is_clean(python):
+    program = """
+        import asyncio, forebay
+        data = forebay.Dataset.from_async_fn(10**9, lambda n: asyncio.sleep(n / 50))
+        batches = iter(data.batch(1).prefetch(100))
+        next(batches)
+    """
+    process = python(program)
+    assert (process.communicate(timeout=LIMIT), process.returncode) == (("", ""), 0)
+
+
 def test_an_exit_while_a_daemon_thread_iterates_is_clean(python, photos):
     program = """
         import sys, threading, time, forebay

@@ -31,3 +31,20 @@ def test_two_ranks_share_the_batches_and_resume(tmp_path, monkeypatch, package):
         assert [first + second for first, second in zip(*halves, strict=True)] == whole[run[2] :], (
             run
         )
+
+
+def test_the_trainer_refuses_what_it_would_ignore_or_skip_twice():
+    pytest.importorskip("transformers")
+    import trainers
+    from forebay.huggingface import Trainer
+
+    batches = trainers.batches()
+    saved = next(iter(trainers.batches())).checkpoint()
+    for name, arguments in [
+        ("eval_dataset", {"eval_dataset": {"own": batches}}),
+        ("data_collator", {"data_collator": dict}),
+        ("train_dataset", {"train_dataset": batches.resume(saved)}),
+        ("train_dataset", {"train_dataset": batches.start_at_step(1)}),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=f"argument `{name}`"):
+            Trainer(trainers.Model(), **{"train_dataset": batches, **arguments})

@@ -186,6 +186,17 @@ def test_videos_and_unclamped_boxes():
         assert found.values.tolist() == [expected]
 
 
+def test_five_and_ten_crops_move_a_mask_with_its_image():
+    sample = {"image": PIXELS, "mask": tf.Mask(PIXELS[0])}
+    corners = [(0, 0), (0, 6), (6, 0), (6, 6), (3, 3)]
+    sides = (PIXELS, PIXELS[..., ::-1])
+    expected = [own[:, y : y + 4, x : x + 6].tolist() for own in sides for y, x in corners]
+    for crop, count in [(tf.Registry().five_crop, 5), (tf.Registry().ten_crop, 10)]:
+        crops = crop(sample, (4, 6))
+        assert [own["image"].tolist() for own in crops] == expected[:count]
+        assert all(np.array_equal(own["mask"], own["image"][0]) for own in crops)
+
+
 def test_each_application_within_a_map_draws_anew():
     def views(pixels, row):
         return [tf.RandomCrop(2).apply(pixels, row).tolist() for _ in range(4)]

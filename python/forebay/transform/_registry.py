@@ -88,3 +88,13 @@ class Registry(Wrapper):
     def register_size(self, cls: type[T], size: Callable[[T], Size]) -> None:
         """Tell random transforms the height and width of a `cls`, which must be its image's."""
         self._add("GetSize", cls, size)
+
+    def five_crop(self, sample: T, size: Size) -> list[T]:
+        """Crops of a sample's top left, top right, bottom left, bottom right and centre."""
+        arguments = {"registry": self, "sample": sample, "size": size}
+        return cast(list[T], call("kernels.five_crop", arguments))
+
+    def ten_crop(self, sample: T, size: Size) -> list[T]:
+        """The `five_crop` of a sample, and then that of its mirror image."""
+        arguments = {"registry": self, "sample": sample, "size": size}
+        return cast(list[T], call("kernels.ten_crop", arguments))
