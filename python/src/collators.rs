@@ -230,7 +230,8 @@ parsers! {
             Ok(fields(None, Vec::parse(value)?))
         } else if let Ok(named) = value.cast::<PyDict>() {
             Ok(fields(Some(Vec::parse(&named.keys())?), Vec::parse(&named.values())?))
-        } else if value.is_callable() && !value.is_instance_of::<pyo3::types::PyType>() {
+        // A class may be the function, but one of forebay's has only lost its parentheses.
+        } else if value.is_callable() && !value.hasattr("_wrap")? {
             let function = Function::parse(value)?;
             Ok(Self::converting(move |samples: Vec<Value>| function.map(vec![samples.into()]), Ok))
         } else {
