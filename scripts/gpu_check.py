@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 import time
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,18 +64,18 @@ def environment(on_cpu: bool) -> dict[str, str]:
     if torch is None or torch.origin is None:
         raise SystemExit(f"{sys.executable} has no torch")
     # The host's own packages are used where it has them, but for forebay.
-    for wheel in (HERE / "wheels").glob("*.whl"):
-        package = wheel.name.split("-")[0].replace("pillow", "PIL")
-        if package == "forebay" or importlib.util.find_spec(package) is None:
-            with zipfile.ZipFile(wheel) as archive:
-                archive.extractall(HERE / "packages")
+    packages = [
+        folder
+        for folder in (HERE / "packages").iterdir()
+        if folder.name == "forebay"
+        or not importlib.util.find_spec(folder.name.replace("pillow", "PIL"))
+    ]
     env = {**os.environ, "FOREBAY_CACHE_DIR": str(HERE / "cache"), "FOREBAY_PYTHON": sys.executable}
-    folders = {
-        "LD_LIBRARY_PATH": Path(torch.origin).parent / "lib",
-        "PYTHONPATH": HERE / "packages",
-    }
-    for name, folder in folders.items():
-        env[name] = os.pathsep.join(filter(None, [str(folder), env.get(name)]))
+    # candle needs the libraries of CUDA that PyTorch has installed.
+    site = Path(torch.origin).parents[1]
+    libraries = [site / "torch/lib", site / "nvidia/cu13/lib"]
+    for name, folders in {"LD_LIBRARY_PATH": libraries, "PYTHONPATH": packages}.items():
+        env[name] = os.pathsep.join(filter(None, [*map(str, folders), env.get(name)]))
     return env | {"FOREBAY_LOAD_CUDA": "0" if on_cpu else "1"}
 
 
@@ -98,10 +97,11 @@ def check(runner: Runner, on_cpu: bool) -> list[Outcome]:
     outcomes = [host, tests, corruption, overlap]
     pytest = [sys.executable, "-m", "pytest", "-q", "python/tests"]
     outcomes.append(runner.run("Python's tensors", pytest, 90, r"\d+ passed.*"))
-    # These are built for CUDA alone. Without a GPU they can only show that they say so.
-    for name in (name for name in ("burn", "candle") if (HERE / "bin" / name).exists()):
-        command = [f"bin/{name}", *["a_missing_gpu"] * on_cpu]
-        outcomes.append(runner.run(f"{name}'s tensors", command, 60, r"test result: .*? failed"))
+    # It links the driver's library, and so cannot even start in a rehearsal.
+    if (HERE / "bin/candle").exists() and not on_cpu:
+        outcomes.append(
+            runner.run("candle's tensors", ["bin/candle"], 60, r"test result: .*? failed")
+        )
     cores = len(os.sched_getaffinity(0))
     for threads in (count for count in (1, 2, 4, 8, 16) if count <= cores):
         compare = [sys.executable, "peers/compare.py", "photos", "--forebay=bin/forebay"]

@@ -21,6 +21,10 @@ pub type Values = (Vec<usize>, Vec<f64>);
 pub trait Framework: Backend {
     fn open() -> Self;
     fn values(tensor: &Self::Tensor) -> Values;
+
+    fn has_bf16() -> bool {
+        true
+    }
 }
 
 fn values<E: Element>(array: &Array<E>) -> Values {
@@ -138,14 +142,19 @@ fn detection(index: u64, objects: u64) -> Detection {
 
 pub fn normalising_on_the_device_equals_normalising_on_the_host<K: Framework>() {
     macro_rules! each {
-        ($($type:ty: $layout:expr),*) => {$(
-            let crop = ImageBatch::train(8).layout($layout).dtype::<$type>();
-            let host = first(pictures().collate(crop.clone().normalize(IMAGENET))).unwrap();
-            let device = first(pictures().collate(crop.normalize_on_device(IMAGENET)).prefetch_to(K::open(), 1));
+        ($($type:ty => $delivered:ty: $layout:expr),*) => {{$(
+            let crop = ImageBatch::train(8).layout($layout);
+            let host = first(pictures().collate(crop.clone().dtype::<$delivered>().normalize(IMAGENET))).unwrap();
+            let device = pictures().collate(crop.dtype::<$type>().normalize_on_device(IMAGENET));
+            let device = first(device.prefetch_to(K::open(), 1));
             assert_eq!(K::values(&device.unwrap().images), values(&host.images), stringify!($type));
-        )*};
+        )*}};
     }
-    each!(f32: Layout::Nchw, f32: Layout::Nhwc, f16: Layout::Nchw, bf16: Layout::Nhwc);
+    each!(f32 => f32: Layout::Nchw, f32 => f32: Layout::Nhwc, f16 => f16: Layout::Nchw);
+    match K::has_bf16() {
+        true => each!(bf16 => bf16: Layout::Nhwc),
+        false => each!(bf16 => f32: Layout::Nhwc),
+    }
 }
 
 pub fn sequences_equal_their_arrays<K: Framework>() {

@@ -1,4 +1,4 @@
-//! With the feature `cuda`, these run on the first GPU.
+//! With the feature `cuda`, these run on the first GPU, and with `_wgpu` on wgpu's default device.
 
 #[macro_use]
 #[path = "../../tests/batches.rs"]
@@ -13,10 +13,11 @@ use forebay_burn::{AnyTensor, Burn, data_loader};
 use std::sync::Arc;
 
 fn device() -> Device {
-    #[cfg(feature = "cuda")]
-    return Device::cuda(0);
-    #[cfg(not(feature = "cuda"))]
-    Device::flex()
+    cfg_select! {
+        feature = "cuda" => Device::cuda(0),
+        feature = "_wgpu" => Device::wgpu(burn::tensor::DeviceKind::DefaultDevice),
+        _ => Device::flex(),
+    }
 }
 
 impl Framework for Burn {
@@ -36,6 +37,10 @@ impl Framework for Burn {
         }
         let data = by_rank!(1 2 3 4 5);
         (data.shape().to_vec(), data.iter::<f64>().collect())
+    }
+
+    fn has_bf16() -> bool {
+        device().supports_dtype(burn::tensor::DType::BF16)
     }
 }
 
@@ -70,10 +75,14 @@ fn writing_to_a_tensor_leaves_later_batches_alone() {
     }
 }
 
-#[cfg(feature = "cuda")]
+#[cfg(any(feature = "cuda", feature = "_wgpu"))]
 #[test]
 fn a_missing_gpu_is_an_error_with_a_remedy() {
-    let batches = numbers(4).batch(4).collate(Stack).prefetch_to(Burn::new(&Device::cuda(99)), 1);
+    let missing = cfg_select! {
+        feature = "cuda" => Device::cuda(99),
+        _ => Device::wgpu(burn::tensor::DeviceKind::DiscreteGpu(99)),
+    };
+    let batches = numbers(4).batch(4).collate(Stack).prefetch_to(Burn::new(&missing), 1);
     let error = first(batches).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Device, "{error}");
     assert!(error.to_string().contains("help: "), "{error}");
