@@ -52,11 +52,16 @@ def test_ctrl_c_ends_a_wait_and_the_process(python, data, waiting):
 
 
 @pytest.mark.parametrize(
-    "work", ["sum(range(1000))", "time.sleep(0.01)", "time.sleep(2.005)", "spin()"]
+    "work", ["sum(range(1000))", "time.sleep(0.01)", "time.sleep(0.65)", "spin()"]
 )
 def test_an_exit_with_work_under_way_is_clean(python, work):
     program = f"""
         import time, forebay
+        # It is freed once Python has begun to end any thread that asks for the lock.
+        class SlowExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+        time.slow_exit = SlowExit()
         def spin():
             while True:
                 pass
