@@ -7,7 +7,7 @@ use crate::dataset::{shared, tuned};
 use crate::device::PyTorch;
 use crate::error::{Outcome, unknown};
 use crate::interpreter::{blocking, callback};
-use crate::row::params;
+use crate::row::{RowFunction, params};
 use crate::stream;
 use crate::value::{Object, Value, fields};
 use forebay::{Array, Batch, Batches, Checkpoint, Pipeline, PipelineExt, Replacement};
@@ -95,11 +95,8 @@ pub fn pipeline(_: &str, args: &Args) -> Outcome<Value> {
             },
             "buffer_shuffle" => pipeline.buffer_shuffle(size()?, args.get::<u64>("seed")? ^ shift),
             "par_map" => {
-                let (function, has_row): (Function, _) =
-                    (args.get("function")?, args.is_on("with_row")?);
-                pipeline.par_map(move |item, row| {
-                    function.map([item].into_iter().chain(has_row.then(|| row.into())).collect())
-                })
+                let function = RowFunction::new(args)?;
+                pipeline.par_map(move |item, row| function.map(item, row))
             }
             "par_map_async" => pipeline.par_map_async(coroutines::map(args)?),
             "collate" => pipeline.collate(size()?, args.get::<Collator>("collator")?),

@@ -2,6 +2,7 @@
 
 use crate::args::{Args, Function};
 use crate::interpreter::attach;
+use crate::row::RowFunction;
 use crate::value::Value;
 use forebay::{Error, Result, Row};
 use futures::FutureExt;
@@ -20,9 +21,6 @@ pub fn awaited(function: &Function, arguments: Vec<Value>) -> BoxFuture<'static,
 pub fn map<T: Into<Value>>(
     args: &Args,
 ) -> PyResult<impl Fn(T, Row) -> BoxFuture<'static, Result<Value>> + use<T>> {
-    let (function, has_row): (Function, _) = (args.get("function")?, args.is_on("with_row")?);
-    Ok(move |sample: T, mut row: Row| {
-        let row = has_row.then(|| Value::from(&mut row));
-        awaited(&function, [sample.into()].into_iter().chain(row).collect())
-    })
+    let own = RowFunction::new(args)?;
+    Ok(move |sample: T, mut row: Row| awaited(&own.function, own.arguments(sample, &mut row)))
 }

@@ -1,11 +1,12 @@
 //! Datasets, and their combinators.
 
-use crate::args::{Args, Function, Positive, invalid, native, parsers, with};
+use crate::args::{Args, Positive, invalid, native, parsers, with};
 use crate::collators::Collator;
 use crate::coroutines;
 use crate::error::{Outcome, unknown};
 use crate::interpreter::blocking;
 use crate::kernels::Kernels;
+use crate::row::RowFunction;
 use crate::samplers::AnySampler;
 use crate::samples::FromValue;
 use crate::stream;
@@ -171,14 +172,8 @@ fn method<T: Variant>(name: &str, args: &Args, dataset: Dataset<T>) -> Outcome<V
         "balanced" => dataset.balanced(&args.get::<Vec<i64>>("labels")?, args.get("seed")?).into(),
         "labels" => blocking(py, move || Ok(dataset.labels()))?.map(forebay::Array::from).into(),
         "par_map" => {
-            let (function, has_row): (Function, _) =
-                (args.get("function")?, args.is_on("with_row")?);
-            let map = move |sample: T, row: &mut _| {
-                function.map(
-                    [sample.into()].into_iter().chain(has_row.then(|| Value::from(row))).collect(),
-                )
-            };
-            dataset.par_map(map).into()
+            let function = RowFunction::new(args)?;
+            dataset.par_map(move |sample, row| function.map(sample, row)).into()
         }
         "par_map_async" => dataset.par_map_async(coroutines::map(args)?).into(),
         "batch" => Value::handle(dataset.batch(size()?).collate(collator(args)?)),

@@ -1,12 +1,12 @@
 //! What a callback is told about its row, and the values that a sampler draws for a step.
 
-use crate::args::{Arg, Args, invalid};
+use crate::args::{Arg, Args, Function, invalid};
 use crate::error::{Outcome, unknown};
 use crate::value::{Object, Value};
 use forebay::bytes::Bytes;
 use forebay::rand::Rng;
 use forebay::scenes::Views;
-use forebay::{Pool, Resolution, Row, SampleRng};
+use forebay::{Pool, Resolution, Result, Row, SampleRng};
 use pyo3::prelude::*;
 
 /// A value of Python pool number `N`. forebay finds a step's values by their types.
@@ -52,6 +52,26 @@ pub fn seed(rng: &mut SampleRng) -> Value {
 impl From<&mut Row> for Value {
     fn from(row: &mut Row) -> Self {
         Self::native("Row", row.clone())
+    }
+}
+
+/// The argument `function`, which gets a sample or an index, and the row too if `with_row` is set.
+pub struct RowFunction {
+    pub function: Function,
+    has_row: bool,
+}
+
+impl RowFunction {
+    pub fn new(args: &Args) -> PyResult<Self> {
+        Ok(Self { function: args.get("function")?, has_row: args.is_on("with_row")? })
+    }
+
+    pub fn arguments(&self, first: impl Into<Value>, row: &mut Row) -> Vec<Value> {
+        [first.into()].into_iter().chain(self.has_row.then(|| row.into())).collect()
+    }
+
+    pub fn map(&self, first: impl Into<Value>, row: &mut Row) -> Result<Value> {
+        self.function.map(self.arguments(first, row))
     }
 }
 

@@ -5,6 +5,7 @@ use crate::coroutines::awaited;
 use crate::dataset::AnyDataset;
 use crate::error::{Outcome, unknown};
 use crate::interpreter::blocking;
+use crate::row::RowFunction;
 use crate::samples::FromValue;
 use crate::value::Value;
 use forebay::detection::Coco;
@@ -27,8 +28,7 @@ choices! {
 /// The samples that a Python function makes of their indices.
 struct Indexed {
     len: u64,
-    function: Function,
-    has_row: bool,
+    function: RowFunction,
 }
 
 impl Source for Indexed {
@@ -44,8 +44,7 @@ impl Source for Indexed {
     }
 
     fn load(&self, _: &(), row: &mut Row) -> Result<Value> {
-        self.function
-            .map([row.index().into()].into_iter().chain(self.has_row.then(|| row.into())).collect())
+        self.function.map(row.index(), row)
     }
 }
 
@@ -100,7 +99,7 @@ pub fn source(name: &str, args: &Args) -> Outcome<Value> {
             Dataset::from_async_fn(args.get("length")?, fetch).into()
         }
         "indexed" => {
-            Dataset::new(Indexed { len: args.get("length")?, function: args.get("function")?, has_row: args.is_on("with_row")? }).into()
+            Dataset::new(Indexed { len: args.get("length")?, function: RowFunction::new(args)? }).into()
         }
         "folder" => open!(with!(args, ImageFolder::open(location("location")?); unlabeled?)).into(),
         "records" => open!(records(args)?).into(),
