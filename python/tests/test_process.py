@@ -52,7 +52,8 @@ def test_ctrl_c_ends_a_wait_and_the_process(python, data, waiting):
 
 
 @pytest.mark.parametrize(
-    "work", ["sum(range(1000))", "time.sleep(0.01)", "time.sleep(0.65)", "spin()"]
+    "work",
+    ["sum(range(1000))", "time.sleep(0.01)", "time.sleep(0.65)", "time.sleep(2.005)", "spin()"],
 )
 def test_an_exit_with_work_under_way_is_clean(python, work):
     program = f"""
